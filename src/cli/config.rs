@@ -1,0 +1,150 @@
+//! The service's settings: defaults, then a TOML file, then `PORTENT_*`, then flags.
+
+use crate::model::Settings;
+use crate::server::{self, Access};
+use crate::streams;
+use anyhow::{Context, ensure};
+use serde::Deserialize;
+use std::net::SocketAddr;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use wildmatch::WildMatch;
+
+const PREFIX: &str = "PORTENT_";
+
+/// The flags of `serve`. The token is not among them, as other users can see a command line.
+#[derive(clap::Args, Default)]
+pub struct Flags {
+    /// The address to listen on [default: 127.0.0.1:7470]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+    /// The folder for all data, made if it is missing [default: portent-data]
+    #[arg(long, value_name = "DIR")]
+    data_dir: Option<String>,
+    /// A TOML file of settings; config/portent.toml describes them all
+    #[arg(long, value_name = "FILE", env = "PORTENT_CONFIG")]
+    config: Option<PathBuf>,
+    /// Serve an address other than loopback with no token, so that anyone who reaches it can read and erase all data
+    #[arg(long)]
+    allow_unauthenticated: bool,
+    /// The form of the log on standard error [default: text]
+    #[arg(long, value_name = "FORMAT", value_parser = ["text", "json"])]
+    log_format: Option<String>,
+    /// The least level that is logged: error, warn, info, debug or trace [default: info]
+    #[arg(long, value_name = "LEVEL")]
+    log_level: Option<String>,
+}
+
+/// The settings, checked.
+pub struct Config {
+    pub listen: SocketAddr,
+    pub data_dir: PathBuf,
+    pub log_format: LogFormat,
+    pub log_level: tracing::Level,
+    pub server: server::Options,
+    pub streams: streams::Options,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum LogFormat {
+    #[default]
+    Text,
+    Json,
+}
+
+/// The settings as they are written.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Written {
+    listen: Option<String>,
+    data_dir: Option<PathBuf>,
+    token: Option<String>,
+    allow_unauthenticated: bool,
+    log_format: LogFormat,
+    log_level: Option<String>,
+    max_body_bytes: Option<NonZeroU32>,
+    max_streams: Option<NonZeroU32>,
+    max_queue: Option<NonZeroU32>,
+    max_subscribers: Option<NonZeroU32>,
+    max_backlog: Option<NonZeroU32>,
+    max_reported_streams: Option<usize>,
+    streams: Vec<Preset>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Preset {
+    pattern: String,
+    settings: serde_json::Map<String, serde_json::Value>,
+}
+
+impl Config {
+    /// `environment` may hold any variables; those that begin with `PORTENT_` must be settings.
+    pub fn load(flags: Flags, environment: impl Iterator<Item = (String, String)>) -> anyhow::Result<Self> {
+        let mut sources = config::Config::builder();
+        if let Some(path) = &flags.config {
+            let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+            let text = crate::input::text(&bytes).with_context(|| format!("cannot read {}", path.display()))?;
+            sources = sources.add_source(config::File::from_str(&text, config::FileFormat::Toml));
+        }
+        let variables = environment.filter(|(name, _)| name.starts_with(PREFIX) && name != "PORTENT_CONFIG").collect();
+        let written: Written = sources
+            .add_source(config::Environment::with_prefix("PORTENT").source(Some(variables)))
+            .set_override_option("listen", flags.listen)?
+            .set_override_option("data_dir", flags.data_dir)?
+            .set_override_option("allow_unauthenticated", flags.allow_unauthenticated.then_some(true))?
+            .set_override_option("log_format", flags.log_format)?
+            .set_override_option("log_level", flags.log_level)?
+            .build()
+            .and_then(config::Config::try_deserialize)
+            .context("a setting in the config file or in a PORTENT_* variable is not valid")?;
+        written.resolve()
+    }
+}
+
+impl Written {
+    fn resolve(self) -> anyhow::Result<Config> {
+        let listen = self.listen.as_deref().unwrap_or("127.0.0.1:7470");
+        let listen = std::net::ToSocketAddrs::to_socket_addrs(listen)
+            .ok()
+            .and_then(|found| found.min_by_key(SocketAddr::is_ipv6))
+            .with_context(|| format!("`listen` must be a host and a port, such as 127.0.0.1:7470, not {listen:?}"))?;
+        let is_sendable = |token: &String| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
+        ensure!(
+            self.token.as_ref().is_none_or(is_sendable),
+            "`token` must be printable ASCII with no spaces, and not empty"
+        );
+        let log_level = self.log_level.as_deref().unwrap_or("info").parse().context("`log_level` is not valid")?;
+
+        let or = |limit: Option<NonZeroU32>, default: usize| limit.map_or(default, |limit| limit.get() as usize);
+        let (server, streams) = (server::Options::default(), streams::Options::default());
+        Ok(Config {
+            listen,
+            data_dir: self.data_dir.unwrap_or_else(|| "portent-data".into()),
+            log_format: self.log_format,
+            log_level,
+            server: server::Options {
+                access: Access::new(listen, self.token, self.allow_unauthenticated)?,
+                max_body_bytes: or(self.max_body_bytes, server.max_body_bytes),
+                max_reported_streams: self.max_reported_streams.unwrap_or(server.max_reported_streams),
+            },
+            streams: streams::Options {
+                max_streams: or(self.max_streams, streams.max_streams),
+                max_queue: or(self.max_queue, streams.max_queue),
+                max_subscribers: or(self.max_subscribers, streams.max_subscribers),
+                max_backlog: or(self.max_backlog, streams.max_backlog),
+                presets: self.streams.into_iter().map(Preset::resolve).collect::<Result<_, _>>()?,
+            },
+        })
+    }
+}
+
+impl Preset {
+    fn resolve(self) -> anyhow::Result<(WildMatch, Settings)> {
+        let settings = Settings::default()
+            .merged(&self.settings)
+            .with_context(|| format!("for the streams {:?}", self.pattern))?;
+        Ok((WildMatch::new(&self.pattern), settings))
+    }
+}

@@ -1,0 +1,63 @@
+//! `portent serve`.
+
+use super::config::{Config, Flags, LogFormat};
+use crate::server;
+use crate::store::SqliteStore;
+use crate::streams::Streams;
+use anyhow::Context;
+use prometheus::Registry;
+use std::io::IsTerminal;
+use std::sync::Arc;
+use tokio::net::TcpListener;
+
+pub fn run(flags: Flags) -> anyhow::Result<()> {
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    let config = Config::load(flags, std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
+    start_logging(&config);
+    tokio::runtime::Builder::new_multi_thread().enable_all().build()?.block_on(serve(config))
+}
+
+async fn serve(Config { listen, data_dir, server, streams, .. }: Config) -> anyhow::Result<()> {
+    let stop = stop_signal()?;
+    let registry = Registry::new();
+    let store = SqliteStore::open(&data_dir, &registry)
+        .with_context(|| format!("cannot open the data folder {}", data_dir.display()))?;
+    let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
+    let streams = Streams::open(Arc::new(store), streams, &registry).await?;
+    tracing::info!(address = %listener.local_addr()?, data_dir = %data_dir.display(), "listening");
+
+    server::serve(listener, streams.clone(), server, registry, stop).await;
+    streams.close().await;
+    tracing::info!("stopped");
+    Ok(())
+}
+
+fn start_logging(config: &Config) {
+    let logger =
+        tracing_subscriber::fmt().with_max_level(config.log_level).with_target(false).with_writer(std::io::stderr);
+    match config.log_format {
+        LogFormat::Text => logger.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => logger.json().flatten_event(true).init(),
+    }
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!(%panic, backtrace = %std::backtrace::Backtrace::capture(), "this is a bug; please report it");
+    }));
+}
+
+/// Listens from the moment that it is called, so that a stop during start-up is clean too.
+#[cfg(unix)]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

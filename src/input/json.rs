@@ -1,0 +1,203 @@
+//! Percepts as JSON: any run of objects and arrays of objects.
+
+use super::{InputError, MAX_RECORDS, checked_name, checked_predicate, line_at, push_argument, time};
+use crate::observation::{End, Name, Observation, Percept};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
+use serde_json::value::RawValue;
+use serde_path_to_error::Segment;
+use std::fmt;
+
+const NO_PREDICATE: &str = "missing; a record needs a `predicate`, unless it only ends its track";
+
+pub fn read(text: &str) -> Result<Vec<Observation>, InputError> {
+    let mut observations = Vec::new();
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    while let Some(value) = values.next() {
+        match value.map_err(|_| diagnose(text, values.byte_offset()))? {
+            Records::One(observation) => observations.push(observation),
+            Records::Many(many) => observations.extend(many),
+            Records::TooMany => return Err(InputError::TooMany),
+        }
+        if observations.len() > MAX_RECORDS {
+            return Err(InputError::TooMany);
+        }
+    }
+    Ok(observations)
+}
+
+/// Reads the value at `offset` again, slowly, to learn which field is at fault.
+fn diagnose(text: &str, offset: usize) -> InputError {
+    let mut deserializer = serde_json::Deserializer::from_str(&text[offset..]);
+    let Err(error) = serde_path_to_error::deserialize::<_, Records>(&mut deserializer) else {
+        return InputError::at(text, offset, None, "this is not valid JSON");
+    };
+    let cause = error.inner();
+    let place = format!(" at line {} column {}", cause.line(), cause.column());
+    let message = cause.to_string();
+    let message = message.strip_suffix(&place).unwrap_or(&message);
+    let key = error.path().iter().find_map(|segment| match segment {
+        Segment::Map { key } => Some(key.as_str()),
+        _ => None,
+    });
+    let field = key.or((message == NO_PREDICATE).then_some("predicate")).map(brief);
+    let reason = if cause.is_data() { brief(message) } else { format!("this is not valid JSON: {message}") };
+    // What is cut short is found wanting only after the last line break.
+    let line = (line_at(text, offset) + cause.line().saturating_sub(1)).min(line_at(text, text.trim_end().len()));
+    InputError::Invalid { line, field, reason }
+}
+
+/// Messages quote the input, which may be huge.
+fn brief(text: &str) -> String {
+    text.chars().take(300).collect()
+}
+
+enum Records {
+    One(Observation),
+    Many(Vec<Observation>),
+    TooMany,
+}
+
+struct Record(Observation);
+
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Fields {
+    #[serde(alias = "Time", alias = "TIME")]
+    time: Option<Time>,
+    #[serde(alias = "Track", alias = "TRACK")]
+    track: Option<Text>,
+    #[serde(alias = "Predicate", alias = "PREDICATE")]
+    predicate: Option<Predicate>,
+    #[serde(alias = "Args", alias = "ARGS")]
+    args: Option<Args>,
+    #[serde(alias = "End", alias = "END")]
+    end: Option<Ending>,
+}
+
+/// A string, or a number or truth value read as it is written.
+struct Text(Name);
+struct Predicate(Name);
+struct Args(Vec<Name>);
+struct Time(f64);
+struct Ending(Option<End>);
+
+/// Implements `Deserialize` through a visitor with these methods, which expects what the text says.
+macro_rules! deserialize_with_visitor {
+    ($type:ty, $expecting:literal, $($method:item)*) => {
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                struct Reader;
+                impl<'de> Visitor<'de> for Reader {
+                    type Value = $type;
+                    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+                        out.write_str($expecting)
+                    }
+                    $($method)*
+                }
+                deserializer.deserialize_any(Reader)
+            }
+        }
+    };
+}
+
+deserialize_with_visitor! {
+    Records, "an object or an array of objects",
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Records, A::Error> {
+        observation(map).map(Records::One)
+    }
+    fn visit_seq<A: SeqAccess<'de>>(self, mut records: A) -> Result<Records, A::Error> {
+        let mut many = Vec::new();
+        while let Some(Record(observation)) = records.next_element()? {
+            if many.len() == MAX_RECORDS {
+                return de::IgnoredAny.visit_seq(records).map(|_| Records::TooMany);
+            }
+            many.push(observation);
+        }
+        Ok(Records::Many(many))
+    }
+}
+
+deserialize_with_visitor! {
+    Record, r#"an object such as {"predicate": "loc+", "args": ["Ed", "road"]}"#,
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Record, A::Error> {
+        observation(map).map(Record)
+    }
+}
+
+deserialize_with_visitor! {
+    Args, r#"an array such as ["Ed", "road"]"#,
+    fn visit_seq<A: SeqAccess<'de>>(self, mut names: A) -> Result<Args, A::Error> {
+        let mut args = Vec::new();
+        while let Some(Text(name)) = names.next_element()? {
+            push_argument(&mut args, name).map_err(de::Error::custom)?;
+        }
+        Ok(Args(args))
+    }
+}
+
+deserialize_with_visitor! {
+    Time, "seconds, or a date and time such as 2026-03-04T05:06:07Z",
+    fn visit_f64<E>(self, seconds: f64) -> Result<Time, E> {
+        Ok(Time(seconds))
+    }
+    fn visit_u64<E>(self, seconds: u64) -> Result<Time, E> {
+        Ok(Time(seconds as f64))
+    }
+    fn visit_i64<E>(self, seconds: i64) -> Result<Time, E> {
+        Ok(Time(seconds as f64))
+    }
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Time, E> {
+        time::seconds(text).map(Time).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
+    }
+}
+
+deserialize_with_visitor! {
+    Ending, r#"true, false or "cut""#,
+    fn visit_bool<E>(self, ends: bool) -> Result<Ending, E> {
+        Ok(Ending(ends.then_some(End::Finished)))
+    }
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Ending, E> {
+        let is_cut = text.eq_ignore_ascii_case("cut");
+        is_cut.then_some(Ending(Some(End::Cut))).ok_or_else(|| E::invalid_value(Unexpected::Str(text), &self))
+    }
+}
+
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // The raw text keeps every digit of a long id, which a float would not.
+        let raw = <&RawValue>::deserialize(deserializer)?.get();
+        let name = match raw.as_bytes() {
+            [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => checked_name(&raw[1..raw.len() - 1]),
+            [b'"', ..] => match serde_json::from_str::<Name>(raw) {
+                Ok(name) => checked_name(&name),
+                Err(_) => Err("the string has half of a surrogate pair".into()),
+            },
+            [b'{' | b'[' | b'n', ..] => Err("expected a string or a number".into()),
+            _ => checked_name(raw),
+        };
+        name.map(Self).map_err(de::Error::custom)
+    }
+}
+
+impl<'de> Deserialize<'de> for Predicate {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        checked_predicate(Text::deserialize(deserializer)?.0).map(Self).map_err(de::Error::custom)
+    }
+}
+
+fn observation<'de, A: MapAccess<'de>>(map: A) -> Result<Observation, A::Error> {
+    let Fields { time, track, predicate, args, end } = Fields::deserialize(MapAccessDeserializer::new(map))?;
+    let (args, end) = (args.map(|args| args.0).unwrap_or_default(), end.and_then(|end| end.0));
+    let percept = match predicate {
+        Some(Predicate(predicate)) => Some(Percept { predicate, args }),
+        None if end.is_some() && args.is_empty() => None,
+        None => return Err(de::Error::custom(NO_PREDICATE)),
+    };
+    Ok(Observation {
+        time: time.map(|time| time.0),
+        track: track.map(|track| track.0).unwrap_or_default(),
+        percept,
+        end,
+    })
+}

@@ -1,0 +1,20 @@
+//! Times written as text.
+
+use jiff::fmt::temporal::Pieces;
+use jiff::tz::Offset;
+
+/// Reads seconds, or an ISO 8601 date and time. With no offset it is UTC.
+pub fn seconds(text: &str) -> Option<f64> {
+    let text = text.trim();
+    if let Ok(seconds) = text.parse::<f64>() {
+        return seconds.is_finite().then_some(seconds);
+    }
+    let pieces = Pieces::parse(text).ok()?;
+    let offset = match (pieces.to_numeric_offset(), pieces.time_zone_annotation()) {
+        (Some(offset), _) => offset,
+        (None, None) => Offset::UTC,
+        (None, Some(_)) => return None,
+    };
+    let moment = offset.to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or_default())).ok()?;
+    Some(moment.as_duration().as_secs_f64())
+}

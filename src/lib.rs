@@ -1,0 +1,27 @@
+//! Portent learns each stream of events from its first one, and says what comes next.
+//!
+//! [`input`] turns bytes into [`observation`]s, and a [`model::Model`] learns from them. That is all there is to
+//! embed. The service adds [`store`] for durability, [`streams`] for order and subscribers, and [`server`] for HTTP.
+//!
+//! ```
+//! use portent::model::{Model, Settings};
+//!
+//! let mut model = Model::new(&Settings::default());
+//! let foxes = "(loc+ Ed road) (loc+ Fox1 road) (goE Fox1 east) (loc- Fox1 road) (loc+ Fox2 road) (goE Fox2 east)";
+//! for observation in portent::input::percepts(foxes)? {
+//!     model.observe(&observation, 0);
+//! }
+//! let next = model.outlook("").predictions(1, None);
+//! assert_eq!(next[0].percept.to_string(), "(loc- Fox2 road)");
+//! # Ok::<(), portent::input::InputError>(())
+//! ```
+
+pub mod cli;
+pub mod input;
+mod metrics;
+pub mod model;
+pub mod observation;
+pub mod percept;
+pub mod server;
+pub mod store;
+pub mod streams;

@@ -1,0 +1,63 @@
+//! A track's time, which users may leave out, repeat, reverse or get wildly wrong.
+
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// The time of one track.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Clock {
+    last: Option<f64>,
+    /// The time before the last, if the last ran backward from it.
+    overshoot: Option<f64>,
+}
+
+/// What the time of an observation comes to.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tick {
+    /// As given, or the last time plus 1; 0 for the first.
+    pub time: f64,
+    /// How much time has passed.
+    pub pause: Duration,
+    /// Whether the time is earlier than the last.
+    pub is_backward: bool,
+}
+
+impl Clock {
+    /// The last time, in seconds.
+    pub fn time(&self) -> Option<f64> {
+        self.last
+    }
+
+    /// Takes in the time of the next observation.
+    pub fn tick(&mut self, given: Option<f64>) -> Tick {
+        let time = given.unwrap_or(self.last.map_or(0.0, |last| last + 1.0));
+        let last = self.last.replace(time).unwrap_or(time);
+        // After a step back, the next time shows which of the two before it was the stray one.
+        let from = self.overshoot.take().filter(|&overshoot| overshoot <= time).unwrap_or(last);
+        let is_backward = time < last;
+        self.overshoot = is_backward.then_some(last);
+        let pause = Duration::try_from_secs_f64((time - from).max(0.0)).unwrap_or(Duration::MAX);
+        Tick { time, pause, is_backward }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pauses(times: &[f64]) -> Vec<u64> {
+        let mut clock = Clock::default();
+        times.iter().map(|&time| clock.tick(Some(time)).pause.as_secs()).collect()
+    }
+
+    #[test]
+    fn one_wild_time_spoils_nothing_after_it() {
+        assert_eq!(pauses(&[100.0, 0.0, 102.0, 103.0]), [0, 0, 2, 1]);
+        assert_eq!(pauses(&[100.0, 1e300, 102.0, 103.0]), [0, u64::MAX, 0, 1]);
+    }
+
+    #[test]
+    fn a_clock_that_is_set_back_runs_on_from_there() {
+        assert_eq!(pauses(&[100.0, 100.0, 40.0, 42.0, 45.0]), [0, 0, 0, 2, 3]);
+    }
+}

@@ -1,0 +1,42 @@
+//! A stream's settings, and how a change is merged into them.
+
+use crate::percept::PerceptSettings;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+/// What a stream's owner may choose.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Settings {
+    /// How percepts are learned.
+    pub percepts: PerceptSettings,
+    /// Follow tracks and predict, but learn nothing from what arrives meanwhile.
+    pub frozen: bool,
+}
+
+/// A change of settings that cannot be made.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("setting `{field}`: {reason}")]
+pub struct SettingsError {
+    /// The path of the setting, such as `percepts.window`.
+    pub field: String,
+    /// What is wrong with its value.
+    pub reason: String,
+}
+
+impl Settings {
+    /// Applies a JSON merge patch (RFC 7396), in which null restores a default.
+    pub fn merged(&self, patch: &serde_json::Map<String, Value>) -> Result<Self, SettingsError> {
+        let mut document = serde_json::json!(self);
+        json_patch::merge(&mut document, &Value::Object(patch.clone()));
+        let settings: Self = serde_path_to_error::deserialize(document)
+            .map_err(|error| SettingsError { field: error.path().to_string(), reason: error.inner().to_string() })?;
+        match settings.percepts.fault() {
+            Some((field, range)) => {
+                Err(SettingsError { field: format!("percepts.{field}"), reason: format!("must be {range}") })
+            }
+            None => Ok(settings),
+        }
+    }
+}

@@ -1,0 +1,281 @@
+//! The evidence for the next argument of an atom.
+
+use super::choice::{Candidate, Choice, NEW, OTHER, PerCandidate, Places};
+use super::mixer::{Ballot, CASES, Mixer};
+use super::profile::{Profile, Role};
+use super::recency::count_class;
+use super::scene::Scene;
+use super::tallies::POINTERS;
+use crate::percept::symbol::{Sign, Symbol, fold, key, mix};
+use smallvec::SmallVec;
+use std::iter::repeat_n;
+use strum::VariantArray;
+
+const COUNT_SOURCES: usize = 7;
+const POINTER_SOURCES: usize = 2;
+const CUE_SOURCES: usize = 6;
+/// A candidate that counts and pointers put this far behind the best gets no close look.
+const MARGIN: f32 = 3.5;
+
+/// The pointer to what last filled this argument on the track.
+const PREVIOUS: usize = 0;
+/// The first of the pointers into the track's guesses, when they agree with the atom so far.
+const FITTING_GUESSES: usize = 4;
+
+#[derive(Clone, Copy, VariantArray)]
+enum Flag {
+    New,
+    Other,
+    Barred,
+    /// Its place among the track's recent constants.
+    Rank,
+    History,
+    Likeness,
+    /// How many steps ago the track last had it.
+    Age,
+    /// Which links it shares with the constant before it.
+    Kinship,
+    /// These two say which pointers lead to it, for the first argument and for later ones.
+    SubjectPointer,
+    ObjectPointer,
+}
+
+// The cases of `Flag::Barred`. They start out damning, but are learned like any other.
+const CLOSES_NOTHING: usize = 0;
+const OPENS_AGAIN: usize = 1;
+const FAR_BEHIND: usize = 2;
+const REPEATS_ARGUMENT: usize = 3;
+
+impl Flag {
+    /// Round numbers for what holds of relations in general.
+    fn prior(self, case: usize) -> f32 {
+        match (self, case) {
+            (Flag::New | Flag::Other, _) if case / 8 == Sign::Close as usize => -2.0,
+            (Flag::New | Flag::Other, _) => 0.3,
+            (Flag::Barred, CLOSES_NOTHING | OPENS_AGAIN) => -4.5,
+            (Flag::Barred, REPEATS_ARGUMENT) => -1.8,
+            (Flag::Rank, _) if matches!(case % 8, 1 | 2) => 0.3,
+            (Flag::SubjectPointer | Flag::ObjectPointer, _)
+                if (FITTING_GUESSES..FITTING_GUESSES + 3).contains(&case) =>
+            {
+                1.0
+            }
+            _ => 0.0,
+        }
+    }
+}
+
+impl From<Flag> for usize {
+    fn from(flag: Flag) -> Self {
+        flag as Self
+    }
+}
+
+pub fn mixer(limit: usize) -> Mixer {
+    let sources = repeat_n([0.18, 0.08, 0.05, 0.0], COUNT_SOURCES)
+        .chain(repeat_n([0.6, 0.08, 0.08, 0.0], POINTER_SOURCES))
+        .chain(repeat_n([0.2, 0.1, 0.0, 0.0], CUE_SOURCES));
+    Mixer::new(limit, sources, Flag::VARIANTS.iter().flat_map(|flag| (0..CASES).map(|case| flag.prior(case))))
+}
+
+/// The argument of `predicate` that follows those already `bound`.
+pub struct Argument<'a> {
+    scene: &'a Scene<'a>,
+    predicate: Symbol,
+    bound: &'a [Symbol],
+    role: Role,
+    /// Constants of the present that may fill it, each found in its own way.
+    pub pointers: [Symbol; POINTERS],
+}
+
+/// How a candidate stands to the track's present.
+#[derive(Clone, Copy, Default)]
+struct Standing {
+    /// A sketch of the roles that it has in open relations.
+    open_roles: u16,
+    /// Its place among the track's recent constants, from 1.
+    rank: u8,
+    /// Whether it continues the arguments so far along an open interval of this predicate.
+    is_open: bool,
+}
+
+impl<'a> Argument<'a> {
+    pub fn new(scene: &'a Scene<'a>, predicate: Symbol, bound: &'a [Symbol]) -> Self {
+        let (place, [last, before]) = (bound.len(), &scene.trail.atoms);
+        let mut pointers = [Symbol::NONE; POINTERS];
+        pointers[PREVIOUS] =
+            scene.trail.usage(predicate).and_then(|usage| usage.args.get(place)).copied().unwrap_or_default();
+        for (n, guess) in scene.trail.guesses.iter().enumerate() {
+            let fits = guess.atom.predicate == predicate && guess.atom.args.starts_with(bound);
+            pointers[if fits { FITTING_GUESSES } else { 1 } + n] = guess.atom.arg(place);
+        }
+        pointers[7..10].copy_from_slice(&scene.profile(bound.first().copied().unwrap_or(last.last_arg())).links);
+        for place in 0..5 {
+            pointers[10 + place] = last.arg(place);
+        }
+        for place in 0..3 {
+            pointers[15 + place] = before.arg(place);
+        }
+        pointers[18] = if place >= 5 { last.arg(place) } else { Symbol::NONE };
+        pointers[19] = if place >= 3 { before.arg(place) } else { Symbol::NONE };
+        Self { scene, predicate, bound, role: Role::new(predicate, place), pointers }
+    }
+
+    /// The context in which a pointer or a constant may become a habit.
+    pub fn habit_context(&self) -> u64 {
+        let is_tied = self.pointers[FITTING_GUESSES + 2] != Symbol::NONE;
+        key!(self.role, self.scene.trail.predicates[0], is_tied)
+    }
+
+    pub fn weigh(&self, mixer: &Mixer, choice: &mut Choice, places: &mut Places) {
+        let Self { scene, role, bound, .. } = *self;
+        let (last, place, previous) = (&scene.trail.atoms[0], bound.len(), self.pointers[PREVIOUS]);
+        let subject = scene.profile(bound.first().copied().unwrap_or_default());
+        let prefix = fold(key!(role), bound);
+        let mut ballot = mixer.open(choice, places, key!(role));
+        ballot.counts::<COUNT_SOURCES>([
+            key!(role),
+            prefix,
+            key!(prefix, previous),
+            key!(role, last.predicate, last.last_arg()),
+            fold(key!(role), &subject.trail),
+            key!(place as u64, subject.links[0]),
+            key!(place as u64, self.neighbour()),
+        ]);
+        let subject_goes_on = bound.first().is_some_and(|subject| last.args.contains(subject));
+        let contexts: [u64; POINTER_SOURCES] = [
+            key!(role, last.predicate, subject.kind, subject_goes_on),
+            key!(role, scene.trail.guesses[0].outcomes, scene.trail.pause),
+        ];
+        ballot.pointers(&self.pointers, contexts);
+        let mut standings = [Standing::default(); 256];
+        self.propose_present(&mut ballot, &mut standings);
+
+        let floor = ballot.choice.best_score() - MARGIN;
+        let mut cues = SmallVec::<[_; 24]>::new();
+        let case = self.predicate.sign() as usize * 8 + place.min(3) * 2 + usize::from(subject.uses <= 1);
+        for (candidate, flag) in [(OTHER, Flag::Other), (NEW, Flag::New)] {
+            ballot.flag(candidate, flag, case);
+            ballot.choice.contenders.push(candidate);
+            let own = key!(role, candidate);
+            let contexts = [
+                0,
+                subject.kind.into(),
+                last.predicate.into(),
+                scene.trail.pause.into(),
+                self.neighbour().into(),
+                scene.profile(previous).uses.min(4).into(),
+            ];
+            cues.push(contexts.map(|context: u64| mix(own, context)));
+        }
+        for candidate in ballot.choice.named() {
+            let standing = standings[usize::from(candidate)];
+            let is_last = || place + 1 == scene.vocabulary.arity(self.predicate);
+            let barred = match self.predicate.sign() {
+                Sign::Close if !standing.is_open => Some(CLOSES_NOTHING),
+                Sign::Open if standing.is_open && is_last() => Some(OPENS_AGAIN),
+                _ => (ballot.choice.scores[usize::from(candidate)] < floor).then_some(FAR_BEHIND),
+            };
+            match barred {
+                Some(case) => ballot.flag(candidate, Flag::Barred, case),
+                None => cues.push(self.judge(&mut ballot, candidate, standing)),
+            }
+        }
+        ballot.cues::<CUE_SOURCES>(&cues);
+    }
+
+    /// The constant that came just before this one.
+    fn neighbour(&self) -> Symbol {
+        self.bound.last().copied().unwrap_or_else(|| self.scene.trail.atoms[0].last_arg())
+    }
+
+    /// Proposes the constants of the open intervals and the recent ones, and notes how each stands.
+    fn propose_present(&self, ballot: &mut Ballot, standings: &mut PerCandidate<Standing>) {
+        let Self { scene, bound, .. } = *self;
+        for (rank, &constant) in (1..).zip(&scene.trail.constants).filter(|&(_, &constant)| constant != Symbol::NONE) {
+            standings[usize::from(ballot.propose(constant))].rank = rank;
+        }
+        for open in scene.present.intervals().rev().take(16).filter(|open| open.args.len() > 1) {
+            for (place, &constant) in open.args.iter().enumerate() {
+                let partner = if place == 0 { scene.profile(open.args[1]).kind } else { Role::default() };
+                let bit = key!(open.predicate, u64::from(partner) << 8 | place as u64) % 16;
+                standings[usize::from(ballot.propose(constant))].open_roles |= 1 << bit;
+            }
+        }
+        if self.predicate.sign() != Sign::Point {
+            let opener = self.predicate.with_sign(Sign::Open);
+            for open in
+                scene.present.intervals().filter(|open| open.predicate == opener && open.args.starts_with(bound))
+            {
+                standings[usize::from(ballot.propose(open.arg(bound.len())))].is_open = true;
+            }
+        }
+    }
+
+    /// Makes the candidate a contender, raises its flags and returns its cues.
+    #[inline]
+    fn judge(&self, ballot: &mut Ballot, candidate: Candidate, standing: Standing) -> [u64; CUE_SOURCES] {
+        let Self { scene, role, bound, .. } = *self;
+        let (constant, sign) = (ballot.choice.symbol(candidate), self.predicate.sign());
+        let (profile, rank) = (scene.profile(constant), count_class(standing.rank.into()));
+        ballot.choice.contenders.push(candidate);
+
+        if bound.contains(&constant) {
+            ballot.flag(candidate, Flag::Barred, REPEATS_ARGUMENT);
+        }
+        let state = if sign == Sign::Open && standing.is_open { 3 } else { sign as usize };
+        ballot.flag(candidate, Flag::Rank, state * 8 + rank);
+        ballot.flag(candidate, Flag::History, history(profile, role, scene.trail.id));
+        let has_had_role = profile.places & role.bit() != 0;
+        let likeness = likeness(profile, scene.profile(self.pointers[PREVIOUS]));
+        ballot.flag(candidate, Flag::Likeness, likeness * 8 + usize::from(has_had_role) * 4 + sign as usize);
+        let is_object = usize::from(!bound.is_empty());
+        let steps = (scene.present.steps as u32).wrapping_sub(profile.step);
+        let age = if profile.track == scene.trail.id { steps.saturating_add(1).ilog2().min(14) } else { 15 };
+        ballot.flag(candidate, Flag::Age, is_object * 16 + age as usize);
+        ballot.flag(
+            candidate,
+            Flag::Kinship,
+            is_object * 16 + kinship((constant, profile), (self.neighbour(), scene.profile(self.neighbour()))),
+        );
+        let mut pointers = (0..POINTERS).fold(0u32, |set, n| set | u32::from(self.pointers[n] == constant) << n);
+        while pointers != 0 {
+            let flag = if bound.is_empty() { Flag::SubjectPointer } else { Flag::ObjectPointer };
+            ballot.flag(candidate, flag, pointers.trailing_zeros() as usize);
+            pointers &= pointers - 1;
+        }
+        let last_role = key!(role, profile.roles[0]);
+        [
+            key!(last_role, rank as u64),
+            key!(role, u64::from(profile.kind) << 16 | u64::from(standing.open_roles)),
+            key!(last_role, scene.trail.predicates[0], profile.roles[1]),
+            key!(role.unsigned(), profile.places),
+            key!(constant, u64::from(self.neighbour()) << 8 | bound.len() as u64),
+            key!(role, profile.trail[0]),
+        ]
+    }
+}
+
+/// Whether the role is the constant's kind, whether it had it lately, whether it is of this track, and its uses.
+fn history(profile: &Profile, role: Role, track: u32) -> usize {
+    let had_lately = profile.roles.iter().fold(false, |had, recent| had | (recent.unsigned() == role.unsigned()));
+    let fit = usize::from(profile.kind == role.unsigned()) * 16 + usize::from(had_lately) * 8;
+    fit + usize::from(profile.track == track) * 4 + profile.uses.clamp(1, 4) as usize - 1
+}
+
+/// How much a constant resembles the one before it in the same place: 0 if there was none, else 1 to 3.
+fn likeness(profile: &Profile, previous: &Profile) -> usize {
+    match previous.uses {
+        0 => 0,
+        _ => 1 + usize::from(previous.kind == profile.kind) + usize::from(previous.places == profile.places),
+    }
+}
+
+/// How many links two constants have in common, counting to 2, and whether each is a link of the other.
+fn kinship((one, profile): (Symbol, &Profile), (other, others): (Symbol, &Profile)) -> usize {
+    let has = |profile: &Profile, link: Symbol| {
+        usize::from(profile.links.iter().fold(false, |has, &own| has | (own == link)))
+    };
+    let common: usize = profile.links.iter().map(|&link| usize::from(link != Symbol::NONE) & has(others, link)).sum();
+    common.min(2) * 4 + has(profile, other) * 2 + has(others, one)
+}

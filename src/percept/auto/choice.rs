@@ -1,0 +1,165 @@
+//! One choice among candidate symbols: the evidence gathered for each, and the softmax over its sum.
+
+use super::calibration::Calibration;
+use super::tallies::POINTERS;
+use crate::percept::symbol::Symbol;
+use std::ops::Range;
+use wide::f32x4;
+
+/// A symbol's place in a choice.
+pub type Candidate = u8;
+
+/// A known name that is not a candidate, and any symbol for which there is no room.
+pub const OTHER: Candidate = 0;
+/// A name never seen.
+pub const NEW: Candidate = 1;
+const FIRST_NAMED: Candidate = 2;
+const MAX_CANDIDATES: usize = 128;
+
+/// A value per candidate. It is as long as a `u8` counts, so indexing needs no check.
+pub type PerCandidate<T> = [T; 256];
+
+/// The features that one source gave, and the set of weights that applied to them.
+pub struct Vote {
+    pub source: u8,
+    pub level: u8,
+    pub features: Range<u16>,
+}
+
+/// Everything that was consulted for a choice, so that learning can go back to it. It is reused to save allocations.
+pub struct Choice {
+    symbols: PerCandidate<Symbol>,
+    len: usize,
+    /// Sums of evidence, and after [`Choice::finish`] the raw probabilities that learning goes by.
+    pub scores: PerCandidate<f32>,
+    pub leader: Candidate,
+    /// What calibration multiplies the probabilities of all but the leader by.
+    correction: f32,
+    pub selector: u64,
+    pub votes: Vec<Vote>,
+    pub features: Vec<(Candidate, f32x4)>,
+    /// The count tables, and whether each sees `P+` as `P-` and the reverse.
+    pub contexts: Vec<(u64, bool)>,
+    pub cues: Vec<(Candidate, u64)>,
+    pub flags: Vec<(Candidate, u16)>,
+    pub facts: Vec<u64>,
+    pub pointer_contexts: Vec<u64>,
+    pub pointers: [Symbol; POINTERS],
+    /// The candidates that are near enough to the lead to be looked at closely.
+    pub contenders: Vec<Candidate>,
+}
+
+/// Where each symbol stands in the choice being built. Stale entries are told by looking there, so it is never cleared.
+pub struct Places(Box<[Candidate; Symbol::INDICES]>);
+
+impl Choice {
+    pub fn start(&mut self, selector: u64) {
+        self.scores[..self.len + 4].fill(0.0);
+        self.len = FIRST_NAMED.into();
+        self.selector = selector;
+        self.votes.clear();
+        self.features.clear();
+        self.contexts.clear();
+        self.cues.clear();
+        self.flags.clear();
+        self.facts.clear();
+        self.pointer_contexts.clear();
+        self.contenders.clear();
+    }
+
+    #[inline]
+    pub fn symbol(&self, candidate: Candidate) -> Symbol {
+        self.symbols[usize::from(candidate)]
+    }
+
+    pub fn symbols(&self) -> &[Symbol] {
+        &self.symbols[..self.len]
+    }
+
+    /// All candidates but [`OTHER`] and [`NEW`].
+    pub fn named(&self) -> Range<Candidate> {
+        FIRST_NAMED..self.len as Candidate
+    }
+
+    pub fn find(&self, symbol: Symbol) -> Option<Candidate> {
+        self.symbols().iter().position(|&other| other == symbol).map(|place| place as Candidate)
+    }
+
+    /// Makes the symbol a candidate if it is not one. This is the hottest spot of all, so it does not branch.
+    #[inline]
+    pub fn propose(&mut self, places: &mut Places, symbol: Symbol) -> Candidate {
+        let noted = &mut places.0[symbol.index()];
+        let is_there = (usize::from(*noted) < self.len) & (self.symbol(*noted) == symbol);
+        let has_room = self.len < MAX_CANDIDATES;
+        self.symbols[self.len % 256] = symbol;
+        *noted =
+            std::hint::select_unpredictable(is_there, *noted, if has_room { self.len as Candidate } else { OTHER });
+        self.len += usize::from(!is_there & has_room);
+        *noted
+    }
+
+    pub fn best_score(&self) -> f32 {
+        self.scores[..self.len].iter().fold(f32::MIN, |best, &score| if score > best { score } else { best })
+    }
+
+    /// Turns the scores into probabilities.
+    pub fn finish(&mut self, calibration: &Calibration) {
+        let best = self.best_score();
+        self.leader = self.scores.iter().position(|&score| score == best).unwrap_or_default() as Candidate;
+        self.scores[self.len..self.len + 4].fill(f32::MIN);
+        let mut sum = f32x4::ZERO;
+        let (lanes, _) = self.scores[..self.len + 3].as_chunks_mut();
+        for scores in lanes.iter_mut() {
+            let odds = (f32x4::from(*scores) - best).fast_max(f32x4::splat(-30.0)).exp();
+            *scores = odds.to_array();
+            sum += odds;
+        }
+        let scale = 1.0 / sum.reduce_add();
+        lanes.as_flattened_mut().iter_mut().for_each(|odds| *odds *= scale);
+
+        // However far the leader is marked down, it stays ahead.
+        let lead = std::mem::take(&mut self.scores[usize::from(self.leader)]);
+        self.correction = calibration.correction(lead).min(0.999 / (1.0 - lead + self.best_score()));
+        self.scores[usize::from(self.leader)] = lead;
+    }
+
+    /// The probability to state for a candidate, once the choice is finished.
+    #[inline]
+    pub fn probability(&self, candidate: Candidate) -> f32 {
+        let raw = self.scores[usize::from(candidate)];
+        if candidate == self.leader { 1.0 - (1.0 - raw) * self.correction } else { raw * self.correction }
+    }
+}
+
+impl Default for Choice {
+    fn default() -> Self {
+        let mut symbols = [Symbol::NONE; 256];
+        (symbols[usize::from(OTHER)], symbols[usize::from(NEW)]) = (Symbol::OTHER, Symbol::NEW);
+        Self {
+            symbols,
+            len: FIRST_NAMED.into(),
+            scores: [0.0; 256],
+            leader: OTHER,
+            correction: 1.0,
+            selector: 0,
+            votes: Vec::new(),
+            features: Vec::new(),
+            contexts: Vec::new(),
+            cues: Vec::new(),
+            flags: Vec::new(),
+            facts: Vec::new(),
+            pointer_contexts: Vec::new(),
+            pointers: [Symbol::NONE; POINTERS],
+            contenders: Vec::new(),
+        }
+    }
+}
+
+impl Default for Places {
+    /// Large, but only the pages of slots in use are ever touched.
+    fn default() -> Self {
+        let mut places = vec![OTHER; Symbol::INDICES];
+        places[Symbol::NEW.index()] = NEW;
+        Self(places.try_into().expect("the length is that of the array"))
+    }
+}

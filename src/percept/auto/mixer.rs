@@ -1,0 +1,265 @@
+//! What is learned about one kind of choice, how it is consulted, and how it learns.
+//!
+//! Evidence has five forms. *Counts* say which symbols followed a context. *Pointers* lead to constants of the present
+//! and have a hit rate per context. *Cues* are hashed facts about a candidate, with a hit rate and a weight. *Flags*
+//! are facts that name no symbol, so their weights start from priors. *Facts* about the present have a weight for each
+//! candidate.
+
+use super::calibration::Calibration;
+use super::choice::{Candidate, Choice, OTHER, PerCandidate, Places, Vote};
+use super::tallies::{Counts, POINTERS, PointerOutcomes, PointerRates, Record};
+use super::weight::{Pace, Weight, Weights};
+use crate::percept::symbol::{Symbol, mix};
+use crate::percept::table::Table;
+use serde::{Deserialize, Serialize};
+use wide::f32x4;
+
+/// The most sources that vote in one choice.
+const SOURCES: usize = 16;
+/// Each source has a set of weights for each degree of trust.
+const LEVELS: usize = 8;
+/// The cases of one flag.
+pub const CASES: usize = 32;
+
+const SHARED_PACE: Pace = Pace { rate: 0.08, damping: 2.0 };
+const SELECTED_PACE: Pace = Pace { rate: 0.03, damping: 0.5 };
+const FLAG_PACE: Pace = Pace { rate: 0.19, damping: 1.6 };
+const CUE_PACE: Pace = Pace { rate: 0.08, damping: 0.3 };
+const FACT_PACE: Pace = Pace { rate: 0.088, damping: 1.0 };
+
+/// A smaller error makes no new entry and moves no weight: what it would teach is not worth the time and memory.
+const MIN_ERROR: f32 = 0.02;
+/// The same for the entries of one candidate.
+const MIN_CANDIDATE_ERROR: f32 = 0.05;
+
+/// What came of a choice.
+#[derive(Clone, Copy)]
+pub struct Outcome {
+    pub symbol: Symbol,
+    pub is_new: bool,
+}
+
+impl Outcome {
+    /// The symbol as it could have been foreseen.
+    pub fn foreseeable(self) -> Symbol {
+        if self.is_new { Symbol::NEW } else { self.symbol }
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Mixer {
+    shared: Vec<[Weights; LEVELS]>,
+    /// Corrections to the shared weights, by a choice's selector.
+    selected: Table<[Weights; SOURCES]>,
+    flags: Vec<Weight>,
+    counts: Table<Counts>,
+    pointers: Table<PointerRates>,
+    cues: Table<Record>,
+    facts: Table<Weight>,
+    pub calibration: Calibration,
+}
+
+impl Mixer {
+    /// `sources` and `flags` are the weights to start from: four for each source, and one for each case of a flag.
+    pub fn new(limit: usize, sources: impl Iterator<Item = [f32; 4]>, flags: impl Iterator<Item = f32>) -> Self {
+        Self {
+            shared: sources.map(|prior| [Weights::new(prior); LEVELS]).collect(),
+            selected: Table::new(limit.div_ceil(32)),
+            flags: flags.map(Weight::new).collect(),
+            counts: Table::new(limit),
+            pointers: Table::new(limit.div_ceil(8)),
+            cues: Table::new(limit),
+            facts: Table::new(limit),
+            calibration: Calibration::default(),
+        }
+    }
+
+    pub fn contexts(&self) -> usize {
+        self.counts.len() + self.pointers.len() + self.cues.len() + self.facts.len()
+    }
+
+    pub fn scrub(&mut self, is_living: impl Fn(Symbol) -> bool) {
+        self.counts.values_mut().for_each(|counts| counts.scrub(&is_living));
+    }
+
+    pub fn open<'a>(&'a self, choice: &'a mut Choice, places: &'a mut Places, selector: u64) -> Ballot<'a> {
+        choice.start(selector);
+        Ballot { mixer: self, selected: self.selected.get(selector), choice, places, source: 0 }
+    }
+
+    pub fn learn(&mut self, choice: &Choice, outcome: Outcome) {
+        let right = choice.find(outcome.foreseeable()).unwrap_or(OTHER);
+        let error = |candidate: Candidate| f32::from(candidate == right) - choice.scores[usize::from(candidate)];
+        let miss = error(right);
+        let is_worth_learning = miss > MIN_ERROR;
+        self.calibration.learn(choice, right);
+        for &(context, mirrored) in &choice.contexts {
+            if let Some(counts) = self.counts.write_if(is_worth_learning, context) {
+                counts.add(if mirrored { outcome.symbol.opposite() } else { outcome.symbol }, outcome.is_new);
+            }
+        }
+        if !choice.pointer_contexts.is_empty() {
+            let outcomes = PointerOutcomes {
+                tried: choice.pointers.map(|symbol| f32::from(symbol != Symbol::NONE)),
+                hit: choice.pointers.map(|symbol| f32::from(symbol == outcome.symbol)),
+            };
+            choice.pointer_contexts.iter().for_each(|&context| self.pointers.write(context).add(&outcomes));
+        }
+        if !is_worth_learning {
+            return;
+        }
+        for &(candidate, cue) in &choice.cues {
+            let error = error(candidate);
+            if let Some(record) = self.cues.write_if(error.abs() > MIN_CANDIDATE_ERROR, cue) {
+                record.add(candidate == right);
+                record.weight.step(error, CUE_PACE);
+            }
+        }
+        self.learn_votes(choice, error);
+        for &(candidate, flag) in &choice.flags {
+            self.flags[usize::from(flag)].step(error(candidate), FLAG_PACE);
+        }
+        for &candidate in choice.contenders.iter().filter(|&&candidate| error(candidate).abs() > MIN_CANDIDATE_ERROR) {
+            for &fact in &choice.facts {
+                self.facts.write(mix(fact, choice.symbol(candidate))).step(error(candidate), FACT_PACE);
+            }
+        }
+    }
+
+    fn learn_votes(&mut self, choice: &Choice, error: impl Fn(Candidate) -> f32) {
+        let selected = self.selected.write(choice.selector);
+        for vote in &choice.votes {
+            let features = &choice.features[vote.features.start.into()..vote.features.end.into()];
+            let gradient = features.iter().fold(f32x4::ZERO, |sum, &(candidate, x)| sum + x * error(candidate));
+            self.shared[usize::from(vote.source)][usize::from(vote.level)].step(gradient, SHARED_PACE);
+            selected[usize::from(vote.source)].step(gradient, SELECTED_PACE);
+        }
+    }
+}
+
+/// A choice while its evidence is gathered. Sources are numbered in the order that they speak, which must not vary.
+pub struct Ballot<'a> {
+    pub choice: &'a mut Choice,
+    mixer: &'a Mixer,
+    selected: Option<&'a [Weights; SOURCES]>,
+    places: &'a mut Places,
+    source: u8,
+}
+
+impl Ballot<'_> {
+    #[inline]
+    pub fn propose(&mut self, symbol: Symbol) -> Candidate {
+        self.choice.propose(self.places, symbol)
+    }
+
+    /// Consults one count table per context, and proposes what they hold.
+    pub fn counts<const N: usize>(&mut self, contexts: [u64; N]) {
+        // Looking all of them up first lets the cache misses overlap.
+        let contexts: [u64; N] = std::array::from_fn(|n| mix(contexts[n], self.source + n as u8));
+        let tables = contexts.map(|context| self.mixer.counts.get(context));
+        for (context, counts) in contexts.into_iter().zip(tables) {
+            self.hear_counts(context, counts, false);
+        }
+    }
+
+    /// Consults a count table that, if `mirrored`, reads and counts `P+` as `P-` and the reverse.
+    pub fn mirrored_counts(&mut self, context: Option<u64>, mirrored: bool) {
+        match context {
+            Some(context) => self.hear_counts(context, self.mixer.counts.get(context), mirrored),
+            None => self.source += 1,
+        }
+    }
+
+    #[inline]
+    fn hear_counts(&mut self, context: u64, counts: Option<&Counts>, mirrored: bool) {
+        self.choice.contexts.push((context, mirrored));
+        let start = self.choice.features.len();
+        let level = counts.map_or(0, |counts| {
+            counts.speak(|symbol, features| {
+                let candidate = self.propose(if mirrored { symbol.opposite() } else { symbol });
+                self.choice.features.push((candidate, features));
+            })
+        });
+        self.tally(start, level);
+    }
+
+    /// Proposes where the pointers lead. For each context, a candidate's best pointer speaks for it.
+    pub fn pointers<const N: usize>(&mut self, pointers: &[Symbol; POINTERS], contexts: [u64; N]) {
+        self.choice.pointers = *pointers;
+        let mut targets = [OTHER; POINTERS];
+        let mut sets: PerCandidate<u32> = [0; 256];
+        let (mut distinct, mut len) = ([OTHER; POINTERS + 1], 0);
+        for (pointer, &symbol) in pointers.iter().enumerate().filter(|&(_, &symbol)| symbol != Symbol::NONE) {
+            let candidate = self.propose(symbol);
+            targets[pointer] = candidate;
+            distinct[len] = candidate;
+            len += usize::from(sets[usize::from(candidate)] == 0);
+            sets[usize::from(candidate)] |= 1 << pointer;
+        }
+        for context in contexts {
+            let context = mix(context, self.source);
+            self.choice.pointer_contexts.push(context);
+            let (start, row) = (self.choice.features.len(), self.mixer.pointers.get(context));
+            if let Some(row) = row {
+                let mut best: PerCandidate<f32> = [0.0; 256];
+                for (rate, candidate) in row.rates().into_iter().zip(targets) {
+                    let best = &mut best[usize::from(candidate)];
+                    *best = if rate > *best { rate } else { *best };
+                }
+                let features = |&candidate: &Candidate| (candidate, row.features(best[usize::from(candidate)]));
+                self.choice.features.extend(distinct[..len].iter().map(features));
+            }
+            self.tally(start, row.map_or(0, PointerRates::level));
+        }
+    }
+
+    /// One of the [`CASES`] of a flag holds for the candidate.
+    #[inline]
+    pub fn flag(&mut self, candidate: Candidate, flag: impl Into<usize>, case: usize) {
+        debug_assert!(case < CASES);
+        let index = flag.into() * CASES + case;
+        self.choice.scores[usize::from(candidate)] += self.mixer.flags[index].value;
+        self.choice.flags.push((candidate, index as u16));
+    }
+
+    /// Consults the cues of the contenders: `cues` holds one from each of `N` sources for each of them.
+    pub fn cues<const N: usize>(&mut self, cues: &[[u64; N]]) {
+        for n in 0..N {
+            let start = self.choice.features.len();
+            for (&candidate, cues) in self.choice.contenders.iter().zip(cues) {
+                let cue = cues[n].wrapping_add(n as u64);
+                self.choice.cues.push((candidate, cue));
+                if let Some(record) = self.mixer.cues.get(cue) {
+                    self.choice.scores[usize::from(candidate)] += record.weight.value;
+                    self.choice.features.push((candidate, record.features()));
+                }
+            }
+            self.tally(start, 0);
+        }
+    }
+
+    /// Adds the weight that a fact of the present has for each contender.
+    pub fn fact(&mut self, fact: u64) {
+        self.choice.facts.push(fact);
+        for &candidate in &self.choice.contenders {
+            let weight = self.mixer.facts.get(mix(fact, self.choice.symbol(candidate)));
+            self.choice.scores[usize::from(candidate)] += weight.map_or(0.0, |weight| weight.value);
+        }
+    }
+
+    /// Weighs the features given since `start` as the vote of the next source.
+    #[inline]
+    fn tally(&mut self, start: usize, level: usize) {
+        let (source, end) = (self.source, self.choice.features.len());
+        self.source += 1;
+        if start == end {
+            return;
+        }
+        let correction = self.selected.map_or(f32x4::ZERO, |selected| selected[usize::from(source)].value());
+        let weights = self.mixer.shared[usize::from(source)][level].value() + correction;
+        for &(candidate, features) in &self.choice.features[start..] {
+            self.choice.scores[usize::from(candidate)] += (features * weights).reduce_add();
+        }
+        self.choice.votes.push(Vote { source, level: level as u8, features: start as u16..end as u16 });
+    }
+}

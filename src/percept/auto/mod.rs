@@ -1,0 +1,185 @@
+//! The default predictor. An atom is a chain of choices: its predicate, then each argument, as a pointer into the
+//! present or a remembered constant. Each choice mixes many small tables with weights learned online.
+
+mod arguments;
+mod calibration;
+mod choice;
+mod fork;
+mod guesses;
+mod habit;
+mod mixer;
+mod predicates;
+mod profile;
+mod recency;
+mod scene;
+mod search;
+mod tallies;
+mod trail;
+mod weight;
+
+pub use trail::Trail;
+
+use super::present::Present;
+use super::symbol::{Atom, Sign, Symbol};
+use super::vocabulary::{Arrival, Vocabulary};
+use fork::{Experience, Fork};
+use guesses::Successors;
+use mixer::Outcome;
+use profile::{Profile, Profiles};
+use scene::Scene;
+use search::{Prefix, Search, Workspace};
+use serde::{Deserialize, Serialize};
+use std::cell::RefCell;
+use std::time::Duration;
+
+thread_local! {
+    static WORKSPACE: RefCell<Workspace> = RefCell::default();
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Auto {
+    experience: Experience,
+    successors: Successors,
+    profiles: Profiles,
+    openers: [Symbol; 32],
+    tracks_begun: u32,
+    tracks_end: bool,
+}
+
+/// A track, and what imagining its future has done to the profiles of its constants.
+#[derive(Clone, Copy)]
+pub struct Viewpoint<'a> {
+    pub vocabulary: &'a Vocabulary,
+    pub present: &'a Present,
+    pub trail: &'a Trail,
+    pub imagined: &'a Imagined,
+}
+
+#[derive(Clone, Default)]
+pub struct Imagined(Vec<(Symbol, Profile)>);
+
+/// How well an atom was foreseen.
+pub struct Verdict {
+    pub probability: f32,
+    /// Its place among the predictions, from 1.
+    pub rank: Option<usize>,
+}
+
+impl Auto {
+    pub fn new(limit: usize) -> Self {
+        Self {
+            experience: Experience::new(limit),
+            successors: Successors::new(limit / 2),
+            profiles: Profiles::default(),
+            openers: Default::default(),
+            tracks_begun: 0,
+            tracks_end: false,
+        }
+    }
+
+    pub fn contexts(&self) -> usize {
+        self.experience.contexts()
+    }
+
+    /// Hands `read` the atoms that may come next, likeliest first. They may hold [`Symbol::NEW`] or be
+    /// [`Symbol::END`]. Only as many are worked out as it takes.
+    pub fn rank<T>(&self, view: Viewpoint, read: impl FnOnce(&mut dyn Iterator<Item = (Atom, f32)>) -> T) -> T {
+        let scene = self.scene(view);
+        WORKSPACE.with_borrow_mut(|workspace| read(&mut Search::new(&self.experience, &scene, workspace, &[], 0.0)))
+    }
+
+    /// The probability that the track ends here.
+    pub fn ends(&self, view: Viewpoint) -> f32 {
+        if !self.tracks_end || view.present.steps == 0 {
+            return 0.0;
+        }
+        let scene = self.scene(view);
+        WORKSPACE.with_borrow_mut(|Workspace { spare, places, .. }| {
+            self.experience.approach(&scene, &[], spare);
+            self.experience.chance(&scene, &[], Symbol::END, spare, places).0
+        })
+    }
+
+    /// Scores what has come, looking for it among the first `ranks` predictions, and learns from it if `learns`.
+    pub fn meet(&mut self, view: Viewpoint, arrival: &Arrival, ranks: usize, learns: bool) -> Verdict {
+        let outcomes =
+            || arrival.atom.symbols().zip(0..).map(|(symbol, depth)| Outcome { symbol, is_new: arrival.is_new(depth) });
+        let symbols: Prefix = arrival.atom.symbols().collect();
+        WORKSPACE.with_borrow_mut(|workspace| {
+            let scene = self.scene(view);
+            let (mut probability, mut is_named) = (1.0, !arrival.is_novel());
+            if workspace.path.len() < symbols.len() {
+                workspace.path.resize_with(symbols.len(), Fork::default);
+            }
+            for (depth, outcome) in outcomes().enumerate() {
+                let (prefix, fork) = (&symbols[..depth], &mut workspace.path[depth]);
+                self.experience.approach(&scene, prefix, fork);
+                let (chance, is_candidate) =
+                    self.experience.chance(&scene, prefix, outcome.foreseeable(), fork, &mut workspace.places);
+                if depth == 0 || !arrival.is_new(0) {
+                    probability *= chance;
+                }
+                is_named &= is_candidate;
+            }
+            let rank = match is_named && ranks > 0 {
+                false => None,
+                true if probability > 0.5 => Some(1),
+                true => Search::new(&self.experience, &scene, workspace, &symbols, probability * 0.999)
+                    .filter(|(atom, _)| atom.is_named())
+                    .take(ranks)
+                    .position(|(atom, _)| atom == arrival.atom)
+                    .map(|place| place + 1),
+            };
+            if learns {
+                for (depth, outcome) in outcomes().enumerate() {
+                    self.experience.learn(depth, &workspace.path[depth], outcome);
+                }
+                if arrival.atom.predicate == Symbol::END {
+                    self.tracks_end = true;
+                } else {
+                    self.successors.record(&view.trail.history, &arrival.atom);
+                }
+            }
+            Verdict { probability, rank }
+        })
+    }
+
+    /// Moves a track on by an atom that `present` has already taken in.
+    pub fn advance(&mut self, trail: &mut Trail, present: &Present, atom: &Atom, pause: Duration) {
+        if present.steps == 1 {
+            self.tracks_begun = self.tracks_begun.wrapping_add(1);
+            trail.id = self.tracks_begun;
+        }
+        if atom.predicate.sign() != Sign::Point {
+            recency::move_to_front(&mut self.openers, atom.predicate.with_sign(Sign::Open));
+        }
+        self.profiles.note(atom, (trail.id, present.steps as u32));
+        trail.advance(atom, pause, present, &self.successors);
+    }
+
+    /// Like [`Auto::advance`] for an atom that has not come: what it would change goes into `imagined`.
+    pub fn imagine(&self, trail: &mut Trail, present: &Present, imagined: &mut Imagined, atom: &Atom, pause: Duration) {
+        for (place, &constant) in atom.args.iter().enumerate() {
+            let at = imagined.0.iter().position(|(symbol, _)| *symbol == constant).unwrap_or_else(|| {
+                imagined.0.push((constant, *self.profiles.get(constant)));
+                imagined.0.len() - 1
+            });
+            imagined.0[at].1.note(atom, place, (trail.id, present.steps as u32));
+        }
+        trail.advance(atom, pause, present, &self.successors);
+    }
+
+    /// Clears forgotten names out of everything that can be proposed.
+    pub fn scrub(&mut self, vocabulary: &Vocabulary) {
+        self.experience.scrub(vocabulary);
+        self.successors.retain(|atom| vocabulary.knows(atom));
+        self.profiles.scrub(|constant| vocabulary.constants.is_living(constant));
+        let mut living = self.openers.into_iter().filter(|&opener| vocabulary.predicates.is_living(opener));
+        self.openers = std::array::from_fn(|_| living.next().unwrap_or_default());
+    }
+
+    fn scene<'a>(&'a self, Viewpoint { vocabulary, present, trail, imagined }: Viewpoint<'a>) -> Scene<'a> {
+        let (profiles, openers, tracks_end) = (&self.profiles, &self.openers[..], self.tracks_end);
+        Scene { vocabulary, profiles, imagined: &imagined.0, openers, tracks_end, present, trail }
+    }
+}

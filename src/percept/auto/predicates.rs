@@ -1,0 +1,212 @@
+//! The evidence for the next predicate.
+
+use super::choice::{Candidate, Choice, NEW, OTHER, Places};
+use super::mixer::{Ballot, CASES, Mixer};
+use super::profile::{Profile, Role};
+use super::recency::{count_class, duration_class};
+use super::scene::Scene;
+use crate::percept::symbol::{Sign, Symbol, fold, key};
+use smallvec::SmallVec;
+use std::iter::repeat_n;
+use strum::VariantArray;
+
+const COUNT_SOURCES: usize = 13;
+const CUE_SOURCES: usize = 3;
+/// A candidate that the counts put this far behind the best gets no close look.
+const MARGIN: f32 = 4.5;
+
+#[derive(Clone, Copy, VariantArray)]
+enum Flag {
+    /// For a predicate that is not a candidate: when all known ones are, when not, and for a new one.
+    Unnamed,
+    Barred,
+    /// These three say that one of the track's guesses has this predicate.
+    Matched,
+    Mirrored,
+    Tied,
+    /// How many steps ago the track last had it.
+    Recency,
+    /// Its sign and that of the last predicate.
+    Signs,
+    /// Whether it is the kind of a constant in the last atom, as `fox+` is of `x` after `(loc+ x road)`.
+    NamesKind,
+    /// How the last closing is tied to the open intervals.
+    AfterClosing,
+}
+
+// The cases of `Flag::Barred`. They start out damning, but are learned like any other.
+const CLOSES_NOTHING: usize = 0;
+const OPENS_AGAIN: usize = 1;
+const FAR_BEHIND: usize = 2;
+
+impl Flag {
+    /// Round numbers for what holds of intervals in general.
+    fn prior(self, case: usize) -> f32 {
+        match (self, case) {
+            (Flag::Unnamed, 0) => -1.0,
+            (Flag::Barred, CLOSES_NOTHING | OPENS_AGAIN) => -4.5,
+            (Flag::Mirrored, _) => 1.0,
+            (Flag::Tied, _) => 2.0,
+            (Flag::NamesKind, _) if [case % 4, case / 4 % 4].contains(&(Naming::Same as usize)) => 0.7,
+            _ => 0.0,
+        }
+    }
+}
+
+/// How a one-place predicate stands to the kind of a constant.
+#[derive(Clone, Copy)]
+enum Naming {
+    NoConstant,
+    Same,
+    Different,
+    Unnamed,
+}
+
+impl From<Flag> for usize {
+    fn from(flag: Flag) -> Self {
+        flag as Self
+    }
+}
+
+pub fn mixer(limit: usize) -> Mixer {
+    let sources = repeat_n([0.28, 0.1, 0.05, 0.0], COUNT_SOURCES).chain(repeat_n([0.15, 0.1, 0.0, 0.0], CUE_SOURCES));
+    Mixer::new(limit, sources, Flag::VARIANTS.iter().flat_map(|flag| (0..CASES).map(|case| flag.prior(case))))
+}
+
+/// The context in which a predicate may become a habit.
+pub fn habit_context(scene: &Scene) -> u64 {
+    key!(scene.trail.predicates[0], scene.trail.guesses[2].atom.predicate)
+}
+
+pub fn weigh(scene: &Scene, mixer: &Mixer, choice: &mut Choice, places: &mut Places) {
+    let last = scene.trail.predicates[0];
+    let mut ballot = mixer.open(choice, places, key!(last));
+    propose(scene, &mut ballot);
+
+    let floor = ballot.choice.best_score() - MARGIN;
+    let mut cues = SmallVec::<[_; 32]>::new();
+    let known = scene.vocabulary.predicates.len();
+    let has_others = ballot.choice.named().len() < known;
+    for (candidate, case) in [(OTHER, usize::from(has_others)), (NEW, 2)] {
+        ballot.flag(candidate, Flag::Unnamed, case);
+        ballot.choice.contenders.push(candidate);
+        cues.push([key!(candidate, scene.trail.pause), key!(candidate, has_others), key!(candidate, last)]);
+    }
+    for candidate in ballot.choice.named() {
+        match bar(scene, ballot.choice, candidate, floor) {
+            Some(case) => ballot.flag(candidate, Flag::Barred, case),
+            None => cues.push(judge(scene, &mut ballot, candidate)),
+        }
+    }
+    ballot.cues::<CUE_SOURCES>(&cues);
+    state_facts(scene, &mut ballot);
+}
+
+fn propose(scene: &Scene, ballot: &mut Ballot) {
+    let Scene { present, trail, .. } = scene;
+    let ([last, before], recent) = (&trail.atoms, &trail.predicates);
+    let tail = key!(last.predicate, last.last_arg());
+    let [_, mirrored, tied] = trail.guesses.each_ref().map(|guess| guess.atom.predicate);
+    ballot.counts::<{ COUNT_SOURCES - 1 }>([
+        key!(recent[0]),
+        key!(recent[1]),
+        key!(recent[2]),
+        key!(recent[0], trail.pause),
+        key!(recent[0], mirrored, tied),
+        key!(recent[0], last.arg(0)),
+        tail,
+        key!(tail, before.predicate, before.last_arg()),
+        fold(0, &trail.lifted),
+        fold(0, &scene.profile(last.arg(0)).roles),
+        present.openers_hash(),
+        trail.bag,
+    ]);
+    let is_mirrorable = last.predicate.sign() != Sign::Point && !last.args.is_empty();
+    let mirror_context = is_mirrorable.then(|| key!(last.predicate.family(), last.arg(0)));
+    ballot.mirrored_counts(mirror_context, last.predicate.sign() == Sign::Close);
+
+    for guess in trail.guesses.iter().filter(|guess| guess.atom.predicate != Symbol::NONE) {
+        ballot.propose(guess.atom.predicate);
+    }
+    if scene.tracks_end && present.steps > 0 {
+        ballot.propose(Symbol::END);
+    }
+    for opener in present.openers().rev().take(scene.openers.len()) {
+        ballot.propose(opener.opposite());
+    }
+    let kind = scene.profile(last.arg(0)).kind;
+    for &opener in scene.openers.iter().take_while(|&&opener| opener != Symbol::NONE) {
+        if scene.vocabulary.arity(opener) == 0 || Role::new(opener, 0).unsigned() == kind {
+            ballot.propose(opener);
+        }
+    }
+}
+
+/// Why a candidate is not worth a close look, if so.
+#[inline]
+fn bar(scene: &Scene, choice: &Choice, candidate: Candidate, floor: f32) -> Option<usize> {
+    let predicate = choice.symbol(candidate);
+    match predicate.sign() {
+        Sign::Close if scene.present.open_count(predicate) == 0 => Some(CLOSES_NOTHING),
+        Sign::Open if scene.vocabulary.arity(predicate) == 0 && scene.present.open_count(predicate) > 0 => {
+            Some(OPENS_AGAIN)
+        }
+        _ => (choice.scores[usize::from(candidate)] < floor).then_some(FAR_BEHIND),
+    }
+}
+
+/// Makes the candidate a contender, raises its flags and returns its cues.
+#[inline]
+fn judge(scene: &Scene, ballot: &mut Ballot, candidate: Candidate) -> [u64; CUE_SOURCES] {
+    let Scene { present, trail, .. } = scene;
+    let (predicate, last) = (ballot.choice.symbol(candidate), &trail.atoms[0]);
+    let (sign, last_sign, arity) = (predicate.sign(), last.predicate.sign(), scene.vocabulary.arity(predicate));
+    ballot.choice.contenders.push(candidate);
+
+    for (flag, guess) in [Flag::Matched, Flag::Mirrored, Flag::Tied].into_iter().zip(&trail.guesses) {
+        if guess.atom.predicate == predicate {
+            ballot.flag(candidate, flag, guess.case());
+        }
+    }
+    let (count, steps, age) = trail.usage(predicate).map_or((0, 0, 0), |usage| {
+        let age = duration_class(present.now.since(usage.moment), 10.0);
+        (usage.count, count_class(1 + present.steps - usage.step), age + 1)
+    });
+    ballot.flag(candidate, Flag::Recency, if arity == 0 { sign as usize } else { 3 } * 8 + steps);
+
+    if sign != Sign::Point || last_sign != Sign::Point {
+        ballot.flag(candidate, Flag::Signs, sign as usize * 9 + last_sign as usize * 3 + arity.min(2));
+        if arity == 1 && sign == last_sign && last.args.len() > 1 {
+            let [first, second] = [0, 1].map(|place| naming(predicate, scene.profile(last.arg(place))) as usize);
+            ballot.flag(candidate, Flag::NamesKind, usize::from(sign == Sign::Open) * 16 + first * 4 + second);
+        }
+        if let tie @ 1.. = usize::from(trail.guesses[2].grounds / 2) {
+            ballot.flag(candidate, Flag::AfterClosing, tie * 8 + sign as usize * 2 + usize::from(arity > 1));
+        }
+    }
+    let state = if sign == Sign::Point { trail.pause } else { present.open_count(predicate).min(3) };
+    [
+        key!(trail.pause, steps as u64 | u64::from(count) << 3 | (sign as u64) << 5),
+        key!(predicate, age),
+        key!(predicate, state, last.predicate),
+    ]
+}
+
+/// The facts with a weight for each contender: the recent predicates, in no order, and the open states.
+fn state_facts(scene: &Scene, ballot: &mut Ballot) {
+    for &predicate in &scene.trail.predicates {
+        ballot.fact(key!(predicate, false));
+    }
+    for opener in scene.present.openers().rev().take(24).filter(|&opener| scene.vocabulary.arity(opener) == 0) {
+        ballot.fact(key!(opener, true));
+    }
+}
+
+fn naming(predicate: Symbol, profile: &Profile) -> Naming {
+    match profile.uses {
+        0 => Naming::NoConstant,
+        _ if profile.kind == Role::new(predicate, 0).unsigned() => Naming::Same,
+        _ if profile.kind_has_one_place => Naming::Different,
+        _ => Naming::Unnamed,
+    }
+}

@@ -1,0 +1,111 @@
+//! Best-first search along the chain of choices, which yields whole atoms from the likeliest down.
+
+use super::choice::Places;
+use super::fork::{Experience, Fork};
+use super::scene::Scene;
+use crate::percept::symbol::{Atom, Symbol};
+use smallvec::SmallVec;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// An atom less likely than this is not worth naming.
+pub const MIN_PROBABILITY: f32 = 1e-4;
+/// One search opens at most this many forks, however many atoms are asked for.
+const MAX_FORKS: usize = 256;
+
+pub type Prefix = SmallVec<[Symbol; 6]>;
+
+struct Node {
+    prefix: Prefix,
+    /// Whether this stands for all that may follow the prefix but its reflex.
+    is_doubt: bool,
+}
+
+/// Buffers that a thread reuses from search to search. Nothing in them outlives one.
+#[derive(Default)]
+pub struct Workspace {
+    pub places: Places,
+    /// The forks along the atom being learned, which its search need not weigh again.
+    pub path: Vec<Fork>,
+    pub spare: Fork,
+    nodes: Vec<Node>,
+    /// The bits of a probability, which order as it does, and a node. Of equals, the older goes first.
+    frontier: BinaryHeap<(u32, Reverse<u32>)>,
+}
+
+/// Yields atoms with their probabilities. They may hold [`Symbol::NEW`] or be [`Symbol::END`].
+pub struct Search<'a> {
+    experience: &'a Experience,
+    scene: &'a Scene<'a>,
+    workspace: &'a mut Workspace,
+    /// The symbols whose forks are in the workspace's path.
+    walked: &'a [Symbol],
+    least: f32,
+    forks_left: usize,
+}
+
+impl<'a> Search<'a> {
+    /// A search for the atoms at least as likely as `least`.
+    pub fn new(
+        experience: &'a Experience,
+        scene: &'a Scene,
+        workspace: &'a mut Workspace,
+        walked: &'a [Symbol],
+        least: f32,
+    ) -> Self {
+        workspace.nodes.clear();
+        workspace.frontier.clear();
+        workspace.nodes.push(Node { prefix: Prefix::new(), is_doubt: false });
+        workspace.frontier.push((1f32.to_bits(), Reverse(0)));
+        Self { experience, scene, workspace, walked, least: least.max(MIN_PROBABILITY), forks_left: MAX_FORKS }
+    }
+
+    fn expand(&mut self, Node { prefix, is_doubt }: Node, probability: f32) {
+        let Workspace { places, path, spare, nodes, frontier } = &mut *self.workspace;
+        let is_walked = prefix.len() < self.walked.len() && self.walked.starts_with(&prefix);
+        let fork = if is_walked { &mut path[prefix.len()] } else { spare };
+        if !is_walked {
+            self.experience.approach(self.scene, &prefix, fork);
+        }
+        let mut reach = |symbol: Option<Symbol>, probability: f32| {
+            if probability >= self.least {
+                frontier.push((probability.to_bits(), Reverse(nodes.len() as u32)));
+                let mut prefix = Prefix::from_slice(&prefix);
+                prefix.extend(symbol);
+                nodes.push(Node { prefix, is_doubt: symbol.is_none() });
+            }
+        };
+        if let Some(reflex) = fork.reflex.filter(|_| !is_doubt) {
+            reach(Some(reflex.symbol), probability * (1.0 - reflex.doubt));
+            return reach(None, probability * reflex.doubt);
+        }
+        let choice = self.experience.weigh(self.scene, &prefix, fork, places);
+        for (&symbol, candidate) in choice.symbols().iter().zip(0..) {
+            if symbol != Symbol::OTHER {
+                reach(Some(symbol), probability * choice.probability(candidate));
+            }
+        }
+    }
+}
+
+impl Iterator for Search<'_> {
+    type Item = (Atom, f32);
+
+    fn next(&mut self) -> Option<Self::Item> {
+        while let Some((bits, Reverse(index))) = self.workspace.frontier.pop() {
+            let slot = &mut self.workspace.nodes[index as usize];
+            let node = Node { prefix: std::mem::take(&mut slot.prefix), is_doubt: slot.is_doubt };
+            match node.prefix.split_first() {
+                Some((&predicate, args)) if args.len() == self.scene.vocabulary.arity(predicate) => {
+                    return Some((Atom::new(predicate, args), f32::from_bits(bits)));
+                }
+                _ if self.forks_left > 0 => {
+                    self.forks_left -= 1;
+                    self.expand(node, f32::from_bits(bits));
+                }
+                _ => {}
+            }
+        }
+        None
+    }
+}

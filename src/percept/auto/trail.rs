@@ -1,0 +1,114 @@
+//! What the predictor remembers of one track's past.
+
+use super::guesses::{Guess, HISTORY, Successors, tied_closing};
+use super::recency::{duration_class, move_to_front, push_front};
+use crate::percept::present::{Moment, Present};
+use crate::percept::symbol::{Atom, Sign, Symbol, key, mix};
+use crate::percept::table::Table;
+use crate::percept::vocabulary::Vocabulary;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use std::time::Duration;
+
+/// How many predicates a track remembers having used.
+const MAX_USAGES: usize = 1_700;
+
+/// The use of `P`, or of `P+` and `P-`, on one track.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Usage {
+    pub count: u8,
+    /// The last use.
+    pub step: u64,
+    pub moment: Moment,
+    pub args: SmallVec<[Symbol; 4]>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Trail {
+    /// Tells the track from the others of its time.
+    pub id: u32,
+    /// The last pause, on a coarse scale.
+    pub pause: u32,
+    /// Newest first, like the lists below.
+    pub atoms: [Atom; 2],
+    pub predicates: [Symbol; 4],
+    pub history: [u64; HISTORY],
+    /// Hashes of the last atoms, with each constant replaced by its place in `constants` at the time.
+    pub lifted: [u32; 4],
+    /// The distinct constants last used.
+    pub constants: [Symbol; 8],
+    /// A hash of how often each predicate has come, counting to 3.
+    pub bag: u64,
+    /// The longest match, the mirror and the tied closing.
+    pub guesses: [Guess; 3],
+    /// The last closing with several arguments.
+    closed: Atom,
+    usages: Table<Usage>,
+}
+
+impl Trail {
+    #[inline]
+    pub fn usage(&self, predicate: Symbol) -> Option<&Usage> {
+        self.usages.get(key!(predicate.family()))
+    }
+
+    /// Takes in an atom that `present` has already taken in.
+    pub fn advance(&mut self, atom: &Atom, pause: Duration, present: &Present, successors: &Successors) {
+        self.pause = duration_class(pause, 0.5);
+        let rank = |arg| self.constants[..4].iter().take_while(|&recent| recent != arg).count() as u64;
+        let lifted = atom.args.iter().map(rank).fold(key!(atom.predicate), mix);
+        push_front(&mut self.lifted, lifted as u32);
+        push_front(&mut self.history, atom.hash());
+        push_front(&mut self.predicates, atom.predicate);
+        self.atoms[1] = std::mem::replace(&mut self.atoms[0], atom.clone());
+        atom.args.iter().for_each(|&arg| move_to_front(&mut self.constants, arg));
+        if atom.predicate.sign() == Sign::Close && atom.args.len() > 1 {
+            self.closed = atom.clone();
+        }
+
+        let usage = self.usages.write(key!(atom.predicate.family()));
+        if usage.count < 3 {
+            self.bag ^= key!(atom.predicate.family(), usage.count);
+            usage.count += 1;
+        }
+        (usage.step, usage.moment, usage.args) = (present.steps, present.now, SmallVec::from_slice(&atom.args));
+
+        let [matched, mirrored, tied] = &mut self.guesses;
+        matched.replace(atom, successors.longest_match(&self.history));
+        mirrored.replace(atom, successors.mirror(atom));
+        tied.replace(atom, tied_closing(present, atom, &self.closed));
+    }
+
+    /// Clears forgotten names out of everything that can be proposed.
+    pub fn scrub(&mut self, vocabulary: &Vocabulary) {
+        let guesses = self.guesses.iter_mut().map(|guess| &mut guess.atom);
+        for atom in self.atoms.iter_mut().chain(guesses).filter(|atom| !vocabulary.knows(atom)) {
+            *atom = Atom::default();
+        }
+        let scrub = |arg: &mut Symbol| {
+            if !vocabulary.constants.is_living(*arg) {
+                *arg = Symbol::NONE;
+            }
+        };
+        self.constants.iter_mut().for_each(scrub);
+        self.usages.values_mut().flat_map(|usage| &mut usage.args).for_each(scrub);
+    }
+}
+
+impl Default for Trail {
+    fn default() -> Self {
+        Self {
+            id: 0,
+            pause: 0,
+            atoms: Default::default(),
+            predicates: Default::default(),
+            history: Default::default(),
+            lifted: Default::default(),
+            constants: Default::default(),
+            bag: 0,
+            guesses: Default::default(),
+            closed: Atom::default(),
+            usages: Table::new(MAX_USAGES),
+        }
+    }
+}

@@ -1,0 +1,170 @@
+//! What comes next on a track, in names.
+
+use super::auto::{Imagined, Viewpoint};
+use super::symbol::{Atom, Symbol};
+use super::{Learner, Track};
+use crate::observation::{Name, Percept};
+use std::time::Duration;
+
+/// Sequences are grown from at least this many rivals, so that the likeliest is seldom missed.
+const MIN_BEAM: usize = 4;
+
+/// A percept that may come next.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Prediction {
+    /// What would be perceived.
+    pub percept: Percept,
+    /// The probability that exactly this is next.
+    pub probability: f32,
+    /// The usual seconds until it comes, if that is known.
+    pub eta: Option<f32>,
+}
+
+/// A percept that may come next and would name a constant never seen.
+#[derive(Clone, Debug, PartialEq)]
+pub struct NovelPrediction {
+    /// The relation, with its sign if it has one.
+    pub predicate: Name,
+    /// The constants, with none for each new one.
+    pub args: Vec<Option<Name>>,
+    /// The probability that a percept of this form is next.
+    pub probability: f32,
+    /// The usual seconds until it comes, if that is known.
+    pub eta: Option<f32>,
+}
+
+/// Several percepts that may come one after another.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sequence {
+    /// Each with its probability given those before it, and its seconds from now.
+    pub steps: Vec<Prediction>,
+    /// The probability of the whole.
+    pub probability: f32,
+    /// Whether the track ends after these, which are then fewer than were asked for.
+    pub ends: bool,
+}
+
+/// A track's future as the learner sees it. Asking changes nothing.
+#[derive(Clone, Copy)]
+pub struct Outlook<'a> {
+    pub(super) learner: &'a Learner,
+    pub(super) track: &'a Track,
+}
+
+/// A sequence while it grows.
+#[derive(Clone)]
+struct Daydream {
+    track: Track,
+    imagined: Imagined,
+    sequence: Sequence,
+}
+
+impl Outlook<'_> {
+    /// The `top` likeliest percepts, or those among them all that name the constant `about`.
+    pub fn predictions(self, top: usize, about: Option<&str>) -> Vec<Prediction> {
+        self.likeliest(top, about, |_, _| {})
+    }
+
+    /// [`Outlook::predictions`], and the percepts that need a constant never seen and are as likely as the last of them.
+    pub fn known_and_novel(self, top: usize, about: Option<&str>) -> (Vec<Prediction>, Vec<NovelPrediction>) {
+        let Learner { vocabulary, timing, .. } = self.learner;
+        let name = |&arg: &Symbol| arg.is_name().then(|| vocabulary.constants.name(arg).clone());
+        let mut novel = Vec::new();
+        let known = self.likeliest(top, about, |atom, probability| {
+            if novel.len() < top && atom.args.contains(&Symbol::NEW) {
+                let (predicate, args) =
+                    (vocabulary.predicate_name(atom.predicate), atom.args.iter().map(name).collect());
+                let eta = timing.eta(self.track.last_predicate(), atom.predicate);
+                novel.push(NovelPrediction { predicate, args, probability, eta });
+            }
+        });
+        (known, novel)
+    }
+
+    /// The probability that the track ends here.
+    pub fn ends(self) -> f32 {
+        self.learner.auto.ends(self.learner.viewpoint(self.track, &Imagined::default()))
+    }
+
+    /// The `top` likeliest runs of `steps` percepts, by beam search.
+    pub fn sequences(self, top: usize, steps: usize) -> Vec<Sequence> {
+        let sequence = Sequence { steps: Vec::new(), probability: 1.0, ends: false };
+        let mut beam = vec![Daydream { track: self.track.clone(), imagined: Imagined::default(), sequence }];
+        for _ in 0..steps {
+            beam = self.grow(&beam, top.max(MIN_BEAM));
+        }
+        beam.into_iter().map(|dream| dream.sequence).filter(|sequence| !sequence.steps.is_empty()).take(top).collect()
+    }
+
+    /// Tells `pass` of the atoms met on the way that cannot be named.
+    fn likeliest(self, top: usize, about: Option<&str>, mut pass: impl FnMut(&Atom, f32)) -> Vec<Prediction> {
+        let about = match about.map(|name| self.learner.vocabulary.constants.find(name, 0)) {
+            Some(None) => return Vec::new(),
+            known => known.flatten(),
+        };
+        let name = |(atom, probability): (Atom, f32)| {
+            if atom.is_named() {
+                return Some(self.learner.prediction(self.track, &atom, probability));
+            }
+            pass(&atom, probability);
+            None
+        };
+        self.learner.auto.rank(self.learner.viewpoint(self.track, &Imagined::default()), |atoms| {
+            atoms
+                .filter(|(atom, _)| about.is_none_or(|about| atom.args.contains(&about)))
+                .filter_map(name)
+                .take(top)
+                .collect()
+        })
+    }
+
+    /// The `width` likeliest ways to make the sequences one step longer.
+    fn grow(self, beam: &[Daydream], width: usize) -> Vec<Daydream> {
+        let mut options = Vec::new();
+        for dream in beam {
+            if dream.sequence.ends {
+                options.push((dream, None, dream.sequence.probability));
+                continue;
+            }
+            let can_follow = |(atom, _): &(Atom, f32)| atom.predicate == Symbol::END || atom.is_named();
+            self.learner.auto.rank(self.learner.viewpoint(&dream.track, &dream.imagined), |atoms| {
+                let extend = |step: (Atom, f32)| (dream, Some(step.clone()), dream.sequence.probability * step.1);
+                options.extend(atoms.filter(can_follow).take(width).map(extend));
+            });
+        }
+        options.sort_by(|a, b| b.2.total_cmp(&a.2));
+        let realise = |(dream, step, probability): (&Daydream, Option<(Atom, f32)>, f32)| {
+            let mut dream = dream.clone();
+            dream.sequence.probability = probability;
+            if let Some((atom, chance)) = step {
+                self.imagine(&mut dream, &atom, chance);
+            }
+            dream
+        };
+        options.into_iter().take(width).map(realise).collect()
+    }
+
+    fn imagine(self, Daydream { track, imagined, sequence }: &mut Daydream, atom: &Atom, probability: f32) {
+        if atom.predicate == Symbol::END {
+            sequence.ends = true;
+            return;
+        }
+        let mut step = self.learner.prediction(track, atom, probability);
+        let pause = Duration::try_from_secs_f32(step.eta.unwrap_or(0.0)).unwrap_or(Duration::MAX);
+        step.eta = step.eta.map(|eta| eta + sequence.steps.last().and_then(|last| last.eta).unwrap_or(0.0));
+        sequence.steps.push(step);
+        track.present.advance(atom, pause, &self.learner.settings);
+        self.learner.auto.imagine(&mut track.trail, &track.present, imagined, atom, pause);
+    }
+}
+
+impl Learner {
+    fn viewpoint<'a>(&'a self, track: &'a Track, imagined: &'a Imagined) -> Viewpoint<'a> {
+        track.viewpoint(&self.vocabulary, imagined)
+    }
+
+    fn prediction(&self, track: &Track, atom: &Atom, probability: f32) -> Prediction {
+        let eta = self.timing.eta(track.last_predicate(), atom.predicate);
+        Prediction { percept: self.vocabulary.percept(atom), probability, eta }
+    }
+}

@@ -1,0 +1,201 @@
+//! Learning from relational percepts and ranking the next one, after Tan and Darken's situation learning.
+//!
+//! A [`Learner`] is a plain state machine: it reads no clock and no unseeded randomness, so the same percepts always
+//! give the same answers. Its caller keeps a [`Track`] for each ongoing sequence.
+
+mod auto;
+mod forecast;
+mod lexicon;
+mod present;
+mod settings;
+mod situations;
+mod symbol;
+mod table;
+mod timing;
+mod vocabulary;
+
+pub use forecast::{NovelPrediction, Outlook, Prediction, Sequence};
+pub use settings::{Closings, Limits, PerceptSettings, Predictor};
+pub use situations::Situation;
+
+use crate::observation::Percept;
+use auto::{Auto, Imagined, Trail, Viewpoint};
+use present::Present;
+use serde::{Deserialize, Serialize};
+use situations::Situations;
+use std::time::Duration;
+use symbol::Symbol;
+use timing::Timing;
+use vocabulary::{Arrival, Vocabulary};
+
+/// Everything that a stream has learned from percepts.
+#[derive(Serialize, Deserialize)]
+pub struct Learner {
+    settings: PerceptSettings,
+    vocabulary: Vocabulary,
+    auto: Auto,
+    timing: Timing,
+    situations: Situations,
+    forgotten: Sizes,
+}
+
+/// The present of one ongoing sequence.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Track {
+    present: Present,
+    trail: Trail,
+}
+
+/// How to take in a percept.
+#[derive(Clone, Copy)]
+pub struct Intake {
+    /// The time since the track's last percept.
+    pub pause: Duration,
+    /// Among how many predictions to look for it. Each further one costs time.
+    pub ranks: usize,
+    /// Whether to learn from it, or only follow the track.
+    pub learns: bool,
+}
+
+/// How well a percept was foreseen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Score {
+    /// Its place among the predictions, from 1, if it was among those looked at.
+    pub rank: Option<usize>,
+    /// The probability that it had. A name never seen has the probability of any new name in its place.
+    pub probability: f32,
+    /// Whether it has a name never seen.
+    pub is_novel: bool,
+}
+
+/// Numbers of things remembered, or forgotten.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Sizes {
+    /// Distinct predicates, with `P+` and `P-` as one.
+    pub predicates: usize,
+    /// Distinct constants.
+    pub constants: usize,
+    /// Entries in the predictor's tables.
+    pub contexts: usize,
+    /// Rows of the situation table.
+    pub situations: usize,
+}
+
+impl Learner {
+    /// A learner that knows nothing. The settings must have no [`PerceptSettings::fault`].
+    pub fn new(settings: PerceptSettings) -> Self {
+        Self {
+            vocabulary: Vocabulary::default(),
+            auto: Auto::new(settings.limits.contexts),
+            timing: Timing::new(settings.limits.contexts / 2),
+            situations: Situations::default(),
+            forgotten: Sizes::default(),
+            settings,
+        }
+    }
+
+    /// The settings that it was made with.
+    pub fn settings(&self) -> &PerceptSettings {
+        &self.settings
+    }
+
+    /// Scores a percept against what was expected, learns from it, and moves its track on.
+    pub fn observe(&mut self, track: &mut Track, percept: &Percept, Intake { pause, ranks, learns }: Intake) -> Score {
+        let arrival = self.vocabulary.intern(percept);
+        let imagined = Imagined::default();
+        let verdict = self.auto.meet(track.viewpoint(&self.vocabulary, &imagined), &arrival, ranks, learns);
+        let atom = &arrival.atom;
+        if learns {
+            self.forgotten.situations += self.situations.record(&track.present, atom, self.settings.limits.situations);
+            if track.present.steps > 0 {
+                self.timing.record(track.last_predicate(), atom.predicate, pause);
+            }
+        }
+        track.present.advance(atom, pause, &self.settings);
+        self.auto.advance(&mut track.trail, &track.present, atom, pause);
+        Score { rank: verdict.rank, probability: verdict.probability, is_novel: arrival.is_novel() }
+    }
+
+    /// Learns that a track has run its course.
+    pub fn finish(&mut self, track: &Track) {
+        self.auto.meet(track.viewpoint(&self.vocabulary, &Imagined::default()), &Arrival::end(), 0, true);
+    }
+
+    /// Forgets the names least recently used, if there are too many. `tracks` must be all the live ones.
+    pub fn make_room<'a>(&mut self, tracks: impl Iterator<Item = &'a mut Track>) {
+        let (vocabulary, limits) = (&mut self.vocabulary, &self.settings.limits);
+        if vocabulary.predicates.len() <= limits.predicates && vocabulary.constants.len() <= limits.constants {
+            return;
+        }
+        let mut tracks: Vec<_> = tracks.collect();
+        // An interval that has been open for long must still close when its closing comes.
+        tracks.iter().flat_map(|track| track.present.intervals()).for_each(|atom| vocabulary.touch(atom));
+        for (lexicon, limit, forgotten) in [
+            (&mut vocabulary.predicates, limits.predicates, &mut self.forgotten.predicates),
+            (&mut vocabulary.constants, limits.constants, &mut self.forgotten.constants),
+        ] {
+            if lexicon.len() > limit {
+                *forgotten += lexicon.len() - limit * 2 / 3;
+                lexicon.shrink_to(limit * 2 / 3);
+            }
+        }
+        self.auto.scrub(vocabulary);
+        self.situations.scrub(vocabulary);
+        for track in &mut tracks {
+            track.present.retain(|atom| vocabulary.knows(atom));
+            track.trail.scrub(vocabulary);
+        }
+    }
+
+    /// What comes next on a track.
+    pub fn outlook<'a>(&'a self, track: &'a Track) -> Outlook<'a> {
+        Outlook { learner: self, track }
+    }
+
+    /// The rows of the situation table whose id is greater than `after`, in order.
+    pub fn situations(&self, after: u64) -> impl Iterator<Item = Situation> {
+        self.situations.after(after, &self.vocabulary)
+    }
+
+    /// A track's present situation.
+    pub fn situation(&self, track: &Track) -> Vec<Percept> {
+        track.present.situation().map(|held| self.vocabulary.percept(&held.atom)).collect()
+    }
+
+    /// How much it remembers.
+    pub fn sizes(&self) -> Sizes {
+        Sizes {
+            predicates: self.vocabulary.predicates.len(),
+            constants: self.vocabulary.constants.len(),
+            contexts: self.auto.contexts(),
+            situations: self.situations.len(),
+        }
+    }
+
+    /// How much it has forgotten to stay within its limits.
+    pub fn forgotten(&self) -> Sizes {
+        self.forgotten
+    }
+}
+
+impl Track {
+    /// How many percepts it has had.
+    pub fn percepts(&self) -> u64 {
+        self.present.steps
+    }
+
+    fn last_predicate(&self) -> Symbol {
+        self.trail.predicates[0]
+    }
+
+    fn viewpoint<'a>(&'a self, vocabulary: &'a Vocabulary, imagined: &'a Imagined) -> Viewpoint<'a> {
+        Viewpoint { vocabulary, present: &self.present, trail: &self.trail, imagined }
+    }
+}
+
+impl Score {
+    /// In bits: 0 for a certainty, and 1 more for each halving of the probability.
+    pub fn surprise(&self) -> f32 {
+        self.probability.max(f32::MIN_POSITIVE).recip().log2()
+    }
+}

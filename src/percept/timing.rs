@@ -1,0 +1,51 @@
+//! How long it takes until a predicted percept comes.
+
+use super::symbol::{Symbol, key};
+use super::table::Table;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+const SAMPLES: usize = 9;
+
+/// The last few pauses, in seconds. Their median follows drift and ignores a wild time.
+#[derive(Default, Serialize, Deserialize)]
+struct Pauses {
+    newest_first: [f32; SAMPLES],
+    len: u8,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Timing {
+    /// By pair of consecutive predicates, and by the later one alone.
+    pauses: Table<Pauses>,
+}
+
+impl Timing {
+    pub fn new(limit: usize) -> Self {
+        Self { pauses: Table::new(limit) }
+    }
+
+    pub fn record(&mut self, last: Symbol, next: Symbol, pause: Duration) {
+        for context in contexts(last, next) {
+            let pauses = self.pauses.write(context);
+            pauses.newest_first.copy_within(..SAMPLES - 1, 1);
+            pauses.newest_first[0] = pause.as_secs_f32();
+            pauses.len = (pauses.len + 1).min(SAMPLES as u8);
+        }
+    }
+
+    /// The usual seconds from `last` to `next`; none for the first percept of a track.
+    pub fn eta(&self, last: Symbol, next: Symbol) -> Option<f32> {
+        if last == Symbol::NONE {
+            return None;
+        }
+        let pauses = contexts(last, next).into_iter().find_map(|context| self.pauses.get(context))?;
+        let mut samples = pauses.newest_first;
+        let samples = &mut samples[..pauses.len.into()];
+        Some(*samples.select_nth_unstable_by((samples.len() - 1) / 2, f32::total_cmp).1)
+    }
+}
+
+fn contexts(last: Symbol, next: Symbol) -> [u64; 2] {
+    [key!(next, last), key!(next)]
+}

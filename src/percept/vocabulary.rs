@@ -1,0 +1,89 @@
+//! Percepts to atoms and back.
+
+use super::lexicon::Lexicon;
+use super::symbol::{Atom, Sign, Symbol};
+use crate::observation::{Name, Percept};
+use serde::{Deserialize, Serialize};
+
+/// Set in the tag of an interval's predicate, above the bits of its arity.
+const INTERVAL: u8 = 0x80;
+
+/// The names that a stream knows.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Vocabulary {
+    pub predicates: Lexicon,
+    pub constants: Lexicon,
+}
+
+/// An atom that has just come.
+pub struct Arrival {
+    pub atom: Atom,
+    /// One bit for each of [`Atom::symbols`] whose name had never been seen.
+    new_names: u64,
+}
+
+impl Arrival {
+    pub fn end() -> Self {
+        Self { atom: Atom::new(Symbol::END, &[]), new_names: 0 }
+    }
+
+    pub fn is_novel(&self) -> bool {
+        self.new_names != 0
+    }
+
+    /// Whether the symbol at this depth of the atom is new: 0 is the predicate, 1 the first argument.
+    pub fn is_new(&self, depth: usize) -> bool {
+        self.new_names >> depth & 1 == 1
+    }
+}
+
+impl Vocabulary {
+    pub fn intern(&mut self, percept: &Percept) -> Arrival {
+        let (stem, sign) = split_sign(&percept.predicate);
+        let tag = percept.args.len() as u8 | if sign == Sign::Point { 0 } else { INTERVAL };
+        let (family, is_new) = self.predicates.intern(stem, tag);
+        let mut arrival = Arrival { atom: Atom::new(family.with_sign(sign), &[]), new_names: is_new.into() };
+        for (place, name) in percept.args.iter().enumerate() {
+            let (constant, is_new) = self.constants.intern(name, 0);
+            let is_repeated_new = || arrival.atom.args.iter().position(|&arg| arg == constant);
+            let is_new = is_new || is_repeated_new().is_some_and(|first| arrival.is_new(first + 1));
+            arrival.atom.args.push(constant);
+            arrival.new_names |= u64::from(is_new) << (place + 1);
+        }
+        arrival
+    }
+
+    pub fn arity(&self, predicate: Symbol) -> usize {
+        usize::from(self.predicates.tag(predicate) & !INTERVAL)
+    }
+
+    /// Whether no name of the atom has been forgotten.
+    pub fn knows(&self, atom: &Atom) -> bool {
+        self.predicates.is_living(atom.predicate) && atom.args.iter().all(|&arg| self.constants.is_living(arg))
+    }
+
+    pub fn touch(&mut self, atom: &Atom) {
+        self.predicates.touch(atom.predicate);
+        atom.args.iter().for_each(|&arg| self.constants.touch(arg));
+    }
+
+    pub fn predicate_name(&self, predicate: Symbol) -> Name {
+        let mut name = self.predicates.name(predicate).clone();
+        name.push_str(["", "+", "-"][predicate.sign() as usize]);
+        name
+    }
+
+    pub fn percept(&self, atom: &Atom) -> Percept {
+        let args = atom.args.iter().map(|&arg| self.constants.name(arg).clone()).collect();
+        Percept { predicate: self.predicate_name(atom.predicate), args }
+    }
+}
+
+/// A lone `+` or `-` is the name of a point.
+fn split_sign(predicate: &str) -> (&str, Sign) {
+    match predicate.as_bytes() {
+        [_, .., b'+'] => (&predicate[..predicate.len() - 1], Sign::Open),
+        [_, .., b'-'] => (&predicate[..predicate.len() - 1], Sign::Close),
+        _ => (predicate, Sign::Point),
+    }
+}

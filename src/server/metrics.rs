@@ -1,0 +1,102 @@
+//! What the server counts, and the figures of each stream, which are gathered when they are scraped.
+
+use super::problem::Code;
+use crate::metrics::{counters, gauge, latencies, options, register};
+use crate::streams::{StreamName, Summary};
+use axum::http::StatusCode;
+use prometheus::proto::MetricFamily;
+use prometheus::{GaugeVec, HistogramVec, IntCounterVec, Registry};
+use std::cmp::Reverse;
+use std::time::Duration;
+use strum::VariantArray;
+
+pub struct Metrics {
+    registry: Registry,
+    requests: IntCounterVec,
+    durations: HistogramVec,
+    refusals: IntCounterVec,
+}
+
+impl Metrics {
+    pub fn new(registry: Registry) -> Self {
+        #[cfg(target_os = "linux")]
+        {
+            let process = prometheus::process_collector::ProcessCollector::new(std::process::id() as i32, "portent");
+            registry.register(Box::new(process)).expect("a metric is declared once in a registry");
+        }
+        let refusals = counters(
+            &registry,
+            "refusals_total",
+            "Requests and socket writes refused, by the problem's code.",
+            &["code"],
+        );
+        for code in Code::VARIANTS {
+            refusals.with_label_values(&[<&str>::from(code)]);
+        }
+        Self {
+            requests: counters(&registry, "http_requests_total", "HTTP requests answered.", &["route", "status"]),
+            durations: latencies(&registry, "http_request_duration_seconds", "Time until a reply began.", &["route"]),
+            refusals,
+            registry,
+        }
+    }
+
+    pub fn count_request(&self, route: &str, status: StatusCode, duration: Duration) {
+        self.requests.with_label_values(&[route, status.as_str()]).inc();
+        self.durations.with_label_values(&[route]).observe(duration.as_secs_f64());
+    }
+
+    pub fn count_refusal(&self, code: Code) {
+        self.refusals.with_label_values(&[<&str>::from(code)]).inc();
+    }
+
+    /// Everything, with series of their own for the `reported` streams that have had the most observations.
+    pub fn gather(&self, mut summaries: Vec<(StreamName, Summary)>, reported: usize) -> Vec<MetricFamily> {
+        let scrape = Registry::new();
+        let faulty = summaries.iter().filter(|(_, summary)| summary.fault.is_some()).count();
+        let unreported = summaries.len().saturating_sub(reported);
+        gauge(&scrape, "streams", "Streams that exist.").set(summaries.len() as i64);
+        gauge(&scrape, "streams_faulty", "Streams that do not learn because of a fault or a damaged log.")
+            .set(faulty as i64);
+        gauge(&scrape, "streams_unreported", "Streams that have no series of their own.").set(unreported as i64);
+        summaries.sort_by_key(|(_, summary)| Reverse(summary.seq));
+        summaries.truncate(reported);
+        report_streams(&scrape, &summaries);
+        let mut families = self.registry.gather();
+        families.extend(scrape.gather());
+        families
+    }
+}
+
+fn report_streams(scrape: &Registry, summaries: &[(StreamName, Summary)]) {
+    let gauges = |name, help, labels: &[&str]| register(scrape, GaugeVec::new(options(name, help), labels));
+    let observations =
+        counters(scrape, "stream_observations_total", "Observations that a stream has had.", &["stream"]);
+    let accuracy =
+        gauges("stream_accuracy_ratio", "Running share of percepts among the top predictions.", &["stream", "top"]);
+    let surprise = gauges("stream_surprise", "Running mean surprise of a percept, in bits.", &["stream"]);
+    let sizes = gauges("stream_remembered", "Things that a stream remembers, by kind.", &["stream", "kind"]);
+    let forgotten = counters(
+        scrape,
+        "stream_forgotten_total",
+        "Things forgotten to stay within a limit, by kind.",
+        &["stream", "kind"],
+    );
+    for (name, summary) in summaries {
+        let name = name.as_str();
+        observations.with_label_values(&[name]).inc_by(summary.seq);
+        for (gauges, labels, value) in [
+            (&accuracy, &[name, "1"][..], summary.accuracy.top1()),
+            (&accuracy, &[name, "5"], summary.accuracy.top5()),
+            (&surprise, &[name], summary.accuracy.surprise()),
+        ] {
+            value.inspect(|&value| gauges.with_label_values(labels).set(value));
+        }
+        for (kind, count) in summary.sizes.entries() {
+            sizes.with_label_values(&[name, kind]).set(count as f64);
+        }
+        for (kind, count) in summary.forgotten.entries() {
+            forgotten.with_label_values(&[name, kind]).inc_by(count as u64);
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! HTTP and WebSocket: routes, wire types, access and metrics.
+
+mod access;
+mod extract;
+mod json;
+mod metrics;
+mod openapi;
+mod problem;
+mod routes;
+mod socket;
+mod wire;
+
+pub use access::{Access, Exposed};
+
+use crate::streams::Streams;
+use axum::Router;
+use axum::extract::{MatchedPath, Request, State};
+use axum::middleware::{self, Next};
+use axum::response::{IntoResponse, Response};
+use axum::serve::ListenerExt;
+use metrics::Metrics;
+use problem::{Code, Problem};
+use prometheus::Registry;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+/// How long a stop waits for clients that are still sending or receiving.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// What the operator chooses for the server.
+#[derive(Clone)]
+pub struct Options {
+    /// Who may call it.
+    pub access: Access,
+    /// The largest body, after gzip too, and the largest WebSocket message.
+    pub max_body_bytes: usize,
+    /// The most streams that have metrics of their own.
+    pub max_reported_streams: usize,
+}
+
+/// What the handlers share.
+struct App {
+    streams: Streams,
+    options: Options,
+    metrics: Metrics,
+    openapi: axum::body::Bytes,
+    sockets: TaskTracker,
+    stopping: CancellationToken,
+}
+
+/// Serves until `stop` completes. Then it accepts no more, and waits a little for what is under way.
+pub async fn serve(
+    listener: TcpListener,
+    streams: Streams,
+    options: Options,
+    registry: Registry,
+    stop: impl Future<Output = ()>,
+) {
+    let (routes, description) = routes::all().split_for_parts();
+    let app = Arc::new(App {
+        streams,
+        options,
+        metrics: Metrics::new(registry),
+        openapi: openapi::describe(description).into(),
+        sockets: TaskTracker::new(),
+        stopping: CancellationToken::new(),
+    });
+    // Small pushes must not wait for the acknowledgement of the one before.
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let server =
+        axum::serve(listener, router(routes, &app)).with_graceful_shutdown(app.stopping.clone().cancelled_owned());
+    let server = tokio::spawn(server.into_future());
+
+    stop.await;
+    app.stopping.cancel();
+    app.sockets.close();
+    let finished = async { tokio::join!(server, app.sockets.wait()) };
+    if tokio::time::timeout(GRACE, finished).await.is_err() {
+        tracing::warn!("stopping without the clients that are still connected");
+    }
+}
+
+fn router(routes: Router<Arc<App>>, app: &Arc<App>) -> Router {
+    routes
+        .fallback(async || Problem::new(Code::NotFound, "there is no such route; /openapi.json lists them"))
+        .method_not_allowed_fallback(async || {
+            Problem::new(Code::MethodNotAllowed, "the `Allow` header lists this route's methods")
+        })
+        .layer(middleware::from_fn_with_state(app.clone(), admit_and_count))
+        .with_state(app.clone())
+}
+
+async fn admit_and_count(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let (started, route) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
+    let response = match app.options.access.check(request.uri(), request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err(problem) => problem.into_response(),
+    };
+    let route = route.as_ref().map_or("unknown", MatchedPath::as_str);
+    app.metrics.count_request(route, response.status(), started.elapsed());
+    if let Some(&code) = response.extensions().get::<Code>() {
+        app.metrics.count_refusal(code);
+        tracing::debug!(route, ?code, "refused");
+    }
+    response
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self { access: Access::Local, max_body_bytes: 128 << 20, max_reported_streams: 100 }
+    }
+}

@@ -1,0 +1,151 @@
+//! Errors as RFC 9457 problem documents. This is the one place that gives an error its status.
+
+use crate::input::InputError;
+use crate::store::StoreError;
+use crate::streams::{InvalidName, StreamError};
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// Why a request was refused. Unless `code` is `outcome_unknown`, it changed nothing.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Problem {
+    /// The HTTP status.
+    status: u16,
+    /// The name of that status.
+    title: &'static str,
+    code: Code,
+    /// What is wrong, where, and how to mend it.
+    detail: String,
+    /// The line of the body at fault, from 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    /// The field, parameter or header at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+}
+
+/// The kind of a problem, for programs to act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Code {
+    BadInput,
+    BadSettings,
+    KeyReused,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    TooLarge,
+    UnsupportedType,
+    Busy,
+    LimitReached,
+    DiskFull,
+    Unavailable,
+    OutcomeUnknown,
+    Damaged,
+    Fault,
+}
+
+impl Code {
+    fn status(self) -> StatusCode {
+        match self {
+            Self::BadInput => StatusCode::BAD_REQUEST,
+            Self::BadSettings | Self::KeyReused => StatusCode::UNPROCESSABLE_ENTITY,
+            Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::Forbidden => StatusCode::FORBIDDEN,
+            Self::NotFound => StatusCode::NOT_FOUND,
+            Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::UnsupportedType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
+            Self::Busy | Self::LimitReached => StatusCode::TOO_MANY_REQUESTS,
+            Self::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
+            Self::Unavailable | Self::OutcomeUnknown => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Damaged | Self::Fault => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+}
+
+impl Problem {
+    pub fn new(code: Code, detail: impl ToString) -> Self {
+        let status = code.status();
+        let title = status.canonical_reason().unwrap_or_default();
+        Self { status: status.as_u16(), title, code, detail: detail.to_string(), line: None, field: None }
+    }
+
+    /// A bad parameter or header. `kind` is what to call it.
+    pub fn in_field(kind: &str, field: &str, reason: impl std::fmt::Display) -> Self {
+        Self { field: Some(field.into()), ..Self::new(Code::BadInput, format!("{kind} `{field}`: {reason}")) }
+    }
+
+    /// JSON that is not what was `expected`.
+    pub fn in_json(expected: &str, error: &serde_json::Error) -> Self {
+        Self { line: Some(error.line()), ..Self::new(Code::BadInput, format!("{expected}: {error}")) }
+    }
+
+    pub fn code(&self) -> Code {
+        self.code
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let (code, status) = (self.code, self.code.status());
+        if matches!(code, Code::DiskFull | Code::OutcomeUnknown | Code::Damaged | Code::Fault) {
+            tracing::warn!(detail = self.detail, "a request failed");
+        }
+        let mut response = (status, super::json::Json(self)).into_response();
+        let mut set = |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
+        set(header::CONTENT_TYPE, "application/problem+json");
+        match status {
+            StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => set(header::RETRY_AFTER, "1"),
+            _ => None,
+        };
+        response.extensions_mut().insert(code);
+        response
+    }
+}
+
+impl From<InputError> for Problem {
+    fn from(error: InputError) -> Self {
+        let problem = Self::new(if error == InputError::TooMany { Code::TooLarge } else { Code::BadInput }, &error);
+        match error {
+            InputError::Invalid { line, field, .. } => Self { line: Some(line), field, ..problem },
+            InputError::Empty | InputError::TooMany => problem,
+        }
+    }
+}
+
+impl From<InvalidName> for Problem {
+    fn from(error: InvalidName) -> Self {
+        Self::in_field("parameter", "stream", error)
+    }
+}
+
+impl From<StreamError> for Problem {
+    fn from(error: StreamError) -> Self {
+        let code = match &error {
+            StreamError::Settings(cause) => {
+                return Self { field: Some(cause.field.clone()), ..Self::new(Code::BadSettings, &error) };
+            }
+            StreamError::Store(StoreError::OutcomeUnknown(_)) => {
+                return Self::new(
+                    Code::OutcomeUnknown,
+                    format!("{error}; with an idempotency key it is safe to try again"),
+                );
+            }
+            StreamError::NotFound | StreamError::Store(StoreError::Gone) => Code::NotFound,
+            StreamError::Busy | StreamError::Store(StoreError::Conflict) => Code::Busy,
+            StreamError::TooManyStreams(_) | StreamError::TooManySubscribers(_) => Code::LimitReached,
+            StreamError::KeyReused => Code::KeyReused,
+            StreamError::Stopped | StreamError::ReadFailed => Code::Fault,
+            StreamError::Closing | StreamError::Store(StoreError::Failed(_)) => Code::Unavailable,
+            StreamError::Store(StoreError::Full) => Code::DiskFull,
+            StreamError::Store(StoreError::Damaged(_)) => Code::Damaged,
+        };
+        Self::new(code, error)
+    }
+}

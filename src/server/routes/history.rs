@@ -1,0 +1,95 @@
+//! A stream's observations, in the form in which they can be posted again.
+
+use super::NoParams;
+use crate::observation::{End, Name, Observation};
+use crate::server::App;
+use crate::server::extract::{Named, Params};
+use crate::server::json::write_line;
+use crate::server::problem::Problem;
+use crate::server::wire::track_name;
+use crate::streams::{History, StreamError, blocking};
+use axum::body::Body;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use serde::Serialize;
+use std::sync::Arc;
+use utoipa::ToSchema;
+
+/// A percept, the end of a track, or both.
+#[derive(Serialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Record {
+    /// Seconds; a write may also give an ISO 8601 date and time. Left out, it is the track's last time plus 1.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<NumberOrText>, example = 1.5)]
+    time: Option<f64>,
+    /// The sequence that this belongs to. Left out, the default track.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<NumberOrText>, example = "c7")]
+    track: Option<Name>,
+    /// With `+` at its end it opens an interval, and with `-` it closes one. Only an `end` may come without it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<NumberOrText>, example = "loc+")]
+    predicate: Option<Name>,
+    /// Up to 32 constants. A number is read as its text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<NumberOrText>>, max_items = 32, example = json!(["Ed", "road"]))]
+    args: Option<Vec<Name>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    end: Option<Ending>,
+}
+
+/// `true` ends the track; `"cut"` says that only the recording stopped.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+enum Ending {
+    Finished(bool),
+    Cut(&'static str),
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+#[expect(dead_code, reason = "it only describes what a write may hold")]
+enum NumberOrText {
+    Number(f64),
+    Text(String),
+}
+
+/// Export all observations
+///
+/// The lines can be posted again. If the log cannot be read to its end, the reply breaks off without its last chunk.
+#[utoipa::path(
+    get, path = "/v1/streams/{stream}/history", tag = "reading", params(Named),
+    responses((status = OK, description = "One record per line.", body = Record, content_type = "application/x-ndjson")),
+)]
+pub async fn get_history(
+    State(app): State<Arc<App>>,
+    Named(name): Named,
+    _: Params<NoParams>,
+) -> Result<impl IntoResponse, Problem> {
+    let history = app.streams.find(&name)?.history().await?;
+    let chunks = futures_util::stream::try_unfold(history, next_chunk);
+    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(chunks)))
+}
+
+async fn next_chunk(mut history: History) -> Result<Option<(Vec<u8>, History)>, StreamError> {
+    let page =
+        history.next_page().await.inspect_err(|error| tracing::warn!(%error, "an export of history broke off"))?;
+    Ok(page.map(|page| {
+        let mut chunk = Vec::new();
+        blocking(true, || page.into_iter().for_each(|observation| write_line(&mut chunk, &Record::from(observation))));
+        (chunk, history)
+    }))
+}
+
+impl From<Observation> for Record {
+    fn from(Observation { time, track, percept, end }: Observation) -> Self {
+        let (predicate, args) = percept.map(|percept| (percept.predicate, percept.args)).unzip();
+        let end = end.map(|end| match end {
+            End::Finished => Ending::Finished(true),
+            End::Cut => Ending::Cut("cut"),
+        });
+        Self { time, track: track_name(track), predicate, args, end }
+    }
+}

@@ -1,0 +1,110 @@
+//! What comes next on a track.
+
+use crate::observation::Name;
+use crate::percept::{self, Outlook};
+use crate::server::App;
+use crate::server::extract::{Bounded, Named, Params, Top};
+use crate::server::json::Json;
+use crate::server::problem::Problem;
+use crate::server::wire::{Prediction, convert};
+use crate::streams::Effort;
+use axum::extract::State;
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use utoipa::{IntoParams, ToSchema};
+
+const MAX_SEQUENCES: usize = 10;
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Question {
+    /// Left out, the default track. An unknown track is a fresh one.
+    #[param(value_type = String)]
+    track: Name,
+    /// How many predictions, novel atoms and sequences to return; of sequences, at most 10.
+    #[param(value_type = u8, default = 5, maximum = 100)]
+    top: Top,
+    /// Adds `sequences` of this many percepts.
+    #[param(value_type = u8, maximum = 50)]
+    steps: Bounded<0, 0, 50>,
+    /// Keeps the predictions and novel atoms that name this constant. Their probabilities stay as they are.
+    #[param(value_type = String)]
+    about: Option<Name>,
+}
+
+/// What comes next on a track.
+#[derive(Serialize, ToSchema)]
+pub struct Forecast {
+    /// How many observations the stream has had.
+    seq: u64,
+    /// Likeliest first; empty when nothing is known.
+    predictions: Vec<Prediction>,
+    /// The likely atoms that need a constant never seen.
+    novel: Vec<Novel>,
+    /// The probability that the track ends here; 0 until some track of the stream has.
+    ends: f32,
+    /// With `steps`, the likeliest runs of percepts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    sequences: Option<Vec<Sequence>>,
+}
+
+/// A percept that may come next, with null for each constant never seen.
+#[derive(Serialize, ToSchema)]
+struct Novel {
+    #[schema(value_type = String)]
+    predicate: Name,
+    #[schema(value_type = Vec<Option<String>>, example = json!([null, "road"]))]
+    args: Vec<Option<Name>>,
+    probability: f32,
+    #[schema(required)]
+    eta: Option<f32>,
+}
+
+/// Percepts that may come one after another.
+#[derive(Serialize, ToSchema)]
+struct Sequence {
+    /// The probability of the whole.
+    probability: f32,
+    /// Each with its probability given those before it, and its `eta` from now.
+    steps: Vec<Prediction>,
+    /// Whether the track ends after these, which are then fewer than `steps`.
+    ends: bool,
+}
+
+/// Rank what comes next
+///
+/// Reading never changes what is learned.
+#[utoipa::path(
+    get, path = "/v1/streams/{stream}/predictions", tag = "reading", params(Named, Question),
+    responses((status = OK, description = "What comes next.", body = Forecast)),
+)]
+pub async fn get_predictions(
+    State(app): State<Arc<App>>,
+    Named(name): Named,
+    Params(question): Params<Question>,
+) -> Result<Json<Forecast>, Problem> {
+    let effort = if question.steps.0 > 0 { Effort::Heavy } else { Effort::Light };
+    let stream = app.streams.find(&name)?;
+    Ok(Json(stream.read(effort, move |model| forecast(model.seq(), model.outlook(&question.track), &question)).await?))
+}
+
+fn forecast(seq: u64, outlook: Outlook, question: &Question) -> Forecast {
+    let (top, steps, about) = (question.top.0, question.steps.0, question.about.as_deref());
+    let (predictions, novel) = outlook.known_and_novel(top, about);
+    let sequences = (steps > 0).then(|| convert(outlook.sequences(top.min(MAX_SEQUENCES), steps)));
+    Forecast { seq, predictions: convert(predictions), novel: convert(novel), ends: outlook.ends(), sequences }
+}
+
+impl From<percept::NovelPrediction> for Novel {
+    fn from(percept::NovelPrediction { predicate, args, probability, eta }: percept::NovelPrediction) -> Self {
+        Self { predicate, args, probability, eta }
+    }
+}
+
+impl From<percept::Sequence> for Sequence {
+    fn from(percept::Sequence { steps, probability, ends }: percept::Sequence) -> Self {
+        Self { probability, steps: convert(steps), ends }
+    }
+}

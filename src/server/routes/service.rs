@@ -1,0 +1,54 @@
+//! The service itself: health, metrics and its own description.
+
+use crate::server::App;
+use crate::server::problem::{Code, Problem};
+use crate::streams::blocking;
+use axum::extract::State;
+use axum::http::header;
+use axum::response::IntoResponse;
+use prometheus::{TEXT_FORMAT, TextEncoder};
+use std::sync::Arc;
+
+const WELCOME: &str = concat!(
+    "Portent ",
+    env!("CARGO_PKG_VERSION"),
+    "\n\nPOST events such as (loc+ Ed road) to /v1/streams/NAME/percepts, and the reply ranks what comes next.\n",
+    "The whole interface is described at /openapi.json.\n"
+);
+
+/// Say how to begin
+#[utoipa::path(get, path = "/", tag = "service", security(()), responses((status = OK, description = "A few lines of text.", body = String)))]
+pub async fn get_welcome() -> &'static str {
+    WELCOME
+}
+
+/// Check liveness
+#[utoipa::path(get, path = "/healthz", tag = "service", security(()), responses((status = OK, description = "The process runs.", body = String)))]
+pub async fn get_health() -> &'static str {
+    "ok\n"
+}
+
+/// Check readiness
+#[utoipa::path(get, path = "/readyz", tag = "service", security(()), responses((status = OK, description = "All streams have loaded.", body = String)))]
+pub async fn get_readiness(State(app): State<Arc<App>>) -> Result<&'static str, Problem> {
+    if app.streams.is_ready() {
+        Ok("ready\n")
+    } else {
+        Err(Problem::new(Code::Unavailable, "streams are still loading"))
+    }
+}
+
+/// Scrape the metrics
+#[utoipa::path(get, path = "/metrics", tag = "service", responses((status = OK, description = "Prometheus text.", body = String)))]
+pub async fn get_metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Problem> {
+    let text = blocking(true, || {
+        TextEncoder.encode_to_string(&app.metrics.gather(app.streams.summaries(), app.options.max_reported_streams))
+    });
+    Ok(([(header::CONTENT_TYPE, TEXT_FORMAT)], text.map_err(|error| Problem::new(Code::Fault, error))?))
+}
+
+/// Get this description
+#[utoipa::path(get, path = "/openapi.json", tag = "service", security(()), responses((status = OK, description = "OpenAPI 3.1.", body = Object)))]
+pub async fn get_openapi(State(app): State<Arc<App>>) -> impl IntoResponse {
+    ([(header::CONTENT_TYPE, "application/json")], app.openapi.clone())
+}

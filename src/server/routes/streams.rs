@@ -1,0 +1,151 @@
+//! Listing, describing, configuring and deleting streams.
+
+use super::NoParams;
+use crate::input;
+use crate::model::{Census, Settings};
+use crate::server::App;
+use crate::server::extract::{Content, Limit, Named, Params};
+use crate::server::json::Json;
+use crate::server::problem::{Code, Problem};
+use crate::server::wire::page;
+use crate::streams::{StreamName, Summary};
+use axum::extract::State;
+use axum::http::StatusCode;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use utoipa::{IntoParams, ToSchema};
+
+const MAX_SETTINGS_BYTES: usize = 1 << 20;
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// The most streams to return.
+    #[param(value_type = u16, default = 100, minimum = 1, maximum = 1000)]
+    limit: Limit,
+    /// The `next_cursor` of the page before.
+    cursor: String,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct StreamPage {
+    /// By name.
+    streams: Vec<Description>,
+    /// Present while more remain.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    next_cursor: Option<String>,
+}
+
+/// A stream at a glance.
+#[derive(Serialize, ToSchema)]
+#[schema(as = Stream)]
+pub struct Description {
+    name: String,
+    /// How many observations it has had.
+    seq: u64,
+    settings: Settings,
+    /// How many `constants`, `contexts`, `predicates`, `situations` and `tracks` it remembers.
+    sizes: BTreeMap<&'static str, usize>,
+    /// How many of each it has forgotten to stay within its limits.
+    forgotten: BTreeMap<&'static str, usize>,
+    accuracy: Accuracy,
+    /// Present if the stream does not learn, and says why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    fault: Option<String>,
+}
+
+/// Running means over recent percepts; null before the first.
+#[derive(Serialize, ToSchema)]
+struct Accuracy {
+    /// The share that were the first prediction.
+    #[schema(required)]
+    top1: Option<f32>,
+    /// The share that were among the first five.
+    #[schema(required)]
+    top5: Option<f32>,
+    /// The mean surprise, in bits.
+    #[schema(required)]
+    surprise: Option<f32>,
+}
+
+/// List the streams
+#[utoipa::path(
+    get, path = "/v1/streams", tag = "streams", params(Paging),
+    responses((status = OK, description = "A page of the streams.", body = StreamPage)),
+)]
+pub async fn list_streams(
+    State(app): State<Arc<App>>,
+    Params(Paging { limit, cursor }): Params<Paging>,
+) -> Json<StreamPage> {
+    app.streams.loaded().await;
+    let later = app.streams.summaries().into_iter().filter(|(name, _)| name.as_str() > cursor.as_str());
+    let (streams, next_cursor) =
+        page(later.map(|(name, summary)| describe(&name, summary)), limit.0, |stream| stream.name.clone());
+    Json(StreamPage { streams, next_cursor })
+}
+
+/// Describe a stream
+#[utoipa::path(
+    get, path = "/v1/streams/{stream}", tag = "streams", params(Named),
+    responses((status = OK, description = "The stream.", body = Description)),
+)]
+pub async fn get_stream(
+    State(app): State<Arc<App>>,
+    Named(name): Named,
+    _: Params<NoParams>,
+) -> Result<Json<Description>, Problem> {
+    Ok(Json(describe(&name, app.streams.find(&name)?.summary().await?)))
+}
+
+/// Make a stream, or change its settings
+///
+/// The body is a JSON merge patch, in which null restores a default. A change under `percepts` relearns all history,
+/// and the reply comes when that is done.
+#[utoipa::path(
+    put, path = "/v1/streams/{stream}", tag = "streams", params(Named), request_body = Option<Settings>,
+    responses(
+        (status = OK, description = "The stream, changed.", body = Description),
+        (status = CREATED, description = "The stream, new.", body = Description),
+    ),
+)]
+pub async fn put_stream(
+    State(app): State<Arc<App>>,
+    Named(name): Named,
+    _: Params<NoParams>,
+    Content(body): Content,
+) -> Result<(StatusCode, Json<Description>), Problem> {
+    if body.len() > MAX_SETTINGS_BYTES {
+        return Err(Problem::new(Code::TooLarge, format!("settings may have at most {MAX_SETTINGS_BYTES} bytes")));
+    }
+    let text = input::text(&body)?;
+    let patch = if text.trim().is_empty() { Ok(Default::default()) } else { serde_json::from_str(&text) };
+    let patch = patch.map_err(|error| Problem::in_json("the settings must be a JSON object", &error))?;
+    let (summary, is_new) = app.streams.enter(&name)?.configure(patch).await?;
+    Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(describe(&name, summary))))
+}
+
+/// Erase a stream
+#[utoipa::path(
+    delete, path = "/v1/streams/{stream}", tag = "streams", params(Named),
+    responses((status = NO_CONTENT, description = "Its history, settings and all that it learned are gone.")),
+)]
+pub async fn delete_stream(
+    State(app): State<Arc<App>>,
+    Named(name): Named,
+    _: Params<NoParams>,
+) -> Result<StatusCode, Problem> {
+    app.streams.find(&name)?.delete().await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+fn describe(name: &StreamName, Summary { seq, settings, sizes, forgotten, accuracy, fault }: Summary) -> Description {
+    let [top1, top5, surprise] =
+        [accuracy.top1(), accuracy.top5(), accuracy.surprise()].map(|mean| mean.map(|mean| mean as f32));
+    let [sizes, forgotten] = [sizes, forgotten].map(|census: Census| census.entries().into());
+    let (accuracy, fault) = (Accuracy { top1, top5, surprise }, fault.map(|fault| fault.to_string()));
+    Description { name: name.to_string(), seq, settings, sizes, forgotten, accuracy, fault }
+}

@@ -1,0 +1,115 @@
+//! What is said on a WebSocket, in either direction.
+
+use crate::input;
+use crate::observation::Name;
+use crate::server::extract::{Bounded, idempotency_key};
+use crate::server::problem::Problem;
+use crate::server::wire::{Prediction, Receipt, Scored, convert, track_name};
+use crate::streams::{Push, Write};
+use axum::extract::ws::Message;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+/// Whatever JSON the client tags a write with, to be returned as it came.
+pub type Id = Option<Box<RawValue>>;
+
+#[derive(Serialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub enum Outgoing {
+    Hello {
+        seq: u64,
+    },
+    Predictions {
+        seq: u64,
+        track: Option<Name>,
+        predictions: Vec<Prediction>,
+        scored: Option<Scored>,
+    },
+    Lagged {
+        missed: u64,
+    },
+    Deleted,
+    Ack {
+        id: Id,
+        #[serde(flatten)]
+        receipt: Receipt,
+    },
+    Error {
+        id: Id,
+        #[serde(flatten)]
+        problem: Problem,
+    },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Incoming<'a> {
+    #[serde(rename = "type")]
+    _kind: Kind,
+    id: Id,
+    #[serde(borrow)]
+    data: &'a RawValue,
+    key: Option<String>,
+    #[serde(default)]
+    top: Bounded<0, 0, 100>,
+    #[serde(default)]
+    each: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Kind {
+    Percepts,
+}
+
+/// What can be saved of a message that is not understood.
+#[derive(Deserialize)]
+struct Tagged {
+    id: Id,
+}
+
+impl Outgoing {
+    pub fn predictions(push: &Push, top: usize) -> Self {
+        Self::Predictions {
+            seq: push.seq,
+            track: track_name(push.track.clone()),
+            predictions: convert(push.predictions.iter().take(top).cloned()),
+            scored: push.scored.map(Scored::from),
+        }
+    }
+}
+
+impl From<Outgoing> for Message {
+    fn from(message: Outgoing) -> Self {
+        Self::text(serde_json::to_string(&message).expect("a message has only plain data"))
+    }
+}
+
+pub fn read_write(message: &[u8]) -> (Id, Result<Write, Problem>) {
+    match serde_json::from_slice::<Incoming>(message) {
+        Ok(mut incoming) => (incoming.id.take(), incoming.into_write()),
+        Err(error) => {
+            let id = serde_json::from_slice::<Tagged>(message).ok().and_then(|tagged| tagged.id);
+            (
+                id,
+                Err(Problem::in_json(
+                    r#"expected a message such as {"type": "percepts", "id": 1, "data": [...]}"#,
+                    &error,
+                )),
+            )
+        }
+    }
+}
+
+impl Incoming<'_> {
+    fn into_write(self) -> Result<Write, Problem> {
+        let key = self.key.map(|key| idempotency_key("field", "key", key.as_bytes())).transpose()?;
+        let json = self.data.get();
+        // A string holds what the body of a POST would, such as atoms.
+        let text = json.starts_with('"').then(|| serde_json::from_str::<String>(json)).transpose();
+        let text = text.map_err(|error| Problem::in_field("field", "data", error))?;
+        let mut write = Write::new(input::percepts(text.as_deref().unwrap_or(json))?, key);
+        (write.top, write.each) = (self.top.0, self.each);
+        Ok(write)
+    }
+}

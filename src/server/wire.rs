@@ -1,0 +1,101 @@
+//! The shapes that more than one reply or message has.
+
+use crate::observation::Name;
+use crate::percept;
+use crate::streams;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+/// A percept that may come next.
+#[derive(Serialize, ToSchema)]
+pub struct Prediction {
+    #[schema(value_type = String, example = "loc-")]
+    predicate: Name,
+    #[schema(value_type = Vec<String>, example = json!(["Fox2", "road"]))]
+    args: Vec<Name>,
+    /// The probability that exactly this is next.
+    probability: f32,
+    /// The usual seconds until it comes; null before a track's first percept, or while that is not known.
+    #[schema(required)]
+    eta: Option<f32>,
+}
+
+/// How well a percept was foreseen.
+#[derive(Serialize, ToSchema)]
+pub struct Scored {
+    /// Its place among the predictions, from 1; null if it was not among the first 20.
+    #[schema(required)]
+    rank: Option<usize>,
+    /// The probability that it had. A name never seen has the probability of any new name in its place.
+    probability: f32,
+    /// Minus the base-2 logarithm of that probability.
+    surprise: f32,
+    /// Whether it has a name never seen.
+    novel: bool,
+}
+
+/// The answer to a write that is on disk.
+#[derive(Serialize, ToSchema)]
+pub struct Receipt {
+    /// How many observations the stream has had, with these.
+    seq: u64,
+    /// How many observations this added. The end of a track, sent alone, is not one.
+    accepted: usize,
+    /// How many of them ran backward in time on their track.
+    out_of_order: usize,
+    /// Present if the idempotency key was known, so that nothing was added.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    #[schema(required = false)]
+    replayed: bool,
+    /// For the last percept; null if none was added.
+    #[schema(required)]
+    scored: Option<Scored>,
+    /// What comes next on the track of the last record, likeliest first.
+    predictions: Vec<Prediction>,
+    /// With `each=true`, one for each observation.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    results: Option<Vec<Scored>>,
+}
+
+/// The default track is null on the wire.
+pub fn track_name(track: Name) -> Option<Name> {
+    Some(track).filter(|track| !track.is_empty())
+}
+
+pub fn convert<A, B: From<A>>(items: impl IntoIterator<Item = A>) -> Vec<B> {
+    items.into_iter().map(B::from).collect()
+}
+
+/// Up to `limit` items, and the cursor of the last if more follow it.
+pub fn page<T>(
+    items: impl Iterator<Item = T>,
+    limit: usize,
+    cursor: impl Fn(&T) -> String,
+) -> (Vec<T>, Option<String>) {
+    let mut items: Vec<T> = items.take(limit + 1).collect();
+    let has_more = items.len() > limit;
+    items.truncate(limit);
+    let next_cursor = items.last().filter(|_| has_more).map(cursor);
+    (items, next_cursor)
+}
+
+impl From<percept::Prediction> for Prediction {
+    fn from(percept::Prediction { percept, probability, eta }: percept::Prediction) -> Self {
+        Self { predicate: percept.predicate, args: percept.args, probability, eta }
+    }
+}
+
+impl From<percept::Score> for Scored {
+    fn from(score: percept::Score) -> Self {
+        Self { rank: score.rank, probability: score.probability, surprise: score.surprise(), novel: score.is_novel }
+    }
+}
+
+impl From<streams::Receipt> for Receipt {
+    fn from(receipt: streams::Receipt) -> Self {
+        let streams::Receipt { seq, accepted, out_of_order, replayed, scored, results, predictions } = receipt;
+        let (scored, predictions, results) = (scored.map(Scored::from), convert(predictions), results.map(convert));
+        Self { seq, accepted, out_of_order, replayed, scored, predictions, results }
+    }
+}

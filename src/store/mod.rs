@@ -1,0 +1,81 @@
+//! Where streams are kept: a log of records for each, which is the truth, and a snapshot, which is a cache.
+
+mod snapshots;
+mod sqlite;
+
+pub use sqlite::{OpenError, SqliteStore};
+
+use async_trait::async_trait;
+use std::sync::Arc;
+
+/// Names one life of a stream: one that is deleted and made again has another id.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StreamId(pub i64);
+
+/// A stream in the store.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listing {
+    /// Its present life.
+    pub id: StreamId,
+    /// The name that users know it by.
+    pub name: String,
+    /// The number of its last record. Records are numbered from 1, without gaps.
+    pub head: u64,
+}
+
+/// The content of a record, which means nothing to the store.
+pub type Payload = Arc<[u8]>;
+
+/// Why the store did not do what was asked.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StoreError {
+    /// Someone else has written to the stream. Catch up, then try again.
+    #[error("the stream was changed by another writer")]
+    Conflict,
+    /// The records may or may not have been stored.
+    #[error("the store could not say whether the write was kept: {0}")]
+    OutcomeUnknown(String),
+    /// There is no such stream, or there is no longer.
+    #[error("the stream has been deleted")]
+    Gone,
+    /// Nothing was stored, for lack of space.
+    #[error("the disk is full")]
+    Full,
+    /// What was stored cannot be read back as it was written.
+    #[error("the log is damaged: {0}")]
+    Damaged(String),
+    /// Nothing was stored, for another reason.
+    #[error("the store failed: {0}")]
+    Failed(String),
+}
+
+/// A back end for streams. A write that succeeds is on disk, and any write is kept whole or not at all.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// All streams, by name.
+    async fn list(&self) -> Result<Vec<Listing>, StoreError>;
+
+    /// Makes a stream with its first records. It is a conflict if the name is taken.
+    async fn create(&self, name: &str, payloads: Vec<Payload>) -> Result<StreamId, StoreError>;
+
+    /// Adds records after `head`. It is a conflict if that is not the stream's last record.
+    async fn append(&self, id: StreamId, head: u64, payloads: Vec<Payload>) -> Result<(), StoreError>;
+
+    /// Some of the records that directly follow `after`, in order and checked; none if that is the head.
+    async fn read(&self, id: StreamId, after: u64) -> Result<Vec<Payload>, StoreError>;
+
+    /// Erases a stream's records and its snapshot.
+    async fn delete(&self, id: StreamId) -> Result<(), StoreError>;
+
+    /// The stream's snapshot, if it has one that is whole.
+    async fn load_snapshot(&self, id: StreamId) -> Option<Vec<u8>>;
+
+    /// Replaces the stream's snapshot.
+    async fn save_snapshot(&self, id: StreamId, snapshot: Vec<u8>) -> Result<(), StoreError>;
+
+    /// Finishes all work and lets go of the storage. Later calls fail.
+    async fn close(&self);
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,62 @@
+//! Reading a stream's observations back from its log.
+
+use super::record::{self, Record};
+use super::{StreamError, blocking};
+use crate::model::{Clock, Tracks};
+use crate::observation::Observation;
+use crate::store::{Payload, Store, StreamId};
+use std::sync::Arc;
+
+/// About how many bytes of records go into one page.
+const PAGE_BYTES: usize = 64 << 10;
+
+/// The observations that a stream had when they were asked for, in pages. It does not hold up the stream.
+pub struct History {
+    store: Arc<dyn Store>,
+    id: StreamId,
+    head: u64,
+    decoded: u64,
+    fetched: std::vec::IntoIter<Payload>,
+    /// The log holds times as they were given, so those left out are worked out as the model did.
+    clocks: Tracks<Clock>,
+}
+
+impl History {
+    pub(super) fn new(store: Arc<dyn Store>, id: StreamId, head: u64, max_tracks: usize) -> Self {
+        Self { store, id, head, decoded: 0, fetched: Default::default(), clocks: Tracks::new(max_tracks) }
+    }
+
+    /// The next observations, in which every percept has its time; none after the last.
+    pub async fn next_page(&mut self) -> Result<Option<Vec<Observation>>, StreamError> {
+        if self.decoded >= self.head {
+            return Ok(None);
+        }
+        if self.fetched.len() == 0 {
+            self.fetched = self.store.read(self.id, self.decoded).await?.into_iter();
+        }
+        blocking(true, || self.decode_some()).map(Some)
+    }
+
+    fn decode_some(&mut self) -> Result<Vec<Observation>, StreamError> {
+        let (mut page, mut bytes) = (Vec::new(), 0);
+        while bytes < PAGE_BYTES
+            && self.decoded < self.head
+            && let Some(payload) = self.fetched.next()
+        {
+            self.decoded += 1;
+            bytes += payload.len();
+            if let Record::Write(_, observations) = record::decode(&payload)? {
+                page.extend(observations);
+            }
+        }
+        for observation in &mut page {
+            if observation.percept.is_some() {
+                observation.time = Some(self.clocks.enter(&observation.track).tick(observation.time).time);
+            }
+            if observation.end.is_some() {
+                self.clocks.remove(&observation.track);
+            }
+        }
+        Ok(page)
+    }
+}

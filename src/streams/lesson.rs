@@ -1,0 +1,60 @@
+//! Teaching a write to the model, and gathering what its sender and the subscribers are to be told.
+
+use super::subscribers::{Notice, Push, Subscribers};
+use super::write::{Receipt, Write};
+use crate::model::Model;
+use crate::observation::Name;
+use hashlink::LinkedHashMap;
+use std::hash::RandomState;
+use std::sync::Arc;
+
+/// A percept whose score is reported is looked for among this many predictions.
+pub const REPORTED_RANKS: usize = 20;
+
+pub fn teach(model: &mut Model, write: &Write, subscribers: &Subscribers) -> (Receipt, Vec<Notice>) {
+    let observations = &write.observations;
+    let heard = heard_tracks(write, subscribers);
+    let last_percept = observations.iter().rposition(|observation| observation.percept.is_some());
+    let mut receipt = Receipt { results: write.each.then(Vec::new), ..Receipt::default() };
+    let mut heard_scores = Vec::with_capacity(heard.len());
+
+    for (at, observation) in observations.iter().enumerate() {
+        let is_heard = heard.get(heard_scores.len()).is_some_and(|&(position, _)| position == at);
+        let is_reported = write.each || is_heard || Some(at) == last_percept;
+        let outcome = model.observe(observation, if is_reported { REPORTED_RANKS } else { 0 });
+        if is_heard {
+            heard_scores.push(outcome.score);
+        }
+        if let Some(score) = outcome.score {
+            receipt.accepted += 1;
+            receipt.out_of_order += usize::from(outcome.is_backward);
+            receipt.scored = Some(score);
+            receipt.results.iter_mut().for_each(|results| results.push(score));
+        }
+    }
+
+    receipt.seq = model.seq();
+    receipt.predictions = model.outlook(write.last_track()).predictions(write.top, None);
+    let push = |(&(position, top), scored): (&(usize, usize), _)| {
+        let track = observations[position].track.clone();
+        let predictions = model.outlook(&track).predictions(top, None);
+        Notice::Predictions(Arc::new(Push { seq: receipt.seq, track, predictions, scored }))
+    };
+    let notices = heard.iter().zip(heard_scores).map(push).collect();
+    (receipt, notices)
+}
+
+/// For each track of the write that someone listens to, in order: the position of its last percept (or of its end, if
+/// it has none), and how many predictions are wanted.
+fn heard_tracks(write: &Write, subscribers: &Subscribers) -> Vec<(usize, usize)> {
+    if subscribers.len() == 0 {
+        return Vec::new();
+    }
+    let mut positions = LinkedHashMap::<&Name, usize, RandomState>::default();
+    for (at, observation) in write.observations.iter().enumerate() {
+        if observation.percept.is_some() || !positions.contains_key(&observation.track) {
+            positions.insert(&observation.track, at);
+        }
+    }
+    positions.into_iter().filter_map(|(track, at)| Some((at, subscribers.top(track)?))).collect()
+}

@@ -1,0 +1,39 @@
+//! What the operator chooses for all streams.
+
+use super::StreamName;
+use crate::model::Settings;
+use wildmatch::WildMatch;
+
+/// Bounds and defaults for all streams.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// The most streams.
+    pub max_streams: usize,
+    /// The most requests waiting for one stream.
+    pub max_queue: usize,
+    /// The most subscribers, over all streams.
+    pub max_subscribers: usize,
+    /// The most messages that a subscriber may leave unread before it is told that it has lagged.
+    pub max_backlog: usize,
+    /// Settings for new streams, by a pattern of their name. The first that matches counts.
+    pub presets: Vec<(WildMatch, Settings)>,
+}
+
+impl Options {
+    pub(super) fn settings_for(&self, name: &StreamName) -> Settings {
+        let preset = self.presets.iter().find(|(pattern, _)| pattern.matches(name.as_str()));
+        preset.map(|(_, settings)| settings.clone()).unwrap_or_default()
+    }
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            max_streams: 100_000,
+            max_queue: 4_096,
+            max_subscribers: 10_000,
+            max_backlog: 1_024,
+            presets: Vec::new(),
+        }
+    }
+}

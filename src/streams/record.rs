@@ -1,0 +1,137 @@
+//! What a record of the log holds. Users' data is kept in this form, so it may only be added to: a new kind of
+//! record or of content is a new variant at the end of its enum.
+
+use super::keys::Key;
+use crate::model::Settings;
+use crate::observation::{End, Name, Observation, Percept};
+use crate::store::{Payload, StoreError};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use std::borrow::Cow;
+
+/// The first byte of every record.
+const VERSION: u8 = 1;
+
+pub enum Record {
+    /// All of the stream's settings from here on. Every log begins with one.
+    Settings(Settings),
+    Write(Option<Key>, Vec<Observation>),
+}
+
+#[derive(Serialize, Deserialize)]
+enum Header<'a> {
+    /// As JSON, so that a setting added later takes its default.
+    Settings(&'a str),
+    /// The idempotency key and the digest of the observations, which follow the header.
+    Write(Option<(&'a str, [u8; 16])>),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Stored<'a> {
+    time: Option<f64>,
+    track: &'a str,
+    content: Content<'a>,
+    end: StoredEnd,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Content<'a> {
+    Nothing,
+    Percept(&'a str, Cow<'a, [Name]>),
+}
+
+#[derive(Serialize, Deserialize)]
+enum StoredEnd {
+    GoesOn,
+    Finished,
+    Cut,
+}
+
+pub fn encode_settings(settings: &Settings) -> Payload {
+    encode(&Header::Settings(&serde_json::json!(settings).to_string()), &[])
+}
+
+/// The record, and the key with the digest that tells a repeat from another use of it.
+pub fn encode_write(key: Option<Name>, observations: &[Observation]) -> (Payload, Option<Key>) {
+    let body = append_postcard(
+        Vec::with_capacity(32 * observations.len()),
+        &Vec::from_iter(observations.iter().map(Stored::from)),
+    );
+    let key = key.map(|name| {
+        let digest = Sha256::digest(&body);
+        Key { name, digest: std::array::from_fn(|at| digest[at]) }
+    });
+    (encode(&Header::Write(key.as_ref().map(|key| (key.name.as_str(), key.digest))), &body), key)
+}
+
+pub fn decode(payload: &[u8]) -> Result<Record, StoreError> {
+    let (header, body) = split(payload)?;
+    Ok(match header {
+        Header::Settings(json) => Record::Settings(serde_json::from_str(json).map_err(unreadable)?),
+        Header::Write(key) => {
+            let stored: Vec<Stored> = postcard::from_bytes(body).map_err(unreadable)?;
+            let key = key.map(|(name, digest)| Key { name: name.into(), digest });
+            Record::Write(key, stored.into_iter().map(Observation::from).collect())
+        }
+    })
+}
+
+/// Tells without decoding any observations.
+pub fn holds_settings(payload: &[u8]) -> bool {
+    matches!(split(payload), Ok((Header::Settings(_), _)))
+}
+
+fn encode(header: &Header, body: &[u8]) -> Payload {
+    let mut payload = Vec::with_capacity(body.len() + 64);
+    payload.push(VERSION);
+    let mut payload = append_postcard(payload, header);
+    payload.extend_from_slice(body);
+    payload.into()
+}
+
+fn append_postcard(bytes: Vec<u8>, value: &impl Serialize) -> Vec<u8> {
+    postcard::to_extend(value, bytes).expect("plain data goes into a vector")
+}
+
+fn split(payload: &[u8]) -> Result<(Header<'_>, &[u8]), StoreError> {
+    match payload {
+        [VERSION, rest @ ..] => postcard::take_from_bytes(rest).map_err(unreadable),
+        _ => Err(unreadable("its version is unknown")),
+    }
+}
+
+fn unreadable(reason: impl std::fmt::Display) -> StoreError {
+    StoreError::Damaged(format!(
+        "a record cannot be read, though its checksum holds ({reason}); a newer version may have written it"
+    ))
+}
+
+impl<'a> From<&'a Observation> for Stored<'a> {
+    fn from(Observation { time, track, percept, end }: &'a Observation) -> Self {
+        let content = match percept {
+            Some(Percept { predicate, args }) => Content::Percept(predicate, args.into()),
+            None => Content::Nothing,
+        };
+        let end = match end {
+            None => StoredEnd::GoesOn,
+            Some(End::Finished) => StoredEnd::Finished,
+            Some(End::Cut) => StoredEnd::Cut,
+        };
+        Self { time: *time, track, content, end }
+    }
+}
+
+impl From<Stored<'_>> for Observation {
+    fn from(Stored { time, track, content, end }: Stored) -> Self {
+        let percept = match content {
+            Content::Percept(predicate, args) => Some(Percept { predicate: predicate.into(), args: args.into_owned() }),
+            Content::Nothing => None,
+        };
+        let end = match end {
+            StoredEnd::GoesOn => None,
+            StoredEnd::Finished => Some(End::Finished),
+            StoredEnd::Cut => Some(End::Cut),
+        };
+        Self { time, track: track.into(), percept, end }
+    }
+}

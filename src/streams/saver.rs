@@ -1,0 +1,55 @@
+//! When a stream's snapshot is taken. Compressing and writing it happen beside the stream's work.
+
+use super::state::State;
+use super::{Shared, blocking};
+use crate::store::StreamId;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::task::JoinHandle;
+
+/// This many observations take about a second to replay after a crash.
+const ALWAYS_AFTER: u64 = 250_000;
+/// A slow stream is saved sooner, since there may be many of them.
+const SOON_AFTER: (u64, Duration) = (10_000, Duration::from_secs(60));
+
+pub struct Saver {
+    saved_seq: u64,
+    saved_at: Instant,
+    saving: Option<JoinHandle<()>>,
+}
+
+impl Saver {
+    pub fn new(saved_seq: u64) -> Self {
+        Self { saved_seq, saved_at: Instant::now(), saving: None }
+    }
+
+    pub fn is_due(&self, state: &State) -> bool {
+        let unsaved = state.seq - self.saved_seq;
+        unsaved >= ALWAYS_AFTER || unsaved >= SOON_AFTER.0 && self.saved_at.elapsed() >= SOON_AFTER.1
+    }
+
+    pub fn is_behind(&self, state: &State) -> bool {
+        state.seq > self.saved_seq
+    }
+
+    pub async fn save(&mut self, shared: &Arc<Shared>, id: StreamId, state: &State) {
+        self.settle().await;
+        *self = Self::new(state.seq);
+        let Some(snapshot) = blocking(true, || state.snapshot()) else { return };
+        let shared = shared.clone();
+        self.saving = Some(tokio::spawn(async move {
+            let outcome = shared.store.save_snapshot(id, snapshot).await;
+            if let Err(error) = &outcome {
+                tracing::warn!(%error, "a snapshot could not be saved; nothing is lost, but the next start will be slower");
+            }
+            shared.metrics.snapshots.with_label_values(&[if outcome.is_ok() { "saved" } else { "failed" }]).inc();
+        }));
+    }
+
+    /// Waits until no snapshot is being written.
+    pub async fn settle(&mut self) {
+        if let Some(saving) = self.saving.take() {
+            let _ = saving.await;
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A stream as of some record of its log.
+
+use super::StreamError;
+use super::keys::{Key, Keys};
+use super::record::Record;
+use crate::model::{Accuracy, Census, Model, REVISION, Settings};
+use crate::observation::Observation;
+use serde::{Deserialize, Serialize};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+#[derive(Serialize, Deserialize)]
+pub struct State {
+    /// The number of the last record applied.
+    pub head: u64,
+    pub seq: u64,
+    pub settings: Settings,
+    pub keys: Keys,
+    /// None once it has panicked. The fields above do not depend on it, so they go on working.
+    model: Option<Model>,
+}
+
+/// A stream at a glance.
+#[derive(Clone, Debug, Default)]
+pub struct Summary {
+    /// How many observations it has had.
+    pub seq: u64,
+    /// Its settings.
+    pub settings: Settings,
+    /// How much it remembers.
+    pub sizes: Census,
+    /// How much it has forgotten to stay within its limits.
+    pub forgotten: Census,
+    /// How well it has predicted of late.
+    pub accuracy: Accuracy,
+    /// Why it does not learn, if it does not.
+    pub fault: Option<StreamError>,
+}
+
+/// What every snapshot begins with, in every version.
+#[derive(Serialize, Deserialize)]
+pub struct Stamp {
+    revision: u32,
+    pub head: u64,
+}
+
+impl State {
+    /// The state before the first record, for a log whose last settings are these.
+    pub fn new(settings: Settings) -> Self {
+        Self { head: 0, seq: 0, model: Some(Model::new(&settings)), settings, keys: Keys::default() }
+    }
+
+    pub fn model(&self) -> Result<&Model, StreamError> {
+        self.model.as_ref().ok_or(StreamError::Stopped)
+    }
+
+    /// Whether the settings have changed so that all history must be learned again.
+    pub fn must_relearn(&self) -> bool {
+        self.model.as_ref().is_some_and(|model| !model.fits(&self.settings))
+    }
+
+    pub fn apply(&mut self, record: Record) {
+        match record {
+            Record::Settings(settings) => {
+                self.head += 1;
+                self.model.iter_mut().for_each(|model| model.adopt(&settings));
+                self.settings = settings;
+            }
+            Record::Write(key, observations) => {
+                self.apply_write(key.as_ref(), &observations, |model| {
+                    for observation in &observations {
+                        model.observe(observation, 0);
+                    }
+                });
+            }
+        }
+    }
+
+    /// Counts a write in, and has `teach` pass its observations to the model.
+    pub fn apply_write<T>(
+        &mut self,
+        key: Option<&Key>,
+        observations: &[Observation],
+        teach: impl FnOnce(&mut Model) -> T,
+    ) -> Option<T> {
+        self.head += 1;
+        self.seq += observations.iter().filter(|observation| observation.percept.is_some()).count() as u64;
+        if let Some(key) = key {
+            self.keys.remember(key, self.seq);
+        }
+        let model = self.model.as_mut()?;
+        let taught = catch_unwind(AssertUnwindSafe(|| teach(model))).ok();
+        if taught.is_none() {
+            self.model = None;
+        }
+        taught
+    }
+
+    pub fn summary(&self) -> Summary {
+        let model = self.model.as_ref();
+        Summary {
+            seq: self.seq,
+            settings: self.settings.clone(),
+            sizes: model.map(Model::sizes).unwrap_or_default(),
+            forgotten: model.map(Model::forgotten).unwrap_or_default(),
+            accuracy: model.map(Model::accuracy).unwrap_or_default(),
+            fault: self.model().err(),
+        }
+    }
+
+    /// None if the model has stopped: the next start should try the log again.
+    pub fn snapshot(&self) -> Option<Vec<u8>> {
+        self.model.as_ref()?;
+        postcard::to_stdvec(&(Stamp { revision: REVISION, head: self.head }, self)).ok()
+    }
+
+    /// A snapshot's stamp, and its state unless it is of another revision.
+    pub fn restore(snapshot: &[u8]) -> Option<(Stamp, Option<Self>)> {
+        let (stamp, state) = postcard::take_from_bytes::<Stamp>(snapshot).ok()?;
+        let state = if stamp.revision == REVISION { postcard::from_bytes(state).ok() } else { None };
+        Some((stamp, state))
+    }
+}

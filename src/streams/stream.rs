@@ -1,0 +1,164 @@
+//! A hold on one stream, through which its worker is asked for things.
+
+use super::history::History;
+use super::state::Summary;
+use super::subscribers::{Inbox, Interest, Push};
+use super::worker::{Job, Patch, Reply, Task};
+use super::write::{Receipt, Write};
+use super::{StreamError, StreamName, Streams, blocking};
+use crate::model::Model;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::{Arc, Mutex};
+use tokio::sync::mpsc::error::TrySendError;
+use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
+
+/// A stream's entry in the registry.
+pub(super) struct Entry {
+    pub name: StreamName,
+    pub queue: mpsc::Sender<Job>,
+    pub summary: Arc<Mutex<Option<Summary>>>,
+    pub holds: AtomicUsize,
+}
+
+/// A stream, which need not exist yet. Whatever it has been asked to do is done even if the asker leaves.
+pub struct Stream {
+    streams: Streams,
+    entry: Arc<Entry>,
+}
+
+/// How long a reading may take.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Effort {
+    /// Well under a millisecond.
+    Light,
+    /// Long enough to leave the async threads for.
+    Heavy,
+}
+
+/// A subscriber's place among the limited number. It outlasts any one [`Inbox`].
+pub struct Seat {
+    _permit: OwnedSemaphorePermit,
+    gauge: prometheus::IntGauge,
+}
+
+impl Entry {
+    pub fn summary(&self) -> Option<Summary> {
+        self.summary.lock().expect("only a copy is made under this lock").clone()
+    }
+
+    fn is_needless(&self) -> bool {
+        self.holds.load(SeqCst) == 0 && self.summary.lock().is_ok_and(|summary| summary.is_none())
+    }
+}
+
+impl Stream {
+    /// The caller must keep the entry in the registry meanwhile, by its lock there or by another hold.
+    pub(super) fn hold(streams: &Streams, entry: &Arc<Entry>) -> Self {
+        entry.holds.fetch_add(1, SeqCst);
+        Self { streams: streams.clone(), entry: entry.clone() }
+    }
+
+    /// Stores and learns a write. It is refused if the queue is full.
+    pub async fn write(&self, write: Write) -> Result<Receipt, StreamError> {
+        self.ask(|reply| Task::Write(write, reply)).await
+    }
+
+    /// Waits for room in the queue, and returns the write's answer to come. Writes apply in the order of these calls.
+    pub async fn submit(&self, write: Write) -> impl Future<Output = Result<Receipt, StreamError>> + use<> {
+        self.enqueue(|reply| Task::Write(write, reply)).await
+    }
+
+    /// Reads the model as it stands after all writes acknowledged so far.
+    pub async fn read<T: Send + 'static>(
+        &self,
+        effort: Effort,
+        read: impl FnOnce(&Model) -> T + Send + 'static,
+    ) -> Result<T, StreamError> {
+        let guarded = move |model: &Model| {
+            blocking(effort == Effort::Heavy, || {
+                catch_unwind(AssertUnwindSafe(|| read(model))).map_err(|_| StreamError::ReadFailed)
+            })
+        };
+        self.ask(|reply| Task::Read(Box::new(|model| drop(reply.send(model.and_then(guarded)))))).await
+    }
+
+    /// The stream at a glance.
+    pub async fn summary(&self) -> Result<Summary, StreamError> {
+        self.ask(Task::Summarize).await
+    }
+
+    /// Merges a patch into the settings and relearns if they call for it. Also says whether this made the stream.
+    pub async fn configure(&self, patch: Patch) -> Result<(Summary, bool), StreamError> {
+        self.ask(|reply| Task::Configure(patch, reply)).await
+    }
+
+    /// All observations so far.
+    pub async fn history(&self) -> Result<History, StreamError> {
+        self.ask(Task::History).await
+    }
+
+    /// Erases the stream.
+    pub async fn delete(&self) -> Result<(), StreamError> {
+        self.ask(Task::Delete).await
+    }
+
+    /// Takes a subscriber's place.
+    pub fn seat(&self) -> Result<Seat, StreamError> {
+        let shared = &self.streams.0.shared;
+        let permit = shared.seats.clone().try_acquire_owned();
+        let permit = permit.map_err(|_| StreamError::TooManySubscribers(shared.options.max_subscribers))?;
+        shared.metrics.subscribers.inc();
+        Ok(Seat { _permit: permit, gauge: shared.metrics.subscribers.clone() })
+    }
+
+    /// An inbox for all later writes, the `seq` before them, and the present if the stream exists.
+    pub async fn subscribe(&self, _seat: &Seat, interest: Interest) -> Result<(Inbox, u64, Option<Push>), StreamError> {
+        self.enqueue(|reply| Task::Subscribe(interest, reply)).await.await
+    }
+
+    async fn ask<T>(&self, task: impl FnOnce(Reply<T>) -> Task) -> Result<T, StreamError> {
+        let (job, answer) = self.job(task);
+        match self.entry.queue.try_send(job) {
+            Err(TrySendError::Full(_)) => Err(StreamError::Busy),
+            _ => answer.await,
+        }
+    }
+
+    async fn enqueue<T, F: FnOnce(Reply<T>) -> Task>(
+        &self,
+        task: F,
+    ) -> impl Future<Output = Result<T, StreamError>> + use<T, F> {
+        let (job, answer) = self.job(task);
+        let _ = self.entry.queue.send(job).await;
+        answer
+    }
+
+    /// A closed queue drops the job, which the answer then reports.
+    fn job<T, F: FnOnce(Reply<T>) -> Task>(
+        &self,
+        task: F,
+    ) -> (Job, impl Future<Output = Result<T, StreamError>> + use<T, F>) {
+        let (reply, answer) = oneshot::channel();
+        let job = Box::new((task(reply), Some(Self::hold(&self.streams, &self.entry))));
+        (job, async { answer.await.unwrap_or(Err(StreamError::Closing)) })
+    }
+}
+
+impl Drop for Stream {
+    /// A name under which nothing is stored leaves the registry with its last hold.
+    fn drop(&mut self) {
+        if self.entry.holds.fetch_sub(1, SeqCst) == 1 && self.entry.is_needless() {
+            self.streams
+                .0
+                .entries
+                .remove_if(&self.entry.name, |_, entry| Arc::ptr_eq(entry, &self.entry) && entry.is_needless());
+        }
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.gauge.dec();
+    }
+}

@@ -1,0 +1,123 @@
+//! Pushing predictions to those who listen. One who falls behind is cut off and told so, and slows nobody.
+
+use super::Shared;
+use crate::observation::Name;
+use crate::percept::{Prediction, Score};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use tokio::sync::mpsc;
+
+/// What a subscriber wants to hear.
+#[derive(Clone, Debug)]
+pub struct Interest {
+    /// One track, or all of them.
+    pub track: Option<Name>,
+    /// How many predictions. A push may have more.
+    pub top: usize,
+}
+
+/// What comes next on a track after a write.
+#[derive(Debug)]
+pub struct Push {
+    /// The stream's `seq` after the write.
+    pub seq: u64,
+    /// The track.
+    pub track: Name,
+    /// Likeliest first.
+    pub predictions: Vec<Prediction>,
+    /// How well the write's last percept on this track was foreseen.
+    pub scored: Option<Score>,
+}
+
+/// What a subscriber hears.
+#[derive(Clone, Debug)]
+pub enum Notice {
+    /// A write has touched a track.
+    Predictions(Arc<Push>),
+    /// The stream has been deleted. If it is made again, `seq` starts over.
+    Deleted,
+}
+
+/// The subscriber's end.
+pub struct Inbox {
+    notices: mpsc::UnboundedReceiver<Notice>,
+    backlog: Arc<Backlog>,
+}
+
+/// The stream's end. The channel is bounded by `backlog`.
+struct Outbox {
+    interest: Interest,
+    notices: mpsc::UnboundedSender<Notice>,
+    backlog: Arc<Backlog>,
+}
+
+/// Counts one subscriber's unread notices, there and in the service's gauge.
+struct Backlog {
+    count: AtomicUsize,
+    gauge: prometheus::IntGauge,
+}
+
+#[derive(Default)]
+pub struct Subscribers(Vec<Outbox>);
+
+impl Subscribers {
+    pub fn add(&mut self, interest: Interest, shared: &Shared) -> Inbox {
+        self.0.retain(|outbox| !outbox.notices.is_closed());
+        let (sender, receiver) = mpsc::unbounded_channel();
+        let backlog = Arc::new(Backlog { count: 0.into(), gauge: shared.metrics.backlog.clone() });
+        self.0.push(Outbox { interest, notices: sender, backlog: backlog.clone() });
+        Inbox { notices: receiver, backlog }
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// The most predictions that anyone wants for the track; none if nobody listens to it.
+    pub fn top(&self, track: &Name) -> Option<usize> {
+        self.0.iter().filter(|outbox| outbox.interest.covers(track)).map(|outbox| outbox.interest.top).max()
+    }
+
+    /// Sends the notices of one write, all or none to each subscriber, so that a large write alone cuts nobody off.
+    pub fn notify(&mut self, notices: &[Notice], shared: &Shared) {
+        self.0.retain(|outbox| {
+            if outbox.backlog.count.load(Relaxed) >= shared.options.max_backlog {
+                shared.metrics.lags.inc();
+                return false;
+            }
+            let is_wanted = |notice: &&Notice| match notice {
+                Notice::Predictions(push) => outbox.interest.covers(&push.track),
+                Notice::Deleted => true,
+            };
+            notices.iter().filter(is_wanted).all(|notice| {
+                outbox.backlog.count.fetch_add(1, Relaxed);
+                outbox.backlog.gauge.inc();
+                shared.metrics.pushes.inc();
+                outbox.notices.send(notice.clone()).is_ok()
+            })
+        });
+    }
+}
+
+impl Interest {
+    fn covers(&self, track: &Name) -> bool {
+        self.track.as_ref().is_none_or(|wanted| wanted == track)
+    }
+}
+
+impl Inbox {
+    /// Waits for notices and takes up to `limit`. None once the subscriber has been cut off: it should subscribe anew.
+    pub async fn receive(&mut self, limit: usize) -> Option<Vec<Notice>> {
+        let mut notices = Vec::new();
+        self.notices.recv_many(&mut notices, limit).await;
+        self.backlog.count.fetch_sub(notices.len(), Relaxed);
+        self.backlog.gauge.sub(notices.len() as i64);
+        (!self.notices.is_closed()).then_some(notices)
+    }
+}
+
+impl Drop for Backlog {
+    fn drop(&mut self) {
+        self.gauge.sub(*self.count.get_mut() as i64);
+    }
+}

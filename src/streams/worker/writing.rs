@@ -1,0 +1,100 @@
+//! The path of a write: check its key, store it with its neighbours in the queue, learn it, then answer and push.
+
+use super::{Life, Reply, Worker};
+use crate::store::StoreError;
+use crate::streams::state::State;
+use crate::streams::write::{Receipt, Write};
+use crate::streams::{StreamError, blocking, lesson};
+
+/// Learning more observations than this would hold up the other tasks of an async thread.
+const INLINE_OBSERVATIONS: usize = 256;
+/// How often a write is tried against a log that others keep moving.
+const ATTEMPTS: usize = 3;
+
+type Pending = (Write, Reply<Receipt>);
+
+impl Worker {
+    pub(super) async fn write_all(&mut self, mut waiting: Vec<Pending>) {
+        let mut conflicts = 0;
+        while !waiting.is_empty() {
+            let group = self.admit(&mut waiting);
+            if group.is_empty() {
+                continue;
+            }
+            match self.store(&group).await {
+                Ok(()) => self.learn(group),
+                Err(StreamError::Store(StoreError::Conflict)) if conflicts + 1 < ATTEMPTS => {
+                    conflicts += 1;
+                    waiting.splice(..0, group);
+                }
+                Err(error) => group.into_iter().for_each(|(_, reply)| drop(reply.send(Err(error.clone())))),
+            }
+        }
+    }
+
+    /// Takes the writes that can be stored together, and answers repeats. A key that is met twice ends the group, so
+    /// that the second is judged by what became of the first.
+    fn admit(&self, waiting: &mut Vec<Pending>) -> Vec<Pending> {
+        let key_name = |at: usize| waiting[at].0.key.as_ref().map(|key| &key.name);
+        let is_second =
+            |&at: &usize| key_name(at).is_some() && (0..at).any(|earlier| key_name(earlier) == key_name(at));
+        let rest = waiting.split_off((0..waiting.len()).find(is_second).unwrap_or(waiting.len()));
+        let fresh = std::mem::replace(waiting, rest).into_iter().filter_map(|(write, reply)| {
+            let Some(answer) = self.state().ok().and_then(|state| answer_repeat(state, &write)) else {
+                return Some((write, reply));
+            };
+            let _ = reply.send(answer);
+            None
+        });
+        fresh.collect()
+    }
+
+    async fn store(&mut self, group: &[Pending]) -> Result<(), StreamError> {
+        let payloads = group.iter().map(|(write, _)| write.payload.clone()).collect();
+        if matches!(self.life, Life::Vacant) {
+            self.create(self.shared.options.settings_for(&self.name), payloads).await?;
+        } else {
+            self.state()?.model()?;
+            self.append(payloads).await?;
+        }
+        Ok(())
+    }
+
+    fn learn(&mut self, group: Vec<Pending>) {
+        let Self { life: Life::Live(live), subscribers, shared, .. } = self else { return };
+        let observations: usize = group.iter().map(|(write, _)| write.observations.len()).sum();
+        let seq_before = live.state.seq;
+        let mut learn = |write: &Write| {
+            let (seq, state) = (live.state.seq, &mut live.state);
+            let teach = |model: &mut _| lesson::teach(model, write, subscribers);
+            // If the learner has failed, the write is on disk all the same, and its sender must hear so.
+            let (receipt, notices) =
+                state.apply_write(write.key.as_ref(), &write.observations, teach).unwrap_or_else(|| {
+                    (Receipt { seq: state.seq, accepted: (state.seq - seq) as usize, ..Receipt::default() }, Vec::new())
+                });
+            subscribers.notify(&notices, shared);
+            receipt
+        };
+        let receipts: Vec<_> =
+            blocking(observations > INLINE_OBSERVATIONS, || group.iter().map(|(write, _)| learn(write)).collect());
+        shared.metrics.observations.inc_by(live.state.seq - seq_before);
+        if let Err(fault) = live.state.model() {
+            tracing::error!(stream = %self.name, %fault);
+        }
+        self.publish();
+        for ((_, reply), receipt) in group.into_iter().zip(receipts) {
+            let _ = reply.send(Ok(receipt));
+        }
+    }
+}
+
+/// The answer to a write whose key is remembered. It has predictions only if they are still those of its `seq`.
+fn answer_repeat(state: &State, write: &Write) -> Option<Result<Receipt, StreamError>> {
+    let (is_same, seq) = state.keys.recall(write.key.as_ref()?)?;
+    if !is_same {
+        return Some(Err(StreamError::KeyReused));
+    }
+    let model = state.model().ok().filter(|_| seq == state.seq);
+    let predictions = model.map(|model| model.outlook(write.last_track()).predictions(write.top, None));
+    Some(Ok(Receipt { seq, replayed: true, predictions: predictions.unwrap_or_default(), ..Receipt::default() }))
+}

@@ -1,0 +1,49 @@
+//! A write, and what its sender is told.
+
+use super::keys::Key;
+use super::record;
+use crate::observation::{Name, Observation};
+use crate::percept::{Prediction, Score};
+use crate::store::Payload;
+
+/// Observations that apply whole or not at all.
+pub struct Write {
+    pub(super) observations: Vec<Observation>,
+    pub(super) key: Option<Key>,
+    pub(super) payload: Payload,
+    /// How many predictions the receipt is to have.
+    pub top: usize,
+    /// Whether the receipt is to score every percept.
+    pub each: bool,
+}
+
+/// The answer to a write that is on disk.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Receipt {
+    /// How many observations the stream has had, with these.
+    pub seq: u64,
+    /// How many observations the write added.
+    pub accepted: usize,
+    /// How many of them ran backward in time on their track.
+    pub out_of_order: usize,
+    /// Whether the write repeats an earlier one, and so added nothing.
+    pub replayed: bool,
+    /// How well the last percept was foreseen.
+    pub scored: Option<Score>,
+    /// The same for every percept, if that was asked for.
+    pub results: Option<Vec<Score>>,
+    /// What comes next on the track of the last record.
+    pub predictions: Vec<Prediction>,
+}
+
+impl Write {
+    /// A write with the same `key` as a recent one is a repeat, and adds nothing.
+    pub fn new(observations: Vec<Observation>, key: Option<Name>) -> Self {
+        let (payload, key) = record::encode_write(key, &observations);
+        Self { observations, key, payload, top: 0, each: false }
+    }
+
+    pub(super) fn last_track(&self) -> &str {
+        self.observations.last().map_or("", |observation| &observation.track)
+    }
+}
