@@ -14,7 +14,13 @@ pub fn run(flags: Flags) -> anyhow::Result<()> {
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     let config = Config::load(flags, std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
     start_logging(&config);
-    tokio::runtime::Builder::new_multi_thread().enable_all().build()?.block_on(serve(config))
+    // Commits and long work run on other threads, and are left a core.
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads((cores - 1).max(1))
+        .enable_all()
+        .build()?
+        .block_on(serve(config))
 }
 
 async fn serve(Config { listen, data_dir, server, streams, .. }: Config) -> anyhow::Result<()> {

@@ -5,11 +5,12 @@ use super::table::Table;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
-const SAMPLES: usize = 9;
+const SAMPLES: usize = 8;
 
 /// The last few pauses, in seconds. Their median follows drift and ignores a wild time.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Pauses {
+    /// Padded with infinity.
     newest_first: [f32; SAMPLES],
     len: u8,
 }
@@ -39,10 +40,24 @@ impl Timing {
         if last == Symbol::NONE {
             return None;
         }
-        let pauses = contexts(last, next).into_iter().find_map(|context| self.pauses.get(context))?;
-        let mut samples = pauses.newest_first;
-        let samples = &mut samples[..pauses.len.into()];
-        Some(*samples.select_nth_unstable_by((samples.len() - 1) / 2, f32::total_cmp).1)
+        contexts(last, next).into_iter().find_map(|context| self.pauses.get(context)).map(Pauses::median)
+    }
+}
+
+impl Pauses {
+    /// The largest sample with fewer than half of them below it. Counting is quicker than sorting so few.
+    fn median(&self) -> f32 {
+        let is_low = |&sample: &f32| {
+            let below: u32 = self.newest_first.iter().map(|&other| u32::from(other < sample)).sum();
+            below * 2 < self.len.into()
+        };
+        self.newest_first.map(|sample| if is_low(&sample) { sample } else { 0.0 }).into_iter().fold(0.0, f32::max)
+    }
+}
+
+impl Default for Pauses {
+    fn default() -> Self {
+        Self { newest_first: [f32::INFINITY; SAMPLES], len: 0 }
     }
 }
 

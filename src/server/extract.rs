@@ -1,17 +1,14 @@
 //! Reading the parts of a request. Whatever is wrong with one becomes a problem document.
 
-use super::App;
 use super::problem::{Code, Problem};
 use crate::observation::Name;
-use crate::streams::{InvalidName, StreamName, blocking};
+use crate::streams::{InvalidName, StreamName};
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, header};
+use http_body_util::BodyExt;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
-use std::io::Read;
-use std::sync::Arc;
 
 const MAX_KEY_BYTES: usize = 256;
 /// Decoding more bytes than this would hold up the other tasks of an async thread.
@@ -23,7 +20,7 @@ pub struct Named(pub StreamName);
 /// The query string. An unknown parameter is refused, since to ignore it could do what the sender did not mean.
 pub struct Params<T>(pub T);
 
-/// The body, with its content encoding undone.
+/// The body, which the gate has already received and bounded.
 pub struct Content(pub Bytes);
 
 /// A whole number from `MIN` to `MAX`, which is `DEFAULT` if it is left out.
@@ -53,42 +50,12 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Params<T> {
     }
 }
 
-impl FromRequest<Arc<App>> for Content {
+impl<S: Sync> FromRequest<S> for Content {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, app: &Arc<App>) -> Result<Self, Problem> {
-        let (limit, is_gzip) = (app.options.max_body_bytes, is_gzip(request.headers())?);
-        let too_large = || {
-            let detail =
-                format!("the body is over {limit} bytes; split it over several requests, or raise `max_body_bytes`");
-            Problem::new(Code::TooLarge, detail)
-        };
-        if axum::body::HttpBody::size_hint(request.body()).lower() > limit as u64 {
-            return Err(too_large());
-        }
-        let body = axum::body::to_bytes(request.into_body(), limit).await.map_err(|error| {
-            match error.into_inner().is::<http_body_util::LengthLimitError>() {
-                true => too_large(),
-                false => Problem::new(Code::BadInput, "the body broke off before its end"),
-            }
-        })?;
-        if !is_gzip {
-            return Ok(Self(body));
-        }
-        let mut plain = Vec::new();
-        blocking(true, || flate2::read::MultiGzDecoder::new(&body[..]).take(limit as u64 + 1).read_to_end(&mut plain))
-            .map_err(|error| {
-                Problem::in_field("header", "Content-Encoding", format!("the body is not whole gzip: {error}"))
-            })?;
-        if plain.len() > limit { Err(too_large()) } else { Ok(Self(plain.into())) }
-    }
-}
-
-fn is_gzip(headers: &HeaderMap) -> Result<bool, Problem> {
-    match headers.get(header::CONTENT_ENCODING).map(|encoding| encoding.as_bytes().to_ascii_lowercase()).as_deref() {
-        None | Some(b"identity") => Ok(false),
-        Some(b"gzip" | b"x-gzip") => Ok(true),
-        Some(_) => Err(Problem::new(Code::UnsupportedType, "the only `Content-Encoding` that is understood is gzip")),
+    async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
+        let received = request.into_body().collect().await.map_err(|error| Problem::new(Code::Fault, error))?;
+        Ok(Self(received.to_bytes()))
     }
 }
 

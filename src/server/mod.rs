@@ -1,7 +1,9 @@
 //! HTTP and WebSocket: routes, wire types, access and metrics.
 
 mod access;
+mod body;
 mod extract;
+mod gate;
 mod json;
 mod metrics;
 mod openapi;
@@ -14,18 +16,17 @@ pub use access::{Access, Exposed};
 
 use crate::streams::Streams;
 use axum::Router;
-use axum::extract::{MatchedPath, Request, State};
-use axum::middleware::{self, Next};
-use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
+use gate::Gate;
 use metrics::Metrics;
 use problem::{Code, Problem};
 use prometheus::Registry;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tower::layer::layer_fn;
 
 /// How long a stop waits for clients that are still sending or receiving.
 const GRACE: Duration = Duration::from_secs(5);
@@ -70,8 +71,8 @@ pub async fn serve(
     });
     // Small pushes must not wait for the acknowledgement of the one before.
     let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server =
-        axum::serve(listener, router(routes, &app)).with_graceful_shutdown(app.stopping.clone().cancelled_owned());
+    let server = axum::serve(listener, router(routes, app.clone()))
+        .with_graceful_shutdown(app.stopping.clone().cancelled_owned());
     let server = tokio::spawn(server.into_future());
 
     stop.await;
@@ -83,29 +84,15 @@ pub async fn serve(
     }
 }
 
-fn router(routes: Router<Arc<App>>, app: &Arc<App>) -> Router {
+fn router(routes: Router<Arc<App>>, app: Arc<App>) -> Router {
+    let state = app.clone();
     routes
         .fallback(async || Problem::new(Code::NotFound, "there is no such route; /openapi.json lists them"))
         .method_not_allowed_fallback(async || {
             Problem::new(Code::MethodNotAllowed, "the `Allow` header lists this route's methods")
         })
-        .layer(middleware::from_fn_with_state(app.clone(), admit_and_count))
-        .with_state(app.clone())
-}
-
-async fn admit_and_count(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
-    let (started, route) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
-    let response = match app.options.access.check(request.uri(), request.headers()) {
-        Ok(()) => next.run(request).await,
-        Err(problem) => problem.into_response(),
-    };
-    let route = route.as_ref().map_or("unknown", MatchedPath::as_str);
-    app.metrics.count_request(route, response.status(), started.elapsed());
-    if let Some(&code) = response.extensions().get::<Code>() {
-        app.metrics.count_refusal(code);
-        tracing::debug!(route, ?code, "refused");
-    }
-    response
+        .layer(layer_fn(move |route| Gate { app: app.clone(), route }))
+        .with_state(state)
 }
 
 impl Default for Options {

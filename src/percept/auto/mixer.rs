@@ -21,6 +21,8 @@ const LEVELS: usize = 8;
 /// The cases of one flag.
 pub const CASES: usize = 32;
 
+const SELECTED_AFTER: u32 = 250;
+
 const SHARED_PACE: Pace = Pace { rate: 0.08, damping: 2.0 };
 const SELECTED_PACE: Pace = Pace { rate: 0.03, damping: 0.5 };
 const FLAG_PACE: Pace = Pace { rate: 0.19, damping: 1.6 };
@@ -51,6 +53,8 @@ pub struct Mixer {
     shared: Vec<[Weights; LEVELS]>,
     /// Corrections to the shared weights, by a choice's selector.
     selected: Table<[Weights; SOURCES]>,
+    /// How many choices have moved the weights.
+    lessons: u32,
     flags: Vec<Weight>,
     counts: Table<Counts>,
     pointers: Table<PointerRates>,
@@ -65,6 +69,7 @@ impl Mixer {
         Self {
             shared: sources.map(|prior| [Weights::new(prior); LEVELS]).collect(),
             selected: Table::new(limit.div_ceil(32)),
+            lessons: 0,
             flags: flags.map(Weight::new).collect(),
             counts: Table::new(limit),
             pointers: Table::new(limit.div_ceil(8)),
@@ -127,12 +132,16 @@ impl Mixer {
     }
 
     fn learn_votes(&mut self, choice: &Choice, error: impl Fn(Candidate) -> f32) {
-        let selected = self.selected.write(choice.selector);
+        // Corrections are large and slow to pay, so a stream that stays small goes without.
+        let mut selected = self.selected.write_if(self.lessons >= SELECTED_AFTER, choice.selector);
+        self.lessons = self.lessons.saturating_add(1);
         for vote in &choice.votes {
             let features = &choice.features[vote.features.start.into()..vote.features.end.into()];
             let gradient = features.iter().fold(f32x4::ZERO, |sum, &(candidate, x)| sum + x * error(candidate));
             self.shared[usize::from(vote.source)][usize::from(vote.level)].step(gradient, SHARED_PACE);
-            selected[usize::from(vote.source)].step(gradient, SELECTED_PACE);
+            if let Some(selected) = &mut selected {
+                selected[usize::from(vote.source)].step(gradient, SELECTED_PACE);
+            }
         }
     }
 }

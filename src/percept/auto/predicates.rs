@@ -13,7 +13,7 @@ use strum::VariantArray;
 const COUNT_SOURCES: usize = 13;
 const CUE_SOURCES: usize = 3;
 /// A candidate that the counts put this far behind the best gets no close look.
-const MARGIN: f32 = 4.5;
+const MARGIN: f32 = 4.0;
 
 #[derive(Clone, Copy, VariantArray)]
 enum Flag {

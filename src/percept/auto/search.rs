@@ -15,11 +15,15 @@ const MAX_FORKS: usize = 256;
 
 pub type Prefix = SmallVec<[Symbol; 6]>;
 
+/// A prefix, as its last symbol and the node of what goes before.
+#[derive(Clone, Copy)]
 struct Node {
-    prefix: Prefix,
-    /// Whether this stands for all that may follow the prefix but its reflex.
-    is_doubt: bool,
+    parent: u32,
+    /// None for the root, and for all that may follow the parent but its reflex.
+    symbol: Symbol,
 }
+
+const ROOT: u32 = 0;
 
 /// Buffers that a thread reuses from search to search. Nothing in them outlives one.
 #[derive(Default)]
@@ -55,34 +59,46 @@ impl<'a> Search<'a> {
     ) -> Self {
         workspace.nodes.clear();
         workspace.frontier.clear();
-        workspace.nodes.push(Node { prefix: Prefix::new(), is_doubt: false });
-        workspace.frontier.push((1f32.to_bits(), Reverse(0)));
+        workspace.nodes.push(Node { parent: ROOT, symbol: Symbol::NONE });
+        workspace.frontier.push((1f32.to_bits(), Reverse(ROOT)));
         Self { experience, scene, workspace, walked, least: least.max(MIN_PROBABILITY), forks_left: MAX_FORKS }
     }
 
-    fn expand(&mut self, Node { prefix, is_doubt }: Node, probability: f32) {
+    fn prefix(&self, mut node: u32) -> Prefix {
+        let mut prefix = Prefix::new();
+        while node != ROOT {
+            let Node { parent, symbol } = self.workspace.nodes[node as usize];
+            if symbol != Symbol::NONE {
+                prefix.push(symbol);
+            }
+            node = parent;
+        }
+        prefix.reverse();
+        prefix
+    }
+
+    fn expand(&mut self, parent: u32, prefix: &[Symbol], probability: f32) {
         let Workspace { places, path, spare, nodes, frontier } = &mut *self.workspace;
-        let is_walked = prefix.len() < self.walked.len() && self.walked.starts_with(&prefix);
+        let is_doubt = parent != ROOT && nodes[parent as usize].symbol == Symbol::NONE;
+        let is_walked = prefix.len() < self.walked.len() && self.walked.starts_with(prefix);
         let fork = if is_walked { &mut path[prefix.len()] } else { spare };
         if !is_walked {
-            self.experience.approach(self.scene, &prefix, fork);
+            self.experience.approach(self.scene, prefix, fork);
         }
-        let mut reach = |symbol: Option<Symbol>, probability: f32| {
+        let mut reach = |symbol: Symbol, probability: f32| {
             if probability >= self.least {
                 frontier.push((probability.to_bits(), Reverse(nodes.len() as u32)));
-                let mut prefix = Prefix::from_slice(&prefix);
-                prefix.extend(symbol);
-                nodes.push(Node { prefix, is_doubt: symbol.is_none() });
+                nodes.push(Node { parent, symbol });
             }
         };
         if let Some(reflex) = fork.reflex.filter(|_| !is_doubt) {
-            reach(Some(reflex.symbol), probability * (1.0 - reflex.doubt));
-            return reach(None, probability * reflex.doubt);
+            reach(reflex.symbol, probability * (1.0 - reflex.doubt));
+            return reach(Symbol::NONE, probability * reflex.doubt);
         }
-        let choice = self.experience.weigh(self.scene, &prefix, fork, places);
+        let choice = self.experience.weigh(self.scene, prefix, fork, places);
         for (&symbol, candidate) in choice.symbols().iter().zip(0..) {
             if symbol != Symbol::OTHER {
-                reach(Some(symbol), probability * choice.probability(candidate));
+                reach(symbol, probability * choice.probability(candidate));
             }
         }
     }
@@ -93,15 +109,14 @@ impl Iterator for Search<'_> {
 
     fn next(&mut self) -> Option<Self::Item> {
         while let Some((bits, Reverse(index))) = self.workspace.frontier.pop() {
-            let slot = &mut self.workspace.nodes[index as usize];
-            let node = Node { prefix: std::mem::take(&mut slot.prefix), is_doubt: slot.is_doubt };
-            match node.prefix.split_first() {
+            let prefix = self.prefix(index);
+            match prefix.split_first() {
                 Some((&predicate, args)) if args.len() == self.scene.vocabulary.arity(predicate) => {
                     return Some((Atom::new(predicate, args), f32::from_bits(bits)));
                 }
                 _ if self.forks_left > 0 => {
                     self.forks_left -= 1;
-                    self.expand(node, f32::from_bits(bits));
+                    self.expand(index, &prefix, f32::from_bits(bits));
                 }
                 _ => {}
             }

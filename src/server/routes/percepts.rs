@@ -53,7 +53,7 @@ pub async fn post_percepts(
 ) -> Result<Response, Problem> {
     let key = request.headers().get("idempotency-key");
     let key = key.map(|key| idempotency_key("header", "Idempotency-Key", key.as_bytes())).transpose()?;
-    let Content(body) = Content::from_request(request, &app).await?;
+    let Content(body) = Content::from_request(request, &()).await?;
     let is_large = body.len() > INLINE_BYTES;
     let mut write =
         blocking(is_large, move || Ok::<_, Problem>(Write::new(input::percepts(&input::text(&body)?)?, key)))?;

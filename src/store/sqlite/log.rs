@@ -101,11 +101,12 @@ impl Log {
         Ok(())
     }
 
-    /// Moves the journal into a segment for each stream, if it is time.
-    pub fn compact_if_due(&mut self) -> Result<(), StoreError> {
-        if self.journal_weight < JOURNAL_WEIGHT {
-            return Ok(());
-        }
+    pub fn is_compaction_due(&self) -> bool {
+        self.journal_weight >= JOURNAL_WEIGHT
+    }
+
+    /// Moves the journal into a segment for each stream.
+    pub fn compact(&mut self) -> Result<(), StoreError> {
         self.journal_weight = 0;
         self.transact(|Self { connection, .. }| {
             let mut streams = BTreeMap::<i64, Vec<Sealed>>::new();
@@ -129,7 +130,7 @@ impl Log {
     /// The size of the database, without its write-ahead log.
     pub fn bytes(&self) -> Result<i64, StoreError> {
         let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
-        Ok(self.connection.query_row(size, [], |row| row.get(0))?)
+        Ok(self.connection.prepare_cached(size)?.query_row([], |row| row.get(0))?)
     }
 
     /// The inner result is that of this append alone; an outer error spoils the whole transaction.
@@ -158,7 +159,7 @@ impl Log {
         Ok(Ok(()))
     }
 
-    /// Like rusqlite's transactions, but on cached statements, which saves a tenth of a small commit.
+    /// Like rusqlite's transactions, but on cached statements, as most commits are tiny.
     fn transact<T>(&self, work: impl FnOnce(&Self) -> Result<T, StoreError>) -> Result<T, StoreError> {
         let run = |sql| self.connection.prepare_cached(sql)?.execute([]);
         run("BEGIN")?;

@@ -13,19 +13,18 @@ use async_trait::async_trait;
 use log::{Append, Log};
 use prometheus::Registry;
 use std::path::Path;
-use std::sync::mpsc;
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 use writer::{Command, Writer};
 
 /// A [`Store`] in a local folder, which it holds against other processes until it is closed.
 pub struct SqliteStore {
     /// Unbounded, but each stream has only one append in flight.
-    commands: mpsc::Sender<Command>,
+    commands: mpsc::UnboundedSender<Command>,
     snapshots: Snapshots,
 }
 
 impl SqliteStore {
-    /// Opens the folder, or makes it.
+    /// Opens the folder, or makes it. It must be called within a tokio runtime.
     pub fn open(folder: &Path, registry: &Registry) -> Result<Self, OpenError> {
         let unreadable = |error: StoreError| OpenError::Unreadable(error.to_string());
         let log = Log::new(folder::connect(folder)?).map_err(unreadable)?;
@@ -33,8 +32,8 @@ impl SqliteStore {
         for path in snapshots.orphans(log.list().map_err(unreadable)?.iter().map(|listing| listing.id))? {
             tracing::error!(path = %path.display(), "the log has lost the stream of this snapshot; restore a backup, or delete the file");
         }
-        let (writer, (commands, queue)) = (Writer::new(log, registry), mpsc::channel());
-        std::thread::Builder::new().name("portent-log".into()).spawn(move || writer.run(&queue))?;
+        let (commands, queue) = mpsc::unbounded_channel();
+        tokio::spawn(Writer::new(log, registry).run(queue));
         Ok(Self { commands, snapshots })
     }
 

@@ -1,35 +1,39 @@
-//! The one thread that uses the database. Whatever has queued up while it synced goes into its next commit.
+//! The one task that uses the database. Whatever has queued up while it synced goes into its next commit.
 
 use super::log::{Append, Log};
 use crate::metrics::{self, LATENCY_BUCKETS};
 use crate::store::StoreError;
 use prometheus::{Histogram, IntGauge, Registry};
-use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
-use tokio::sync::oneshot;
+use tokio::sync::{mpsc, oneshot};
 
-/// How stale the reported size of the log may be.
+/// The reported size of the log may lack the appends of this long a time.
 const MEASURE_EVERY: Duration = Duration::from_secs(1);
 
+type Reply = oneshot::Sender<Result<(), StoreError>>;
+type Chore = Box<dyn FnOnce(&mut Log) + Send>;
+
 pub enum Command {
-    Append(Append, oneshot::Sender<Result<(), StoreError>>),
-    Run(Box<dyn FnOnce(&mut Log) + Send>),
+    Append(Append, Reply),
+    Run(Chore),
     /// Answered once the database is closed.
     Close(oneshot::Sender<()>),
 }
 
 pub struct Writer {
     log: Log,
+    measured: Instant,
     commit_seconds: Histogram,
     commit_records: Histogram,
     log_bytes: IntGauge,
 }
 
 impl Writer {
-    pub fn new(log: Log, registry: &Registry) -> Self {
+    pub fn new(log: Log, registry: &Registry) -> Box<Self> {
         let histogram = |name, help, buckets: &[f64]| metrics::histogram(registry, name, help, buckets);
-        Self {
+        Box::new(Self {
             log,
+            measured: Instant::now(),
             commit_seconds: histogram(
                 "commit_duration_seconds",
                 "Time to write and sync one group commit.",
@@ -41,69 +45,72 @@ impl Writer {
                 &[1., 4., 16., 64., 256., 1024.],
             ),
             log_bytes: metrics::gauge(registry, "log_size_bytes", "Size of the log's database."),
-        }
+        })
     }
 
-    pub fn run(mut self, commands: &Receiver<Command>) {
-        self.tidy();
-        self.measure();
-        let mut measured = Instant::now();
+    /// Ends early only on a panic, after which every command fails.
+    pub async fn run(mut self: Box<Self>, mut commands: mpsc::UnboundedReceiver<Command>) -> Option<()> {
+        (self, _) = self.off_thread(|writer| writer.tidy(Vec::new())).await?;
         let mut closers = Vec::new();
         while closers.is_empty()
-            && let Some(first) = self.wait(commands)
+            && let Some(first) = commands.recv().await
         {
-            let (mut appends, mut replies, mut others) = (Vec::new(), Vec::new(), Vec::new());
-            for command in std::iter::once(first).chain(commands.try_iter()) {
+            // The requests that have already arrived get to join this commit. Under load that makes it several times larger.
+            tokio::task::yield_now().await;
+            let (mut appends, mut replies, mut chores) = (Vec::new(), Vec::new(), Vec::new());
+            for command in std::iter::once(first).chain(std::iter::from_fn(|| commands.try_recv().ok())) {
                 match command {
                     Command::Append(append, reply) => {
                         appends.push(append);
                         replies.push(reply);
                     }
-                    Command::Run(work) => others.push(work),
+                    Command::Run(chore) => chores.push(chore),
                     Command::Close(reply) => closers.push(reply),
                 }
             }
-            self.commit(&appends, replies);
-            others.into_iter().for_each(|work| work(&mut self.log));
-            self.tidy();
-            if measured.elapsed() > MEASURE_EVERY {
-                measured = Instant::now();
-                self.measure();
+            if !appends.is_empty() {
+                self = self.commit(appends, replies).await?;
+            }
+            if !chores.is_empty() || self.log.is_compaction_due() || self.measured.elapsed() > MEASURE_EVERY {
+                (self, _) = self.off_thread(|writer| writer.tidy(chores)).await?;
             }
         }
-        drop(self);
-        for reply in closers {
-            let _ = reply.send(());
-        }
+        tokio::task::spawn_blocking(|| drop(self)).await.ok()?;
+        closers.into_iter().try_for_each(|reply| reply.send(()).ok())
     }
 
-    fn wait(&self, commands: &Receiver<Command>) -> Option<Command> {
-        commands.recv_timeout(MEASURE_EVERY).ok().or_else(|| {
-            self.measure();
-            commands.recv().ok()
-        })
-    }
-
-    fn commit(&mut self, appends: &[Append], replies: Vec<oneshot::Sender<Result<(), StoreError>>>) {
-        if appends.is_empty() {
-            return;
-        }
-        let outcomes = self.commit_seconds.observe_closure_duration(|| self.log.commit(appends));
+    async fn commit(self: Box<Self>, appends: Vec<Append>, replies: Vec<Reply>) -> Option<Box<Self>> {
         self.commit_records.observe(appends.iter().map(|append| append.payloads.len()).sum::<usize>() as f64);
+        let commit =
+            move |writer: &mut Self| writer.commit_seconds.observe_closure_duration(|| writer.log.commit(&appends));
+        let (writer, outcomes) = self.off_thread(commit).await?;
         for (reply, outcome) in replies.into_iter().zip(outcomes) {
             let _ = reply.send(outcome);
         }
+        Some(writer)
     }
 
-    fn tidy(&mut self) {
-        if let Err(error) = self.log.compact_if_due() {
+    fn tidy(&mut self, chores: Vec<Chore>) {
+        chores.into_iter().for_each(|chore| chore(&mut self.log));
+        if self.log.is_compaction_due()
+            && let Err(error) = self.log.compact()
+        {
             tracing::warn!(%error, "the journal could not be compacted; its records are safe where they are");
         }
-    }
-
-    fn measure(&self) {
+        self.measured = Instant::now();
         if let Ok(bytes) = self.log.bytes() {
             self.log_bytes.set(bytes);
         }
+    }
+
+    async fn off_thread<T: Send + 'static>(
+        mut self: Box<Self>,
+        work: impl FnOnce(&mut Self) -> T + Send + 'static,
+    ) -> Option<(Box<Self>, T)> {
+        let work = move || {
+            let outcome = work(&mut self);
+            (self, outcome)
+        };
+        tokio::task::spawn_blocking(work).await.ok()
     }
 }
