@@ -25,3 +25,4 @@ pub mod percept;
 pub mod server;
 pub mod store;
 pub mod streams;
+pub mod worlds;

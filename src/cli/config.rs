@@ -36,6 +36,7 @@ pub struct Flags {
 }
 
 /// The settings, checked.
+#[cfg_attr(test, derive(Debug))]
 pub struct Config {
     pub listen: SocketAddr,
     pub data_dir: PathBuf,
@@ -146,5 +147,68 @@ impl Preset {
             .merged(&self.settings)
             .with_context(|| format!("for the streams {:?}", self.pattern))?;
         Ok((WildMatch::new(&self.pattern), settings))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const SHIPPED: &str = include_str!("../../config/portent.toml");
+
+    fn load(file: &str, variables: &[(&str, &str)], flags: Flags) -> anyhow::Result<Config> {
+        let path = tempfile::NamedTempFile::new()?.into_temp_path();
+        std::fs::write(&path, file)?;
+        let variables = variables.iter().map(|&(name, value)| (name.into(), value.into()));
+        Config::load(Flags { config: Some(path.to_path_buf()), ..flags }, variables)
+    }
+
+    #[test]
+    fn the_shipped_file_states_the_defaults() {
+        let describe = |file| format!("{:?}", load(file, &[], Flags::default()).unwrap());
+        assert_eq!(describe(SHIPPED), describe(""));
+    }
+
+    #[test]
+    fn the_shipped_example_of_a_preset_works() {
+        let example = SHIPPED[SHIPPED.find("# [[streams]]").unwrap()..].replace("# ", "");
+        let presets = load(&example, &[], Flags::default()).unwrap().streams.presets;
+        assert!(presets[0].0.matches("ships.solent"));
+        assert_eq!((presets[0].1.percepts.window, presets[0].1.percepts.limits.tracks), (30.0, 200_000));
+    }
+
+    #[test]
+    fn flags_beat_variables_which_beat_the_file() {
+        let file = "\u{feff}data_dir = 'file'\r\nmax_streams = 1\r\nmax_queue = 1\r\n";
+        let variables =
+            [("PORTENT_DATA_DIR", "variable"), ("PORTENT_MAX_STREAMS", "2"), ("PORTENT_TOKEN", "007"), ("HOME", "x")];
+        let config = load(file, &variables, Flags { data_dir: Some("flag".into()), ..Flags::default() }).unwrap();
+        assert_eq!(
+            (config.data_dir.to_str(), config.streams.max_streams, config.streams.max_queue),
+            (Some("flag"), 2, 1)
+        );
+        assert!(matches!(config.server.access, Access::Token(token) if token == "007"));
+    }
+
+    #[test]
+    fn a_mistake_is_named() {
+        for (file, variable, named) in [
+            ("max_stream = 5", ("HOME", ""), "max_stream"),
+            ("", ("PORTENT_TOKN", "x"), "tokn"),
+            ("", ("PORTENT_TOKEN", ""), "`token`"),
+            ("", ("PORTENT_MAX_QUEUE", "0"), "max_queue"),
+            ("", ("PORTENT_LISTEN", "7470"), "`listen`"),
+            ("", ("PORTENT_LISTEN", "0.0.0.0:7470"), "--allow-unauthenticated"),
+            ("[[streams]]\npattern = '*'\nsettings.percepts.windw = 1", ("HOME", ""), "percepts.windw"),
+        ] {
+            let message = format!("{:#}", load(file, &[variable], Flags::default()).unwrap_err());
+            assert!(message.contains(named), "{message}");
+        }
+    }
+
+    #[test]
+    fn an_open_address_is_served_when_that_is_asked_for() {
+        let flags = Flags { listen: Some("0.0.0.0:7470".into()), allow_unauthenticated: true, ..Flags::default() };
+        assert!(matches!(load("", &[], flags).unwrap().server.access, Access::Anyone));
     }
 }

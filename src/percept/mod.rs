@@ -167,14 +167,14 @@ impl Learner {
         Sizes {
             predicates: self.vocabulary.predicates.len(),
             constants: self.vocabulary.constants.len(),
-            contexts: self.auto.contexts(),
+            contexts: self.auto.contexts()[0],
             situations: self.situations.len(),
         }
     }
 
     /// How much it has forgotten to stay within its limits.
     pub fn forgotten(&self) -> Sizes {
-        self.forgotten
+        Sizes { contexts: self.auto.contexts()[1], ..self.forgotten }
     }
 }
 

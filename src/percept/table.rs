@@ -18,17 +18,18 @@ struct Cell<V> {
 pub struct Table<V> {
     cells: HashTable<Cell<V>>,
     limit: usize,
-    /// Rises by two with each new key, and wraps.
-    clock: u32,
+    /// How many keys have ever been added.
+    added: u64,
 }
 
 impl<V: Default> Table<V> {
     pub fn new(limit: usize) -> Self {
-        Self { cells: HashTable::new(), limit, clock: 0 }
+        Self { cells: HashTable::new(), limit, added: 0 }
     }
 
-    pub fn len(&self) -> usize {
-        self.cells.len()
+    /// How many keys it has, and how many it has forgotten.
+    pub fn census(&self) -> [usize; 2] {
+        [self.cells.len(), self.added as usize - self.cells.len()]
     }
 
     #[inline]
@@ -45,7 +46,7 @@ impl<V: Default> Table<V> {
         }
         let key = context as u32;
         let cell = self.cells.find_mut(spread(key), |cell| cell.key == key)?;
-        cell.written = self.clock | 1;
+        cell.written = clock(self.added) | 1;
         Some(&mut cell.value)
     }
 
@@ -58,12 +59,12 @@ impl<V: Default> Table<V> {
         match self.cells.entry(spread(key), |cell| cell.key == key, |cell| spread(cell.key)) {
             Entry::Occupied(occupied) => {
                 let cell = occupied.into_mut();
-                cell.written = self.clock | 1;
+                cell.written = clock(self.added) | 1;
                 &mut cell.value
             }
             Entry::Vacant(vacant) => {
-                self.clock = self.clock.wrapping_add(2);
-                &mut vacant.insert(Cell { key, written: self.clock, value: V::default() }).into_mut().value
+                self.added += 1;
+                &mut vacant.insert(Cell { key, written: clock(self.added), value: V::default() }).into_mut().value
             }
         }
     }
@@ -79,10 +80,10 @@ impl<V: Default> Table<V> {
 
     #[cold]
     fn forget_stalest(&mut self) {
-        let clock = self.clock;
+        let now = clock(self.added);
         // A context that never came back ages four times as fast. The key settles ties, whatever the table's order.
         let staleness = |cell: &Cell<V>| {
-            let age = clock.wrapping_sub(cell.written & !1);
+            let age = now.wrapping_sub(cell.written & !1);
             (if cell.written & 1 == 1 { age / 4 } else { age }, cell.key)
         };
         let mut order: Vec<_> = self.cells.iter().map(staleness).collect();
@@ -103,6 +104,12 @@ fn insert_all<V>(table: &mut HashTable<Cell<V>>, cells: Vec<Cell<V>>) {
     }
 }
 
+/// Time as a table knows it: it rises by two with each new key, and wraps.
+#[inline]
+fn clock(added: u64) -> u32 {
+    (added as u32) << 1
+}
+
 /// The table reads both ends of a hash.
 #[inline]
 fn spread(key: u32) -> u64 {
@@ -111,16 +118,16 @@ fn spread(key: u32) -> u64 {
 
 impl<V: Serialize> Serialize for Table<V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (self.limit, self.clock, self.cells.iter().collect::<Vec<_>>()).serialize(serializer)
+        (self.limit, self.added, self.cells.iter().collect::<Vec<_>>()).serialize(serializer)
     }
 }
 
 impl<'de, V: Deserialize<'de>> Deserialize<'de> for Table<V> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (limit, clock, saved) = <(usize, u32, Vec<Cell<V>>)>::deserialize(deserializer)?;
+        let (limit, added, saved) = <(usize, u64, Vec<Cell<V>>)>::deserialize(deserializer)?;
         let mut cells = HashTable::with_capacity(saved.len());
         insert_all(&mut cells, saved);
-        Ok(Self { cells, limit, clock })
+        Ok(Self { cells, limit, added })
     }
 }
 
@@ -137,7 +144,7 @@ mod tests {
             if passer % 50 == 0 {
                 *table.write(key!(0u32)) += 1;
             }
-            assert!(table.len() <= 100);
+            assert!(table.census()[0] <= 100);
         }
         assert_eq!(table.get(key!(0u32)), Some(&199));
         assert_eq!(table.get(key!(1u32)), None);

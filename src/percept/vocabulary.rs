@@ -2,7 +2,7 @@
 
 use super::lexicon::Lexicon;
 use super::symbol::{Atom, Sign, Symbol};
-use crate::observation::{Name, Percept};
+use crate::observation::{MAX_ARITY, Name, Percept};
 use serde::{Deserialize, Serialize};
 
 /// Set in the tag of an interval's predicate, above the bits of its arity.
@@ -39,6 +39,7 @@ impl Arrival {
 
 impl Vocabulary {
     pub fn intern(&mut self, percept: &Percept) -> Arrival {
+        assert!(percept.args.len() <= MAX_ARITY, "a percept has too many arguments");
         let (stem, sign) = split_sign(&percept.predicate);
         let tag = percept.args.len() as u8 | if sign == Sign::Point { 0 } else { INTERVAL };
         let (family, is_new) = self.predicates.intern(stem, tag);

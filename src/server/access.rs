@@ -13,6 +13,7 @@ pub const TOKEN_PROTOCOL: &str = "bearer.";
 
 /// Who may call the service. A web page of another origin never may.
 #[derive(Clone)]
+#[cfg_attr(test, derive(Debug))]
 pub enum Access {
     /// Whoever has this token.
     Token(String),

@@ -33,6 +33,7 @@ const GRACE: Duration = Duration::from_secs(5);
 
 /// What the operator chooses for the server.
 #[derive(Clone)]
+#[cfg_attr(test, derive(Debug))]
 pub struct Options {
     /// Who may call it.
     pub access: Access,

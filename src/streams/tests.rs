@@ -1,1 +1,171 @@
+//! What only a failing store or learner can show. The rest is tested through the server.
 
+use super::state::State;
+use super::*;
+use crate::model::Settings;
+use crate::observation::{Name, Observation, Percept};
+use crate::store::{Payload, SqliteStore, StreamId};
+use std::sync::Mutex;
+use tempfile::TempDir;
+
+/// A real store that can be told to keep an append and yet report an error.
+struct Fickle {
+    store: SqliteStore,
+    error_after_next_append: Mutex<Option<StoreError>>,
+    _folder: TempDir,
+}
+
+#[async_trait::async_trait]
+impl Store for Fickle {
+    async fn append(&self, id: StreamId, head: u64, payloads: Vec<Payload>) -> Result<(), StoreError> {
+        self.store.append(id, head, payloads).await?;
+        self.error_after_next_append.lock().unwrap().take().map_or(Ok(()), Err)
+    }
+    async fn list(&self) -> Result<Vec<Listing>, StoreError> {
+        self.store.list().await
+    }
+    async fn create(&self, name: &str, payloads: Vec<Payload>) -> Result<StreamId, StoreError> {
+        self.store.create(name, payloads).await
+    }
+    async fn read(&self, id: StreamId, after: u64) -> Result<Vec<Payload>, StoreError> {
+        self.store.read(id, after).await
+    }
+    async fn delete(&self, id: StreamId) -> Result<(), StoreError> {
+        self.store.delete(id).await
+    }
+    async fn load_snapshot(&self, id: StreamId) -> Option<Vec<u8>> {
+        self.store.load_snapshot(id).await
+    }
+    async fn save_snapshot(&self, id: StreamId, snapshot: Vec<u8>) -> Result<(), StoreError> {
+        self.store.save_snapshot(id, snapshot).await
+    }
+    /// Stays open, so that a test can start over on it.
+    async fn close(&self) {}
+}
+
+fn fickle() -> Arc<Fickle> {
+    let folder = tempfile::tempdir().unwrap();
+    let store = SqliteStore::open(folder.path(), &Registry::new()).unwrap();
+    Arc::new(Fickle { store, error_after_next_append: Mutex::default(), _folder: folder })
+}
+
+async fn open(store: &Arc<Fickle>, options: Options) -> (Streams, Stream) {
+    let streams = Streams::open(store.clone(), options, &Registry::new()).await.unwrap();
+    let stream = streams.enter(&"s".parse().unwrap()).unwrap();
+    (streams, stream)
+}
+
+fn write(atoms: &str, key: Option<&str>) -> Write {
+    Write::new(crate::input::percepts(atoms).unwrap(), key.map(Name::from))
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_retry_after_an_unknown_outcome_applies_once() {
+    let store = fickle();
+    let (_streams, stream) = open(&store, Options::default()).await;
+    stream.write(write("(a)", None)).await.unwrap();
+
+    *store.error_after_next_append.lock().unwrap() = Some(StoreError::OutcomeUnknown("no answer".into()));
+    let first = stream.write(write("(b) (c)", Some("k"))).await;
+    assert!(matches!(first, Err(StreamError::Store(StoreError::OutcomeUnknown(_)))));
+    let retry = stream.write(write("(b) (c)", Some("k"))).await.unwrap();
+    assert_eq!((retry.seq, retry.replayed), (3, true));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_conflict_is_caught_up_with() {
+    let store = fickle();
+    let (_ours, ours) = open(&store, Options::default()).await;
+    ours.write(write("(a)", None)).await.unwrap();
+    let (_theirs, theirs) = open(&store, Options::default()).await;
+    theirs.write(write("(b)", None)).await.unwrap();
+
+    assert_eq!(ours.write(write("(c)", None)).await.unwrap().seq, 3);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_key_sent_twice_at_once_applies_once() {
+    let (_streams, stream) = open(&fickle(), Options::default()).await;
+    let mut answers = Vec::new();
+    for atoms in ["(a)", "(a)", "(b)"] {
+        answers.push(stream.submit(write(atoms, Some("k"))).await);
+    }
+    let answers = futures_util::future::join_all(answers).await;
+    assert!(
+        matches!(&answers[..], [Ok(first), Ok(second), Err(StreamError::KeyReused)] if !first.replayed && second.replayed)
+    );
+    assert_eq!(stream.summary().await.unwrap().seq, 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_write_is_done_though_its_sender_has_left() {
+    let (streams, stream) = open(&fickle(), Options::default()).await;
+    drop(stream.submit(write("(a)", None)).await);
+    drop(stream);
+    assert_eq!(streams.enter(&"s".parse().unwrap()).unwrap().summary().await.unwrap().seq, 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_learner_that_panics_stops_only_its_own_stream() {
+    let (streams, stream) = open(&fickle(), Options::default()).await;
+    let too_wide = Observation::from(Percept::new("a", &["x"; 200]));
+    assert_eq!(stream.write(Write::new(vec![too_wide], None)).await.unwrap().seq, 1);
+
+    assert!(matches!(stream.write(write("(b)", None)).await, Err(StreamError::Stopped)));
+    assert!(streams.enter(&"other".parse().unwrap()).unwrap().write(write("(b)", None)).await.is_ok());
+    assert_eq!(stream.history().await.unwrap().next_page().await.unwrap().unwrap().len(), 1);
+    let patch = serde_json::from_str(r#"{"frozen": true}"#).unwrap();
+    assert!(stream.configure(patch).await.unwrap().0.settings.frozen);
+    stream.delete().await.unwrap();
+    assert_eq!(stream.write(write("(b)", None)).await.unwrap().seq, 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_reading_that_panics_harms_nothing() {
+    let (_streams, stream) = open(&fickle(), Options::default()).await;
+    stream.write(write("(a)", None)).await.unwrap();
+    assert!(matches!(stream.read::<()>(Effort::Light, |_| panic!()).await, Err(StreamError::ReadFailed)));
+    assert_eq!(stream.write(write("(a)", None)).await.unwrap().seq, 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_log_shorter_than_its_snapshot_is_reported() {
+    let store = fickle();
+    let (streams, stream) = open(&store, Options::default()).await;
+    stream.write(write("(a)", None)).await.unwrap();
+    streams.close().await;
+    let id = store.list().await.unwrap()[0].id;
+    let mut ahead = State::new(Settings::default());
+    ahead.head = 3;
+    store.save_snapshot(id, ahead.snapshot().unwrap()).await.unwrap();
+
+    let (_streams, stream) = open(&store, Options::default()).await;
+    let refusal = stream.write(write("(b)", None)).await.unwrap_err().to_string();
+    assert!(refusal.contains("it ends at record 2, but the snapshot has seen record 3"), "{refusal}");
+    assert_eq!(stream.history().await.unwrap().next_page().await.unwrap().unwrap().len(), 1);
+    stream.delete().await.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_full_queue_refuses_and_recovers() {
+    let (_streams, stream) = open(&fickle(), Options { max_queue: 1, ..Options::default() }).await;
+    stream.write(write("(a)", None)).await.unwrap();
+    let ((entered, is_held), (release, released)) = (tokio::sync::oneshot::channel(), std::sync::mpsc::channel());
+    let held = stream.read(Effort::Heavy, move |_| entered.send(()).ok().and(released.recv().ok()));
+    let meanwhile = async {
+        is_held.await.unwrap();
+        let queued = stream.submit(write("(b)", None)).await;
+        assert!(matches!(stream.write(write("(c)", None)).await, Err(StreamError::Busy)));
+        release.send(()).unwrap();
+        queued.await.unwrap().seq
+    };
+    assert_eq!(tokio::join!(held, meanwhile).1, 2);
+}
+
+#[test]
+fn the_last_ten_thousand_keys_are_remembered() {
+    let key = |n: u64| keys::Key { name: n.to_string().into(), digest: [0; 16] };
+    let mut keys = keys::Keys::default();
+    (0..=10_000).for_each(|n| keys.remember(&key(n), n));
+    assert_eq!((keys.recall(&key(0)), keys.recall(&key(1))), (None, Some((true, 1))));
+}

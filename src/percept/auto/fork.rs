@@ -38,8 +38,10 @@ impl Experience {
         Self(mixers.map(|mixer| Branch { habits: Table::new(limit / 4), mixer }))
     }
 
-    pub fn contexts(&self) -> usize {
-        self.0.iter().map(|branch| branch.mixer.contexts()).sum()
+    /// How many contexts it has, and how many it has forgotten.
+    pub fn contexts(&self) -> [usize; 2] {
+        let censuses = self.0.iter().flat_map(|branch| branch.mixer.censuses());
+        censuses.fold([0, 0], |sum, census| [sum[0] + census[0], sum[1] + census[1]])
     }
 
     /// Sets `fork` to the choice of what follows `prefix`: a predicate and some of its arguments, or nothing.

@@ -79,8 +79,9 @@ impl Mixer {
         }
     }
 
-    pub fn contexts(&self) -> usize {
-        self.counts.len() + self.pointers.len() + self.cues.len() + self.facts.len()
+    /// The [`Table::census`] of each table of evidence.
+    pub fn censuses(&self) -> [[usize; 2]; 4] {
+        [self.counts.census(), self.pointers.census(), self.cues.census(), self.facts.census()]
     }
 
     pub fn scrub(&mut self, is_living: impl Fn(Symbol) -> bool) {

@@ -77,7 +77,8 @@ impl Auto {
         }
     }
 
-    pub fn contexts(&self) -> usize {
+    /// How many contexts it has, and how many it has forgotten.
+    pub fn contexts(&self) -> [usize; 2] {
         self.experience.contexts()
     }
 

@@ -1,5 +1,6 @@
 //! Writing percepts.
 
+use super::history::Record;
 use crate::input;
 use crate::server::App;
 use crate::server::extract::{Content, INLINE_BYTES, Named, Params, Top, idempotency_key};
@@ -12,8 +13,6 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 use std::sync::Arc;
 use utoipa::IntoParams;
-
-use super::history::Record;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]

@@ -1,0 +1,99 @@
+//! Answers depend on the observations alone: not on how they were split, sent, stored or read.
+
+use crate::harness::{Service, to_json};
+use portent::observation::{End, Observation};
+use portent::worlds::Dungeon;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug)]
+enum Step {
+    Post(usize),
+    Socket(usize),
+    Read,
+    Kill,
+    Stop,
+    Relearn,
+}
+
+fn step() -> impl Strategy<Value = Step> {
+    let size = || prop_oneof![1..4usize, 1..400usize];
+    prop_oneof![
+        4 => size().prop_map(Step::Post),
+        4 => size().prop_map(Step::Socket),
+        2 => Just(Step::Read),
+        1 => Just(Step::Kill),
+        1 => Just(Step::Stop),
+        1 => Just(Step::Relearn),
+    ]
+}
+
+/// Dungeon percepts over many tracks, with ends, stray times and enough names to reach every limit of [`cramped`].
+pub fn unruly(seed: u64, len: usize) -> Vec<Observation> {
+    let (mut random, mut track) = (fastrand::Rng::with_seed(seed), 0);
+    let spoil = |mut observation: Observation| {
+        track = if random.u8(..12) == 0 { random.u32(..200) } else { track };
+        observation.track = track.to_string().into();
+        let percept = observation.percept.as_mut().unwrap();
+        match random.u8(..60) {
+            0..6 => observation.time = None,
+            6 => observation.time = Some([-1e300, 0.0, 1e300][random.usize(..3)]),
+            7 => observation.end = Some([End::Finished, End::Cut][random.usize(..2)]),
+            8 => (observation.percept, observation.end) = (None, Some(End::Finished)),
+            9..16 => percept.predicate.insert_str(0, &random.u8(..).to_string()),
+            16..22 => percept.args[0] = random.u16(..).to_string().into(),
+            _ => {}
+        }
+        observation
+    };
+    Dungeon::new(seed).take(len).map(spoil).collect()
+}
+
+pub fn cramped() -> Value {
+    json!({"percepts": {"limits": {"predicates": 64, "constants": 64, "contexts": 500, "situations": 64, "tracks": 64, "intervals": 64}}})
+}
+
+fn answers(service: &Service, stream: &str, track: &str) -> Vec<String> {
+    let questions = [&format!("/predictions?track={track}&top=20&steps=3"), "/situations", "/tracks", "/history", ""];
+    questions.map(|question| service.text(&format!("{stream}{question}")).replacen(stream, "", 1)).into()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 16, max_shrink_iters: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_way_of_sending_gives_the_same_answers(seed: u64, is_cramped: bool, steps in prop::collection::vec(step(), 8..30)) {
+        let (observations, mut service) = (unruly(seed, 12_000), Service::start());
+        for stream in ["pieces", "whole"] {
+            service.put(stream, if is_cramped { cramped() } else { json!({}) });
+        }
+        let (mut sent, mut scores) = (0, Vec::new());
+        for step in [Step::Post(5)].into_iter().chain(steps) {
+            let mut take = |len: usize| {
+                sent += len;
+                to_json(&observations[sent - len..sent])
+            };
+            match step {
+                Step::Post(len) => scores.push(service.post("pieces/percepts", take(len).to_string())),
+                Step::Socket(len) => {
+                    let mut socket = service.socket("pieces/ws");
+                    socket.send(json!({"type": "percepts", "id": 1, "data": take(len)}));
+                    scores.push(socket.next_of(&["ack", "error"]));
+                }
+                Step::Read => drop(answers(&service, "pieces", &observations[sent - 1].track)),
+                Step::Kill | Step::Stop => {
+                    if matches!(step, Step::Kill) { service.kill() } else { service.stop() }
+                    service.resume();
+                }
+                Step::Relearn => [json!(7), json!(null)].into_iter().for_each(|window| drop(service.put("pieces", json!({"percepts": {"window": window}})))),
+            }
+        }
+        let whole = service.post("whole/percepts?each=true", to_json(&observations[..sent]).to_string());
+        for reply in scores.iter().filter(|reply| reply["accepted"] != 0) {
+            prop_assert_eq!(&reply["scored"], &whole["results"][reply["seq"].as_u64().unwrap() as usize - 1]);
+        }
+        let track = &observations[sent - 1].track;
+        prop_assert_eq!(answers(&service, "pieces", track), answers(&service, "whole", track));
+    }
+}

@@ -1,0 +1,161 @@
+//! What the default predictor promises, through the library.
+
+use crate::equivalence::{cramped, unruly};
+use portent::model::{Model, Settings};
+use portent::observation::{Observation, Percept};
+use portent::percept::Prediction;
+use portent::worlds::Dungeon;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use std::collections::HashSet;
+
+fn fresh() -> Model {
+    Model::new(&Settings::default())
+}
+
+fn cramped_model() -> Model {
+    Model::new(&Settings::default().merged(cramped().as_object().unwrap()).unwrap())
+}
+
+/// The share of the observations that were the first prediction.
+fn teach(model: &mut Model, observations: impl IntoIterator<Item = Observation>) -> f64 {
+    let hits: Vec<_> = observations
+        .into_iter()
+        .map(|observation| model.observe(&observation, 1).score.unwrap().rank == Some(1))
+        .collect();
+    hits.iter().filter(|&&hit| hit).count() as f64 / hits.len() as f64
+}
+
+fn atoms(text: &str) -> Vec<Observation> {
+    portent::input::percepts(text).unwrap()
+}
+
+fn next(model: &Model) -> Prediction {
+    model.outlook("").predictions(1, None).remove(0)
+}
+
+#[test]
+fn a_cycle_is_continued_and_not_echoed() {
+    let mut model = fresh();
+    teach(&mut model, atoms("(a) (b) (c) (d) (a) (b) (c) (d)"));
+    let steps = model.outlook("").sequences(1, 5).remove(0).steps;
+    assert_eq!(steps.iter().map(|step| step.percept.to_string()).collect::<String>(), "(a)(b)(c)(d)(a)");
+}
+
+#[test]
+fn arguments_are_carried_over_to_atoms_never_seen_at_any_arity() {
+    for arity in [1, 3, 12, 32] {
+        let args = |n: usize| (0..arity).map(|place| format!(" c{n}_{place}")).collect::<String>();
+        let mut model = fresh();
+        teach(&mut model, (0..40).flat_map(|n| atoms(&format!("(ask{0}) (answer{0})", args(n)))));
+        teach(&mut model, atoms(&format!("(ask{})", args(99))));
+        assert_eq!(next(&model).percept.to_string(), format!("(answer{})", args(99)));
+    }
+}
+
+#[test]
+fn the_dungeon_is_learned_from_its_first_percepts() {
+    let percepts: Vec<_> = Dungeon::new(7).take(10_000).collect();
+    let cold = percepts.chunks(100).map(|batch| teach(&mut fresh(), batch.to_vec())).sum::<f64>() / 100.0;
+    let warm = teach(&mut fresh(), percepts);
+    assert!(cold > 0.45 && warm > 0.75, "{cold} {warm}");
+}
+
+#[test]
+fn spelling_means_nothing() {
+    let respell = |mut observation: Observation| {
+        let args = &mut observation.percept.as_mut().unwrap().args;
+        args.iter_mut().for_each(|arg| *arg = arg.chars().rev().collect());
+        observation
+    };
+    let dungeon = || Dungeon::new(3).take(2_000);
+    assert_eq!(teach(&mut fresh(), dungeon()), teach(&mut fresh(), dungeon().map(respell)));
+}
+
+#[test]
+fn drift_is_followed() {
+    let mut model = fresh();
+    teach(&mut model, atoms(&"(a) (b) (c) (d)".repeat(5_000)));
+    teach(&mut model, atoms(&"(a) (d) (c) (b)".repeat(10)));
+    assert_eq!(teach(&mut model, atoms(&"(a) (d) (c) (b)".repeat(50))), 1.0);
+}
+
+#[test]
+fn a_rare_but_regular_exception_is_foreseen() {
+    let (mut model, round) = (fresh(), "(tick)".repeat(3) + "(tock)");
+    teach(&mut model, atoms(&round.repeat(100)));
+    assert_eq!(teach(&mut model, atoms(&round.repeat(20))), 1.0);
+}
+
+#[test]
+fn probabilities_mean_what_they_say() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let dice = std::iter::repeat_with(move || Percept::new(["a", "a", "a", "b", "c"][random.usize(..5)], &[]).into());
+    for world in [Box::new(Dungeon::new(2)) as Box<dyn Iterator<Item = Observation>>, Box::new(dice)] {
+        let (mut model, mut excess) = (fresh(), [0.0; 11]);
+        for observation in world.take(10_000) {
+            if let [first] = &model.outlook("").predictions(1, None)[..] {
+                let is_hit = Some(&first.percept) == observation.percept.as_ref();
+                excess[(first.probability * 10.0) as usize] += first.probability - f32::from(is_hit);
+            }
+            model.observe(&observation, 0);
+        }
+        let error = excess.map(f32::abs).iter().sum::<f32>() / 10_000.0;
+        assert!(error < 0.03, "{error}");
+    }
+}
+
+#[test]
+fn eta_is_the_usual_pause_whatever_one_time_says() {
+    let mut model = fresh();
+    let at = |time: f64, predicate| Observation { time: Some(time), ..Percept::new(predicate, &[]).into() };
+    for round in 0..20 {
+        let start = f64::from(round) * 100.0;
+        teach(&mut model, [at(start, "start"), at(if round == 18 { 1e18 } else { start + 7.0 }, "stop")]);
+    }
+    assert_eq!(next(&model).eta, Some(93.0));
+    teach(&mut model, [at(2_000.0, "start")]);
+    assert_eq!(next(&model).eta, Some(7.0));
+}
+
+#[test]
+fn an_interval_still_closes_after_its_names_would_have_been_forgotten() {
+    let mut model = cramped_model();
+    teach(&mut model, atoms("(in+ Ed room)"));
+    teach(&mut model, (0..1_000).flat_map(|n| atoms(&format!("(p{n} c{n})"))));
+    let situation = |model: &Model| model.tracks(0).next().unwrap().situation;
+    assert!(situation(&model).contains(&Percept::new("in+", &["Ed", "room"])));
+    teach(&mut model, atoms("(in- Ed room)"));
+    assert_eq!(situation(&model), [Percept::new("in-", &["Ed", "room"])]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 6, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn answers_are_coherent_while_every_limit_is_at_work(seed: u64) {
+        let (mut model, mut seen) = (cramped_model(), HashSet::new());
+        for observation in unruly(seed, 3_000) {
+            let outlook = model.outlook(&observation.track);
+            let ((known, novel), ends) = (outlook.known_and_novel(20, None), outlook.ends());
+            let total: f32 = known.iter().map(|it| it.probability).chain(novel.iter().map(|it| it.probability)).sum();
+            prop_assert!(total + ends < 1.001);
+            prop_assert!(known.is_sorted_by(|a, b| a.probability >= b.probability));
+            prop_assert_eq!(&outlook.predictions(3, None)[..], &known[..known.len().min(3)]);
+            prop_assert_eq!(known.iter().map(|it| &it.percept).collect::<HashSet<_>>().len(), known.len());
+            // No forgotten name may come back as another.
+            let shape = |percept: &Percept| (percept.predicate.trim_end_matches(['+', '-']).to_owned(), percept.args.len());
+            prop_assert!(known.iter().all(|it| seen.contains(&shape(&it.percept)) && !it.percept.args.contains(&"".into())));
+
+            let place = known.iter().position(|it| Some(&it.percept) == observation.percept.as_ref());
+            if let Some(score) = model.observe(&observation, 20).score {
+                prop_assert_eq!(score.rank, place.map(|place| place + 1));
+                prop_assert!(place.is_none_or(|place| (known[place].probability / score.probability - 1.0).abs() < 1e-4));
+            }
+            seen.extend(observation.percept.as_ref().map(shape));
+        }
+        for ((kind, size), (_, forgotten)) in model.sizes().entries().into_iter().zip(model.forgotten().entries()) {
+            prop_assert!(size <= if kind == "contexts" { 8 * 500 } else { 64 } && forgotten > 0, "{} {} {}", kind, size, forgotten);
+        }
+    }
+}

@@ -1,0 +1,10 @@
+//! All integration tests, in one binary so that they link once. Most run the real program on a loopback port.
+
+mod access;
+mod api;
+mod durability;
+mod equivalence;
+mod harness;
+mod learning;
+mod reference;
+mod socket;
