@@ -58,17 +58,30 @@ pub(crate) fn ends_bare_name(character: char) -> bool {
     character.is_whitespace() || character.is_control() || matches!(character, '(' | ')' | '"')
 }
 
+/// Whether a name that has no such character must be quoted all the same: bare, it would more likely be a slip, as in
+/// `(a x, y)` or `(a 'x y')`.
+pub(crate) fn looks_like_a_slip(name: &str) -> bool {
+    name.starts_with(['\'', '“', '‘', '„']) || name.ends_with(',')
+}
+
+/// A name as atom text has it: quoted as in JSON if need be.
+pub(crate) struct Quoted<'a>(pub &'a str);
+
+impl fmt::Display for Quoted<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.is_empty() || self.0.contains(ends_bare_name) || looks_like_a_slip(self.0) {
+            serde_json::Value::from(self.0).fmt(out)
+        } else {
+            out.write_str(self.0)
+        }
+    }
+}
+
 /// Atom text such as `(loc+ Ed "the road")`, which can be posted again.
 impl fmt::Display for Percept {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (place, name) in std::iter::once(&self.predicate).chain(&self.args).enumerate() {
-            out.write_str(if place == 0 { "(" } else { " " })?;
-            if name.is_empty() || name.contains(ends_bare_name) {
-                write!(out, "{}", serde_json::Value::from(name.as_str()))?;
-            } else {
-                out.write_str(name)?;
-            }
-        }
+        write!(out, "({}", Quoted(&self.predicate))?;
+        self.args.iter().try_for_each(|arg| write!(out, " {}", Quoted(arg)))?;
         out.write_str(")")
     }
 }

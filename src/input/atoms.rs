@@ -1,7 +1,7 @@
 //! Atom text: `(loc+ Ed "the road")`. An atom ends on the line where it begins.
 
 use super::{InputError, MAX_RECORDS, checked_name, checked_predicate, push_argument};
-use crate::observation::{Name, Observation, Percept, ends_bare_name};
+use crate::observation::{Name, Observation, Percept, ends_bare_name, looks_like_a_slip};
 
 /// The field at fault, if it is one, and the reason.
 type Fault = (Option<&'static str>, String);
@@ -49,9 +49,18 @@ fn take_name(rest: &mut &str) -> Result<Option<Name>, String> {
         }
         Some(_) => {
             let len = rest.find(ends_bare_name).unwrap_or(rest.len());
+            if looks_like_a_slip(&rest[..len]) {
+                return Err(
+                    "names are parted by spaces and quoted with `\"`; quote one that really has this comma or mark"
+                        .into(),
+                );
+            }
             (Some(checked_name(&rest[..len])?), len)
         }
     };
     *rest = &rest[len..];
+    if name.is_some() && rest.starts_with(|next: char| next != ')' && next != '(' && !next.is_whitespace()) {
+        return Err("a name must be followed by a space or `)`; quote the whole of it as in JSON".into());
+    }
     Ok(name)
 }

@@ -137,7 +137,7 @@ deserialize_with_visitor! {
 }
 
 deserialize_with_visitor! {
-    Time, "seconds, or a date and time such as 2026-03-04T05:06:07Z",
+    Time, "a number of seconds, or a date and time such as 2026-03-04T05:06:07Z",
     fn visit_f64<E>(self, seconds: f64) -> Result<Time, E> {
         Ok(Time(seconds))
     }

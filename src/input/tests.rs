@@ -45,6 +45,8 @@ fn times_are_seconds_or_dates() {
         (r#""2021-03-04 05:06:07.25""#, 1_614_834_367.25),
         (r#""2021-03-04t06:06:07,25+0100""#, 1_614_834_367.25),
         (r#""2021-03-04T00:06:07-05:00[America/New_York]""#, 1_614_834_367.0),
+        (r#""2021-03-04 05:06:07 UTC""#, 1_614_834_367.0),
+        (r#""2021-03-04 06:06:07 +0100""#, 1_614_834_367.0),
         (r#""2021-03-04""#, 1_614_816_000.0),
     ] {
         assert_eq!(read(format!(r#"{{"predicate": "a", "time": {time}}}"#)).unwrap()[0].time, Some(seconds), "{time}");
@@ -79,6 +81,10 @@ fn a_refusal_names_the_line_and_the_field() {
         ("(a b)\n(a b\n(c)".into(), "line 2, field `args`: the atom is not closed"),
         ("(a (b))".into(), "line 1, field `args`: a name with '(' in it must be quoted"),
         ("(a)\n\n()".into(), "line 3, field `predicate`: the predicate is empty"),
+        ("(a x, y)".into(), "line 1, field `args`: names are parted by spaces"),
+        ("(a 'x y')".into(), "line 1, field `args`: names are parted by spaces"),
+        ("(a x\"y z\")".into(), "line 1, field `args`: a name must be followed by a space"),
+        (r#"{"predicate": "a", "time": "20260304"}"#.into(), "line 1, field `time`: invalid value"),
         ("(a)\nb".into(), "line 2: expected `(`"),
         (many_args, "line 1, field `args`: a percept may have at most 32"),
         ("\ntime,predicate".into(), "line 2: expected JSON"),

@@ -7,9 +7,13 @@ use jiff::tz::Offset;
 pub fn seconds(text: &str) -> Option<f64> {
     let text = text.trim();
     if let Ok(seconds) = text.parse::<f64>() {
-        return seconds.is_finite().then_some(seconds);
+        // 20260304 may as well be a date.
+        let is_ambiguous =
+            matches!(text.len(), 8 | 14) && text.get(..8).is_some_and(|date| Pieces::parse(date).is_ok());
+        return (seconds.is_finite() && !(is_ambiguous && text.starts_with(['1', '2']))).then_some(seconds);
     }
-    let pieces = Pieces::parse(text).ok()?;
+    let text = text.strip_suffix(" UTC").unwrap_or(text).replace(" +", "+").replace(" -", "-");
+    let pieces = Pieces::parse(&text).ok()?;
     let offset = match (pieces.to_numeric_offset(), pieces.time_zone_annotation()) {
         (Some(offset), _) => offset,
         (None, None) => Offset::UTC,

@@ -31,12 +31,15 @@ impl Clock {
     /// Takes in the time of the next observation.
     pub fn tick(&mut self, given: Option<f64>) -> Tick {
         let time = given.unwrap_or(self.last.map_or(0.0, |last| last + 1.0));
+        let is_implied = given.is_none() && self.last.is_some();
         let last = self.last.replace(time).unwrap_or(time);
         // After a step back, the next time shows which of the two before it was the stray one.
         let from = self.overshoot.take().filter(|&overshoot| overshoot <= time).unwrap_or(last);
         let is_backward = time < last;
         self.overshoot = is_backward.then_some(last);
-        let pause = Duration::try_from_secs_f64((time - from).max(0.0)).unwrap_or(Duration::MAX);
+        // Adding 1 to a huge time does not change it, but a second has passed all the same.
+        let seconds = if is_implied { 1.0 } else { (time - from).max(0.0) };
+        let pause = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
         Tick { time, pause, is_backward }
     }
 }
@@ -54,6 +57,13 @@ mod tests {
     fn one_wild_time_spoils_nothing_after_it() {
         assert_eq!(pauses(&[100.0, 0.0, 102.0, 103.0]), [0, 0, 2, 1]);
         assert_eq!(pauses(&[100.0, 1e300, 102.0, 103.0]), [0, u64::MAX, 0, 1]);
+    }
+
+    #[test]
+    fn a_second_passes_when_the_time_is_left_out_after_a_huge_one() {
+        let mut clock = Clock::default();
+        clock.tick(Some(1.7e18));
+        assert_eq!(clock.tick(None).pause, Duration::from_secs(1));
     }
 
     #[test]

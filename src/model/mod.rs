@@ -11,11 +11,11 @@ pub use settings::{Settings, SettingsError};
 pub use tracks::Tracks;
 
 use crate::observation::{End, Name, Observation, Percept};
-use crate::percept::{self, Intake, Learner, Outlook, Score, Situation, Sizes};
+use crate::percept::{self, Intake, Learner, Outlook, Score, Situation};
 use serde::{Deserialize, Serialize};
 
 /// Raise it whenever a model would be saved differently or would learn differently: older snapshots are then rebuilt.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;
 
 /// Everything that a stream has learned: a deterministic function of its settings and observations.
 #[derive(Serialize, Deserialize)]
@@ -60,14 +60,8 @@ pub struct TrackInfo {
     pub situation: Vec<Percept>,
 }
 
-/// Numbers of things that a model remembers, or has forgotten.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Census {
-    /// Live tracks.
-    pub tracks: usize,
-    /// What the percept learner counts.
-    pub percepts: Sizes,
-}
+/// How many things of each kind a model remembers, or has forgotten.
+pub type Census = smallvec::SmallVec<[(&'static str, usize); 10]>;
 
 impl Model {
     /// A model that knows nothing. Settings other than the defaults should come from [`Settings::merged`].
@@ -106,7 +100,7 @@ impl Model {
             let score = self.learner.observe(&mut live.track, percept, intake);
             live.seq = self.seq;
             self.accuracy.add(self.seq, &score);
-            self.learner.make_room(self.tracks.values_mut().map(|live| &mut live.track));
+            self.learner.make_room(self.tracks.values_mut().map(|live| &mut live.track), !self.frozen);
             outcome = Outcome { score: Some(score), is_backward };
         }
         if let Some(end) = observation.end
@@ -152,25 +146,11 @@ impl Model {
 
     /// How much it remembers.
     pub fn sizes(&self) -> Census {
-        Census { tracks: self.tracks.iter().len(), percepts: self.learner.sizes() }
+        self.learner.sizes().into_iter().chain([("tracks", self.tracks.iter().len())]).collect()
     }
 
     /// How much it has forgotten to stay within its limits.
     pub fn forgotten(&self) -> Census {
-        Census { tracks: self.tracks.forgotten(), percepts: self.learner.forgotten() }
-    }
-}
-
-impl Census {
-    /// Each number with its name.
-    pub fn entries(&self) -> [(&'static str, usize); 5] {
-        let Sizes { predicates, constants, contexts, situations } = self.percepts;
-        [
-            ("constants", constants),
-            ("contexts", contexts),
-            ("predicates", predicates),
-            ("situations", situations),
-            ("tracks", self.tracks),
-        ]
+        self.learner.forgotten().into_iter().chain([("tracks", self.tracks.forgotten())]).collect()
     }
 }

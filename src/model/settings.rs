@@ -29,6 +29,9 @@ impl Settings {
     /// Applies a JSON merge patch (RFC 7396), in which null restores a default.
     pub fn merged(&self, patch: &serde_json::Map<String, Value>) -> Result<Self, SettingsError> {
         let mut document = serde_json::json!(self);
+        if let Some(field) = misplaced_array(&document, patch) {
+            return Err(SettingsError { field, reason: "must be an object".into() });
+        }
         json_patch::merge(&mut document, &Value::Object(patch.clone()));
         let settings: Self = serde_path_to_error::deserialize(document)
             .map_err(|error| SettingsError { field: error.path().to_string(), reason: error.inner().to_string() })?;
@@ -39,4 +42,13 @@ impl Settings {
             None => Ok(settings),
         }
     }
+}
+
+/// The path of a group of settings that is given as an array, which serde would read by position.
+fn misplaced_array(document: &Value, patch: &serde_json::Map<String, Value>) -> Option<String> {
+    patch.iter().filter(|(key, _)| document[key].is_object()).find_map(|(key, value)| match value {
+        Value::Array(_) => Some(key.clone()),
+        Value::Object(inner) => misplaced_array(&document[key], inner).map(|path| format!("{key}.{path}")),
+        _ => None,
+    })
 }

@@ -23,13 +23,18 @@ impl<T: Default> Tracks<T> {
     pub fn enter(&mut self, name: &Name) -> &mut T {
         let is_last = self.live.back().is_some_and(|(last, _)| last == name);
         if !is_last && self.live.to_back(name).is_none() {
-            if self.live.len() >= self.limit {
+            while self.live.len() >= self.limit {
                 self.live.pop_front();
                 self.forgotten += 1;
             }
             self.live.insert(name.clone(), T::default());
         }
         self.live.values_mut().next_back().expect("the track was just put last")
+    }
+
+    /// Takes effect when the next track begins.
+    pub fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
     }
 
     /// Ends the track.

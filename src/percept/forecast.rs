@@ -93,7 +93,11 @@ impl Outlook<'_> {
         for _ in 0..steps {
             beam = self.grow(&beam, top.max(MIN_BEAM));
         }
-        beam.into_iter().map(|dream| dream.sequence).filter(|sequence| !sequence.steps.is_empty()).take(top).collect()
+        beam.into_iter()
+            .map(|dream| dream.sequence)
+            .filter(|sequence| sequence.ends || !sequence.steps.is_empty())
+            .take(top)
+            .collect()
     }
 
     /// Tells `pass` of the atoms met on the way that cannot be named.

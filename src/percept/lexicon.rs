@@ -6,6 +6,9 @@ use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 use std::hash::{BuildHasher, RandomState};
 
+/// Beyond its limit, a frozen stream has room for at most so many names.
+const MAX_GUESTS: usize = 32_768;
+
 #[derive(Clone, Serialize, Deserialize)]
 struct Word {
     name: Name,
@@ -14,6 +17,8 @@ struct Word {
     symbol: Symbol,
     /// The tick of the last use; 0 while the slot is free.
     used: u64,
+    /// Whether it has only been seen while the stream was frozen.
+    is_guest: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -21,6 +26,7 @@ struct Words {
     slots: Vec<Word>,
     free: Vec<u32>,
     tick: u64,
+    guests: usize,
 }
 
 #[derive(Deserialize)]
@@ -44,17 +50,16 @@ impl Lexicon {
     }
 
     /// The symbol for a name, and whether the name is new.
-    pub fn intern(&mut self, name: &str, tag: u8) -> (Symbol, bool) {
+    pub fn intern(&mut self, name: &str, tag: u8, learns: bool) -> (Symbol, bool) {
         let known = self.find(name, tag);
         let symbol = known.unwrap_or_else(|| self.add(name, tag));
-        self.touch(symbol);
+        let Words { slots, tick, guests, .. } = &mut self.words;
+        let word = &mut slots[symbol.slot()];
+        let is_guest = !learns && (word.is_guest || known.is_none());
+        *guests = *guests + usize::from(is_guest) - usize::from(word.is_guest);
+        *tick += 1;
+        (word.used, word.is_guest) = (*tick, is_guest);
         (symbol, known.is_none())
-    }
-
-    /// Counts as a use, which puts off forgetting.
-    pub fn touch(&mut self, symbol: Symbol) {
-        self.words.tick += 1;
-        self.words.slots[symbol.slot()].used = self.words.tick;
     }
 
     pub fn name(&self, symbol: Symbol) -> &Name {
@@ -70,17 +75,37 @@ impl Lexicon {
         self.words.slots[symbol.slot()].symbol == symbol.family()
     }
 
-    /// Forgets all but the `kept` names most recently used.
-    pub fn shrink_to(&mut self, kept: usize) {
-        let slots = &mut self.words.slots;
-        let mut uses: Vec<u64> = slots.iter().map(|word| word.used).filter(|&used| used > 0).collect();
-        let Some(last_forgotten) = uses.len().checked_sub(kept + 1) else { return };
-        let cutoff = *uses.select_nth_unstable(last_forgotten).1;
-        for (slot, word) in slots.iter_mut().enumerate().filter(|(_, word)| (1..=cutoff).contains(&word.used)) {
+    /// Whether there are too many names. While it does not learn, only guests count, so that they push out no others.
+    pub fn is_crowded(&self, limit: usize, learns: bool) -> bool {
+        if learns { self.len() > limit } else { self.words.guests > limit.min(MAX_GUESTS) }
+    }
+
+    /// If it is crowded, forgets the third of its names least recently used, and returns how many. The first of the
+    /// `precious` count as just used, up to another third.
+    pub fn make_room(&mut self, limit: usize, learns: bool, precious: impl Iterator<Item = Symbol>) -> usize {
+        if !self.is_crowded(limit, learns) {
+            return 0;
+        }
+        let third = if learns { limit } else { limit.min(MAX_GUESTS) } / 3;
+        let Words { slots, free, tick, guests } = &mut self.words;
+        let (may_go, now) = (|word: &Word| word.used > 0 && (learns || word.is_guest), *tick);
+        for symbol in precious {
+            let word = &mut slots[symbol.slot()];
+            if may_go(word) && word.used <= now && *tick < now + third as u64 {
+                *tick += 1;
+                word.used = *tick;
+            }
+        }
+        let mut uses: Vec<u64> = slots.iter().filter(|word| may_go(word)).map(|word| word.used).collect();
+        let forgotten = uses.len() - 2 * third;
+        let oldest_kept = *uses.select_nth_unstable(forgotten).1;
+        for (slot, word) in slots.iter_mut().enumerate().filter(|(_, word)| may_go(word) && word.used < oldest_kept) {
+            *guests -= usize::from(word.is_guest);
             *word = Word::vacant(word.symbol.next_generation());
-            self.words.free.push(slot as u32);
+            free.push(slot as u32);
         }
         self.index.retain(|&mut slot| slots[slot as usize].used > 0);
+        forgotten
     }
 
     fn add(&mut self, name: &str, tag: u8) -> Symbol {
@@ -102,7 +127,7 @@ impl Lexicon {
 
 impl Word {
     fn vacant(symbol: Symbol) -> Self {
-        Self { name: Name::default(), tag: 0, symbol, used: 0 }
+        Self { name: Name::default(), tag: 0, symbol, used: 0, is_guest: false }
     }
 }
 
@@ -138,9 +163,10 @@ mod tests {
     #[test]
     fn a_reused_slot_is_a_different_symbol() {
         let mut lexicon = Lexicon::default();
-        let [old, kept] = ["old", "kept"].map(|name| lexicon.intern(name, 0).0);
-        lexicon.shrink_to(1);
-        let (fresh, is_new) = lexicon.intern("fresh", 0);
+        let [kept, old, ..] = ["kept", "old", "b", "c"].map(|name| lexicon.intern(name, 0, true).0);
+        assert_eq!(lexicon.make_room(3, true, [kept].into_iter()), 2);
+        lexicon.intern("filler", 0, true);
+        let (fresh, is_new) = lexicon.intern("fresh", 0, true);
 
         assert!(is_new && fresh.slot() == old.slot() && fresh != old);
         assert_eq!([old, kept, fresh].map(|symbol| lexicon.is_living(symbol)), [false, true, true]);

@@ -36,7 +36,7 @@ pub struct Learner {
     auto: Auto,
     timing: Timing,
     situations: Situations,
-    forgotten: Sizes,
+    forgotten: Forgotten,
 }
 
 /// The present of one ongoing sequence.
@@ -68,17 +68,12 @@ pub struct Score {
     pub is_novel: bool,
 }
 
-/// Numbers of things remembered, or forgotten.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Sizes {
-    /// Distinct predicates, with `P+` and `P-` as one.
-    pub predicates: usize,
-    /// Distinct constants.
-    pub constants: usize,
-    /// Entries in the predictor's tables.
-    pub contexts: usize,
-    /// Rows of the situation table.
-    pub situations: usize,
+#[derive(Default, Serialize, Deserialize)]
+struct Forgotten {
+    predicates: usize,
+    constants: usize,
+    situations: usize,
+    intervals: usize,
 }
 
 impl Learner {
@@ -89,7 +84,7 @@ impl Learner {
             auto: Auto::new(settings.limits.contexts),
             timing: Timing::new(settings.limits.contexts / 2),
             situations: Situations::default(),
-            forgotten: Sizes::default(),
+            forgotten: Forgotten::default(),
             settings,
         }
     }
@@ -101,7 +96,7 @@ impl Learner {
 
     /// Scores a percept against what was expected, learns from it, and moves its track on.
     pub fn observe(&mut self, track: &mut Track, percept: &Percept, Intake { pause, ranks, learns }: Intake) -> Score {
-        let arrival = self.vocabulary.intern(percept);
+        let arrival = self.vocabulary.intern(percept, learns);
         let imagined = Imagined::default();
         let verdict = self.auto.meet(track.viewpoint(&self.vocabulary, &imagined), &arrival, ranks, learns);
         let atom = &arrival.atom;
@@ -111,7 +106,7 @@ impl Learner {
                 self.timing.record(track.last_predicate(), atom.predicate, pause);
             }
         }
-        track.present.advance(atom, pause, &self.settings);
+        self.forgotten.intervals += usize::from(track.present.advance(atom, pause, &self.settings));
         self.auto.advance(&mut track.trail, &track.present, atom, pause);
         Score { rank: verdict.rank, probability: verdict.probability, is_novel: arrival.is_novel() }
     }
@@ -121,28 +116,26 @@ impl Learner {
         self.auto.meet(track.viewpoint(&self.vocabulary, &Imagined::default()), &Arrival::end(), 0, true);
     }
 
-    /// Forgets the names least recently used, if there are too many. `tracks` must be all the live ones.
-    pub fn make_room<'a>(&mut self, tracks: impl Iterator<Item = &'a mut Track>) {
-        let (vocabulary, limits) = (&mut self.vocabulary, &self.settings.limits);
-        if vocabulary.predicates.len() <= limits.predicates && vocabulary.constants.len() <= limits.constants {
+    /// Forgets the names least recently used, if there are too many. `tracks` must be all the live ones, longest idle
+    /// first. Unless it `learns`, nothing that it has learned is forgotten.
+    pub fn make_room<'a>(&mut self, tracks: impl Iterator<Item = &'a mut Track>, learns: bool) {
+        let Self { vocabulary, forgotten, settings: PerceptSettings { limits, .. }, .. } = self;
+        if !vocabulary.predicates.is_crowded(limits.predicates, learns)
+            && !vocabulary.constants.is_crowded(limits.constants, learns)
+        {
             return;
         }
         let mut tracks: Vec<_> = tracks.collect();
         // An interval that has been open for long must still close when its closing comes.
-        tracks.iter().flat_map(|track| track.present.intervals()).for_each(|atom| vocabulary.touch(atom));
-        for (lexicon, limit, forgotten) in [
-            (&mut vocabulary.predicates, limits.predicates, &mut self.forgotten.predicates),
-            (&mut vocabulary.constants, limits.constants, &mut self.forgotten.constants),
-        ] {
-            if lexicon.len() > limit {
-                *forgotten += lexicon.len() - limit * 2 / 3;
-                lexicon.shrink_to(limit * 2 / 3);
-            }
-        }
+        let open = || tracks.iter().flat_map(|track| track.present.intervals()).rev();
+        forgotten.predicates +=
+            vocabulary.predicates.make_room(limits.predicates, learns, open().map(|atom| atom.predicate));
+        forgotten.constants +=
+            vocabulary.constants.make_room(limits.constants, learns, open().flat_map(|atom| atom.args.clone()));
         self.auto.scrub(vocabulary);
-        self.situations.scrub(vocabulary);
+        forgotten.situations += self.situations.scrub(vocabulary);
         for track in &mut tracks {
-            track.present.retain(|atom| vocabulary.knows(atom));
+            forgotten.intervals += track.present.retain(|atom| vocabulary.knows(atom));
             track.trail.scrub(vocabulary);
         }
     }
@@ -162,19 +155,27 @@ impl Learner {
         track.present.situation().map(|held| self.vocabulary.percept(&held.atom)).collect()
     }
 
-    /// How much it remembers.
-    pub fn sizes(&self) -> Sizes {
-        Sizes {
-            predicates: self.vocabulary.predicates.len(),
-            constants: self.vocabulary.constants.len(),
-            contexts: self.auto.contexts()[0],
-            situations: self.situations.len(),
-        }
+    /// How many things of each kind it remembers. `P+` and `P-` are one predicate.
+    pub fn sizes(&self) -> [(&'static str, usize); 4] {
+        let Vocabulary { predicates, constants } = &self.vocabulary;
+        [
+            ("predicates", predicates.len()),
+            ("constants", constants.len()),
+            ("contexts", self.auto.contexts()[0]),
+            ("situations", self.situations.len()),
+        ]
     }
 
-    /// How much it has forgotten to stay within its limits.
-    pub fn forgotten(&self) -> Sizes {
-        Sizes { contexts: self.auto.contexts()[1], ..self.forgotten }
+    /// How many it has forgotten to stay within its limits.
+    pub fn forgotten(&self) -> [(&'static str, usize); 5] {
+        let Forgotten { predicates, constants, situations, intervals } = self.forgotten;
+        [
+            ("predicates", predicates),
+            ("constants", constants),
+            ("contexts", self.auto.contexts()[1]),
+            ("situations", situations),
+            ("intervals", intervals),
+        ]
     }
 }
 

@@ -43,7 +43,8 @@ pub struct Present {
 }
 
 impl Present {
-    pub fn advance(&mut self, atom: &Atom, pause: Duration, settings: &PerceptSettings) {
+    /// Returns whether an interval had to be dropped to make room.
+    pub fn advance(&mut self, atom: &Atom, pause: Duration, settings: &PerceptSettings) -> bool {
         self.now = self.now.after(pause);
         self.steps += 1;
         let held = Held { atom: atom.clone(), hash: atom.hash(), since: self.now, step: self.steps };
@@ -59,13 +60,15 @@ impl Present {
             }
         }
         if sign == Sign::Open {
-            self.open(held, settings.limits.intervals);
-        } else if sign == Sign::Point || settings.closings == Closings::Join {
+            return self.open(held, settings.limits.intervals);
+        }
+        if sign == Sign::Point || settings.closings == Closings::Join {
             if self.points.len() == SITUATION_SIZE {
                 self.points.remove(0);
             }
             self.points.push(held);
         }
+        false
     }
 
     /// The open intervals, oldest first.
@@ -99,17 +102,21 @@ impl Present {
         intervals.iter().chain(points)
     }
 
-    pub fn retain(&mut self, keep: impl Fn(&Atom) -> bool) {
+    /// Returns how many intervals were dropped.
+    pub fn retain(&mut self, keep: impl Fn(&Atom) -> bool) -> usize {
+        let before = self.intervals.len();
         self.points.retain(|point| keep(&point.atom));
         for at in (0..self.intervals.len()).rev() {
             if !keep(&self.intervals[at].atom) {
                 self.close(at);
             }
         }
+        before - self.intervals.len()
     }
 
-    fn open(&mut self, held: Held, limit: usize) {
-        if self.intervals.len() >= limit {
+    fn open(&mut self, held: Held, limit: usize) -> bool {
+        let is_full = self.intervals.len() >= limit;
+        if is_full {
             self.close(0);
         }
         match self.open_counts.iter_mut().find(|(opener, _)| *opener == held.atom.predicate) {
@@ -117,6 +124,7 @@ impl Present {
             None => self.open_counts.push((held.atom.predicate, 1)),
         }
         self.intervals.push(held);
+        is_full
     }
 
     fn close(&mut self, at: usize) {

@@ -81,13 +81,15 @@ impl Situations {
         })
     }
 
-    /// Drops whatever mentions a forgotten name.
-    pub fn scrub(&mut self, vocabulary: &Vocabulary) {
+    /// Drops whatever mentions a forgotten name, and returns how many rows that took.
+    pub fn scrub(&mut self, vocabulary: &Vocabulary) -> usize {
+        let before = self.rows.len();
         self.rows.retain_mut(|row| {
             row.next.retain(|(atom, _)| vocabulary.knows(atom));
             !row.next.is_empty() && row.atoms(vocabulary).all(|atom| vocabulary.knows(&atom))
         });
         self.index.clear();
+        before - self.rows.len()
     }
 
     fn shrink_to(&mut self, kept: usize) -> usize {

@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 const SAMPLES: usize = 8;
+/// A pause of more than ten years comes from a wild time.
+const LONGEST: Duration = Duration::from_hours(10 * 365 * 24);
 
 /// The last few pauses, in seconds. Their median follows drift and ignores a wild time.
 #[derive(Serialize, Deserialize)]
@@ -27,6 +29,9 @@ impl Timing {
     }
 
     pub fn record(&mut self, last: Symbol, next: Symbol, pause: Duration) {
+        if pause > LONGEST {
+            return;
+        }
         for context in contexts(last, next) {
             let pauses = self.pauses.write(context);
             pauses.newest_first.copy_within(..SAMPLES - 1, 1);

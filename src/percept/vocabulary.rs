@@ -38,14 +38,14 @@ impl Arrival {
 }
 
 impl Vocabulary {
-    pub fn intern(&mut self, percept: &Percept) -> Arrival {
+    pub fn intern(&mut self, percept: &Percept, learns: bool) -> Arrival {
         assert!(percept.args.len() <= MAX_ARITY, "a percept has too many arguments");
         let (stem, sign) = split_sign(&percept.predicate);
         let tag = percept.args.len() as u8 | if sign == Sign::Point { 0 } else { INTERVAL };
-        let (family, is_new) = self.predicates.intern(stem, tag);
+        let (family, is_new) = self.predicates.intern(stem, tag, learns);
         let mut arrival = Arrival { atom: Atom::new(family.with_sign(sign), &[]), new_names: is_new.into() };
         for (place, name) in percept.args.iter().enumerate() {
-            let (constant, is_new) = self.constants.intern(name, 0);
+            let (constant, is_new) = self.constants.intern(name, 0, learns);
             let is_repeated_new = || arrival.atom.args.iter().position(|&arg| arg == constant);
             let is_new = is_new || is_repeated_new().is_some_and(|first| arrival.is_new(first + 1));
             arrival.atom.args.push(constant);
@@ -61,11 +61,6 @@ impl Vocabulary {
     /// Whether no name of the atom has been forgotten.
     pub fn knows(&self, atom: &Atom) -> bool {
         self.predicates.is_living(atom.predicate) && atom.args.iter().all(|&arg| self.constants.is_living(arg))
-    }
-
-    pub fn touch(&mut self, atom: &Atom) {
-        self.predicates.touch(atom.predicate);
-        atom.args.iter().for_each(|&arg| self.constants.touch(arg));
     }
 
     pub fn predicate_name(&self, predicate: Symbol) -> Name {

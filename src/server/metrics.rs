@@ -92,11 +92,11 @@ fn report_streams(scrape: &Registry, summaries: &[(StreamName, Summary)]) {
         ] {
             value.inspect(|&value| gauges.with_label_values(labels).set(value));
         }
-        for (kind, count) in summary.sizes.entries() {
-            sizes.with_label_values(&[name, kind]).set(count as f64);
+        for (kind, count) in &summary.sizes {
+            sizes.with_label_values(&[name, kind]).set(*count as f64);
         }
-        for (kind, count) in summary.forgotten.entries() {
-            forgotten.with_label_values(&[name, kind]).inc_by(count as u64);
+        for (kind, count) in &summary.forgotten {
+            forgotten.with_label_values(&[name, kind]).inc_by(*count as u64);
         }
     }
 }

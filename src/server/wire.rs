@@ -4,7 +4,17 @@ use crate::observation::Name;
 use crate::percept;
 use crate::streams;
 use serde::Serialize;
+use serde_json::value::RawValue;
+use std::marker::PhantomData;
 use utoipa::ToSchema;
+
+/// A page ends once it has so many bytes.
+const PAGE_BYTES: usize = 4 << 20;
+
+/// An item of a page, already as JSON.
+#[derive(Serialize)]
+#[serde(transparent, bound = "")]
+pub struct Item<T>(Box<RawValue>, #[serde(skip)] PhantomData<T>);
 
 /// A percept that may come next.
 #[derive(Serialize, ToSchema)]
@@ -67,17 +77,18 @@ pub fn convert<A, B: From<A>>(items: impl IntoIterator<Item = A>) -> Vec<B> {
     items.into_iter().map(B::from).collect()
 }
 
-/// Up to `limit` items, and the cursor of the last if more follow it.
-pub fn page<T>(
-    items: impl Iterator<Item = T>,
-    limit: usize,
-    cursor: impl Fn(&T) -> String,
-) -> (Vec<T>, Option<String>) {
-    let mut items: Vec<T> = items.take(limit + 1).collect();
-    let has_more = items.len() > limit;
-    items.truncate(limit);
-    let next_cursor = items.last().filter(|_| has_more).map(cursor);
-    (items, next_cursor)
+/// Of items that each come with their cursor: up to `limit`, or fewer if they are large, and the cursor of the last if more follow it.
+pub fn page<T: Serialize>(items: impl Iterator<Item = (String, T)>, limit: usize) -> (Vec<Item<T>>, Option<String>) {
+    let (mut page, mut bytes, mut last_cursor) = (Vec::new(), 0, None);
+    for (cursor, item) in items {
+        if page.len() == limit || bytes > PAGE_BYTES {
+            return (page, last_cursor);
+        }
+        let json = serde_json::value::to_raw_value(&item).expect("a reply has only plain data");
+        (bytes, last_cursor) = (bytes + json.get().len(), Some(cursor));
+        page.push(Item(json, PhantomData));
+    }
+    (page, None)
 }
 
 impl From<percept::Prediction> for Prediction {

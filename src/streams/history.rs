@@ -22,8 +22,8 @@ pub struct History {
 }
 
 impl History {
-    pub(super) fn new(store: Arc<dyn Store>, id: StreamId, head: u64, max_tracks: usize) -> Self {
-        Self { store, id, head, decoded: 0, fetched: Default::default(), clocks: Tracks::new(max_tracks) }
+    pub(super) fn new(store: Arc<dyn Store>, id: StreamId, head: u64) -> Self {
+        Self { store, id, head, decoded: 0, fetched: Default::default(), clocks: Tracks::new(1) }
     }
 
     /// The next observations, in which every percept has its time; none after the last.
@@ -45,18 +45,21 @@ impl History {
         {
             self.decoded += 1;
             bytes += payload.len();
-            if let Record::Write(_, observations) = record::decode(&payload)? {
-                page.extend(observations);
-            }
-        }
-        for observation in &mut page {
-            if observation.percept.is_some() {
-                observation.time = Some(self.clocks.enter(&observation.track).tick(observation.time).time);
-            }
-            if observation.end.is_some() {
-                self.clocks.remove(&observation.track);
+            match record::decode(&payload)? {
+                Record::Settings(settings) => self.clocks.set_limit(settings.percepts.limits.tracks),
+                Record::Write(_, observations) => page.extend(observations.into_iter().map(|it| self.complete(it))),
             }
         }
         Ok(page)
+    }
+
+    fn complete(&mut self, mut observation: Observation) -> Observation {
+        if observation.percept.is_some() {
+            observation.time = Some(self.clocks.enter(&observation.track).tick(observation.time).time);
+        }
+        if observation.end.is_some() {
+            self.clocks.remove(&observation.track);
+        }
+        observation
     }
 }

@@ -14,20 +14,28 @@ pub struct Key {
     pub digest: [u8; 16],
 }
 
-/// By name, oldest first: the digest, and the stream's `seq` after that write.
+/// What became of the write that first had a key.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct FirstUse {
+    pub digest: [u8; 16],
+    /// The number of its record, and the stream's `seq` after it.
+    pub record: u64,
+    pub seq: u64,
+}
+
+/// By name, oldest first.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Keys(LinkedHashMap<Name, ([u8; 16], u64), RandomState>);
+pub struct Keys(LinkedHashMap<Name, FirstUse, RandomState>);
 
 impl Keys {
-    pub fn remember(&mut self, key: &Key, seq: u64) {
-        self.0.insert(key.name.clone(), (key.digest, seq));
+    pub fn remember(&mut self, key: &Key, record: u64, seq: u64) {
+        self.0.insert(key.name.clone(), FirstUse { digest: key.digest, record, seq });
         if self.0.len() > REMEMBERED {
             self.0.pop_front();
         }
     }
 
-    /// Whether the key was used for the same observations, and the `seq` that it was answered with.
-    pub fn recall(&self, key: &Key) -> Option<(bool, u64)> {
-        self.0.get(&key.name).map(|&(digest, seq)| (digest == key.digest, seq))
+    pub fn recall(&self, key: &Key) -> Option<FirstUse> {
+        self.0.get(&key.name).copied()
     }
 }

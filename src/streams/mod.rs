@@ -142,7 +142,7 @@ impl Streams {
         self.0.workers.spawn(async move {
             if let Some((listing, _hold, _loading)) = stored {
                 let _core = shared.cores.acquire().await;
-                Box::pin(worker.load(listing)).await;
+                Box::pin(worker.load(listing.id, listing.head)).await;
             }
             worker.run(jobs).await;
         });

@@ -25,23 +25,37 @@ impl Replay<'_> {
             .into()),
             Some((_, Some(mut state))) => {
                 let saved_seq = state.seq;
-                self.read_on(&mut state).await?;
-                if state.must_relearn() { Ok((self.relearn().await?, 0)) } else { Ok((state, saved_seq)) }
+                self.catch_up(&mut state).await?;
+                Ok((state, saved_seq))
             }
-            _ => Ok((self.relearn().await?, 0)),
+            _ => Ok((self.relearn(self.last_settings().await?).await?, 0)),
         }
     }
 
-    /// Applies the records that the state has not seen.
-    pub async fn read_on(&self, state: &mut State) -> Result<(), StreamError> {
+    /// Applies the records that the state has not seen, and relearns if they change the settings so.
+    pub async fn catch_up(&self, state: &mut State) -> Result<(), StreamError> {
+        self.read_on(state).await?;
+        if state.model().is_ok() && !state.suits(&state.settings) {
+            *state = self.relearn(state.settings.clone()).await?;
+        }
+        Ok(())
+    }
+
+    /// Learns the whole log with these settings, where they are of the kind that applies to all history.
+    pub async fn relearn(&self, settings: Settings) -> Result<State, StreamError> {
+        let mut state = State::new(settings);
+        self.read_on(&mut state).await?;
+        Ok(state)
+    }
+
+    async fn read_on(&self, state: &mut State) -> Result<(), StreamError> {
         self.each_page(state.head, |page| {
             page.iter().try_for_each(|payload| record::decode(payload).map(|record| state.apply(record)))
         })
         .await
     }
 
-    /// Learns the whole log under its last settings.
-    pub async fn relearn(&self) -> Result<State, StreamError> {
+    async fn last_settings(&self) -> Result<Settings, StreamError> {
         let mut settings = Settings::default();
         self.each_page(0, |page| {
             if let Some(payload) = page.iter().rfind(|payload| record::holds_settings(payload))
@@ -52,9 +66,7 @@ impl Replay<'_> {
             Ok(())
         })
         .await?;
-        let mut state = State::new(settings);
-        self.read_on(&mut state).await?;
-        Ok(state)
+        Ok(settings)
     }
 
     async fn each_page(

@@ -53,9 +53,9 @@ impl State {
         self.model.as_ref().ok_or(StreamError::Stopped)
     }
 
-    /// Whether the settings have changed so that all history must be learned again.
-    pub fn must_relearn(&self) -> bool {
-        self.model.as_ref().is_some_and(|model| !model.fits(&self.settings))
+    /// Whether the model works and is what these settings would have made of all history.
+    pub fn suits(&self, settings: &Settings) -> bool {
+        self.model.as_ref().is_some_and(|model| model.fits(settings))
     }
 
     pub fn apply(&mut self, record: Record) {
@@ -85,7 +85,7 @@ impl State {
         self.head += 1;
         self.seq += observations.iter().filter(|observation| observation.percept.is_some()).count() as u64;
         if let Some(key) = key {
-            self.keys.remember(key, self.seq);
+            self.keys.remember(key, self.head, self.seq);
         }
         let model = self.model.as_mut()?;
         let taught = catch_unwind(AssertUnwindSafe(|| teach(model))).ok();

@@ -5,7 +5,11 @@ use crate::observation::Name;
 use crate::percept::{Prediction, Score};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
+
+/// A burst can overrun even a quick subscriber. So its backlog may be over the limit for this long, and by this factor.
+const GRACE: (Duration, usize) = (Duration::from_secs(1), 64);
 
 /// What a subscriber wants to hear.
 #[derive(Clone, Debug)]
@@ -49,6 +53,7 @@ struct Outbox {
     interest: Interest,
     notices: mpsc::UnboundedSender<Notice>,
     backlog: Arc<Backlog>,
+    behind_since: Option<Instant>,
 }
 
 /// Counts one subscriber's unread notices, there and in the service's gauge.
@@ -65,7 +70,7 @@ impl Subscribers {
         self.0.retain(|outbox| !outbox.notices.is_closed());
         let (sender, receiver) = mpsc::unbounded_channel();
         let backlog = Arc::new(Backlog { count: 0.into(), gauge: shared.metrics.backlog.clone() });
-        self.0.push(Outbox { interest, notices: sender, backlog: backlog.clone() });
+        self.0.push(Outbox { interest, notices: sender, backlog: backlog.clone(), behind_since: None });
         Inbox { notices: receiver, backlog }
     }
 
@@ -80,8 +85,8 @@ impl Subscribers {
 
     /// Sends the notices of one write, all or none to each subscriber, so that a large write alone cuts nobody off.
     pub fn notify(&mut self, notices: &[Notice], shared: &Shared) {
-        self.0.retain(|outbox| {
-            if outbox.backlog.count.load(Relaxed) >= shared.options.max_backlog {
+        self.0.retain_mut(|outbox| {
+            if outbox.has_lagged(shared.options.max_backlog) {
                 shared.metrics.lags.inc();
                 return false;
             }
@@ -96,6 +101,14 @@ impl Subscribers {
                 outbox.notices.send(notice.clone()).is_ok()
             })
         });
+    }
+}
+
+impl Outbox {
+    fn has_lagged(&mut self, limit: usize) -> bool {
+        let backlog = self.backlog.count.load(Relaxed);
+        self.behind_since = (backlog >= limit).then(|| self.behind_since.unwrap_or_else(Instant::now));
+        self.behind_since.is_some_and(|since| since.elapsed() >= GRACE.0 || backlog >= limit * GRACE.1)
     }
 }
 

@@ -147,6 +147,19 @@ async fn a_log_shorter_than_its_snapshot_is_reported() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_relearning_that_fails_changes_nothing() {
+    let store = fickle();
+    let (_streams, stream) = open(&store, Options::default()).await;
+    stream.write(write("(a)", None)).await.unwrap();
+    store.store.tamper("UPDATE journal SET checksum = 0 WHERE number = 2").await;
+
+    let refusal = stream.configure(serde_json::from_str(r#"{"percepts": {"window": 5}}"#).unwrap()).await;
+    assert!(matches!(refusal, Err(StreamError::Store(StoreError::Damaged(_)))));
+    let summary = stream.summary().await.unwrap();
+    assert_eq!((summary.seq, summary.settings, store.list().await.unwrap()[0].head), (1, Settings::default(), 2));
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_full_queue_refuses_and_recovers() {
     let (_streams, stream) = open(&fickle(), Options { max_queue: 1, ..Options::default() }).await;
     stream.write(write("(a)", None)).await.unwrap();
@@ -166,6 +179,6 @@ async fn a_full_queue_refuses_and_recovers() {
 fn the_last_ten_thousand_keys_are_remembered() {
     let key = |n: u64| keys::Key { name: n.to_string().into(), digest: [0; 16] };
     let mut keys = keys::Keys::default();
-    (0..=10_000).for_each(|n| keys.remember(&key(n), n));
-    assert_eq!((keys.recall(&key(0)), keys.recall(&key(1))), (None, Some((true, 1))));
+    (0..=10_000).for_each(|n| keys.remember(&key(n), n, n));
+    assert_eq!((keys.recall(&key(0)), keys.recall(&key(1)).map(|first| first.seq)), (None, Some(1)));
 }

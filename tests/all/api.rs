@@ -75,7 +75,10 @@ fn tracks_have_their_own_present_and_can_end() {
     assert_eq!(atom(&service.get("s/predictions?track=unheard-of")["predictions"][0]), "(open)");
     let ends = |track| service.get(&format!("s/predictions?track={track}"))["ends"].as_f64().unwrap();
     assert!(ends("a") < 0.1 && ends("b") > 0.9 && ends("unheard-of") == 0.0);
-    assert_eq!(service.get("s/predictions?track=a&steps=3")["sequences"][0]["ends"], true);
+    for (track, steps) in [("a", 1), ("b", 0)] {
+        let sequence = &service.get(&format!("s/predictions?track={track}&steps=3"))["sequences"][0];
+        assert_eq!((&sequence["ends"], sequence["steps"].as_array().unwrap().len()), (&json!(true), steps));
+    }
     assert_eq!(
         service.pages("s/tracks?limit=1", "tracks"),
         [
@@ -129,6 +132,25 @@ fn history_has_every_time_and_can_be_posted_again() {
 }
 
 #[test]
+fn history_stays_as_it_was_when_a_limit_changes() {
+    let service = Service::start();
+    let tracks = (0..70).chain([0]).map(|track| json!({"track": track, "predicate": "a"}));
+    service.post("s/percepts", json!(Vec::from_iter(tracks)).to_string());
+    let before = service.text("s/history");
+    service.put("s", json!({"percepts": {"limits": {"tracks": 64}}}));
+    assert_eq!(service.text("s/history"), before);
+}
+
+#[test]
+fn a_page_of_large_items_ends_early() {
+    let service = Service::start();
+    let points: String = (0..40).map(|n| format!("(p{n})")).collect();
+    service.post("s/percepts", format!("(big+ {}) {points}", vec!["x".repeat(8_000); 32].join(" ")));
+    assert!(service.text("s/situations").len() < 5 << 20);
+    assert_eq!(service.pages("s/situations?limit=100", "situations").len(), 41);
+}
+
+#[test]
 fn bad_input_is_explained_and_changes_nothing() {
     let service = Service::with(&[("PORTENT_MAX_BODY_BYTES", "1000")]);
     service.post("s/percepts", "(a)");
@@ -152,6 +174,7 @@ fn bad_input_is_explained_and_changes_nothing() {
         let put = |settings: &str| service.send("PUT", stream, &[], settings);
         assert_eq!(put(r#"{"percepts": {"window": -1}}"#).problem(422)["field"], "percepts.window");
         assert_eq!(put(r#"{"frozen": true, "percepts": {"windw": 1}}"#).problem(422)["field"], "percepts.windw");
+        assert_eq!(put(r#"{"percepts": ["auto", 5]}"#).problem(422)["field"], "percepts");
         assert_eq!(put("{\n\"frozen\": }").problem(400)["line"], 2);
     }
     assert_eq!(service.get("/v1/streams")["streams"], json!([before]));

@@ -116,6 +116,10 @@ fn eta_is_the_usual_pause_whatever_one_time_says() {
     assert_eq!(next(&model).eta, Some(93.0));
     teach(&mut model, [at(2_000.0, "start")]);
     assert_eq!(next(&model).eta, Some(7.0));
+
+    let mut model = fresh();
+    teach(&mut model, [at(1.0, "a"), at(1e18, "b"), at(3.0, "a")]);
+    assert!(model.outlook("").predictions(5, None).iter().all(|prediction| prediction.eta < Some(10.0)));
 }
 
 #[test]
@@ -127,6 +131,25 @@ fn an_interval_still_closes_after_its_names_would_have_been_forgotten() {
     assert!(situation(&model).contains(&Percept::new("in+", &["Ed", "room"])));
     teach(&mut model, atoms("(in- Ed room)"));
     assert_eq!(situation(&model), [Percept::new("in-", &["Ed", "room"])]);
+}
+
+#[test]
+fn intervals_that_never_close_do_not_push_out_the_names_in_use() {
+    let mut model = cramped_model();
+    for n in 0..500 {
+        teach(&mut model, atoms(&format!("(conn+ a{n} b{n})")));
+        assert_eq!(model.observe(&atoms("(login ann)")[0], 0).score.unwrap().is_novel, n == 0);
+    }
+}
+
+#[test]
+fn a_frozen_model_keeps_what_it_learned_however_many_names_pass() {
+    let mut model = cramped_model();
+    teach(&mut model, atoms(&"(login ann) (read doc)".repeat(50)));
+    model.adopt(&Settings { frozen: true, ..Settings::default() });
+    teach(&mut model, (0..1_000).flat_map(|n| atoms(&format!("(p{n} c{n})"))).chain(atoms("(login ann)")));
+    assert_eq!(next(&model).percept, Percept::new("read", &["doc"]));
+    assert!(model.sizes().iter().all(|&(kind, size)| kind == "contexts" || size <= 2 * 64));
 }
 
 proptest! {
@@ -154,8 +177,7 @@ proptest! {
             }
             seen.extend(observation.percept.as_ref().map(shape));
         }
-        for ((kind, size), (_, forgotten)) in model.sizes().entries().into_iter().zip(model.forgotten().entries()) {
-            prop_assert!(size <= if kind == "contexts" { 8 * 500 } else { 64 } && forgotten > 0, "{} {} {}", kind, size, forgotten);
-        }
+        prop_assert!(model.sizes().iter().all(|&(kind, size)| size <= 64 || kind == "contexts" && size <= 8 * 500));
+        prop_assert!(model.forgotten().iter().all(|&(_, count)| count > 0), "{:?}", model.forgotten());
     }
 }

@@ -97,6 +97,15 @@ fn a_subscriber_that_falls_behind_is_told_what_it_missed() {
 }
 
 #[test]
+fn a_burst_does_not_cut_off_a_subscriber_that_keeps_up() {
+    let service = Service::start();
+    let mut socket = service.socket("s/ws?top=1");
+    let data = Vec::from_iter((0..50).map(|track| json!({"track": track, "predicate": "a"})));
+    (0..40).for_each(|_| socket.send(json!({"type": "percepts", "data": data})));
+    assert!((0..2_000).all(|_| socket.next_of(&["predictions", "lagged"])["type"] == "predictions"));
+}
+
+#[test]
 fn subscribers_are_counted_and_limited() {
     let service = Service::with(&[("PORTENT_MAX_SUBSCRIBERS", "1")]);
     let _first = service.socket("s/ws");

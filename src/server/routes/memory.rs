@@ -7,7 +7,7 @@ use crate::server::App;
 use crate::server::extract::{Limit, Named, Params};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
-use crate::server::wire::{convert, page, track_name};
+use crate::server::wire::{Item, page, track_name};
 use crate::streams::Effort;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,8 @@ pub struct Paging {
 #[derive(Serialize, ToSchema)]
 pub struct SituationPage {
     /// In order of first occurrence.
-    situations: Vec<Situation>,
+    #[schema(value_type = Vec<Situation>)]
+    situations: Vec<Item<Situation>>,
     /// Present while more remain.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -57,7 +58,8 @@ struct Follower {
 #[derive(Serialize, ToSchema)]
 pub struct TrackPage {
     /// Longest idle first.
-    tracks: Vec<Track>,
+    #[schema(value_type = Vec<Track>)]
+    tracks: Vec<Item<Track>>,
     /// Present while more remain.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -91,8 +93,9 @@ pub async fn get_situations(
     Params(Paging { limit, cursor }): Params<Paging>,
 ) -> Result<Json<SituationPage>, Problem> {
     let read = move |model: &Model| {
-        let (situations, next_cursor) = page(model.situations(cursor), limit.0, |situation| situation.id.to_string());
-        Json(SituationPage { situations: convert(situations), next_cursor })
+        let rows = model.situations(cursor).map(|row| (row.id.to_string(), Situation::from(row)));
+        let (situations, next_cursor) = page(rows, limit.0);
+        Json(SituationPage { situations, next_cursor })
     };
     Ok(app.streams.find(&name)?.read(Effort::Heavy, read).await?)
 }
@@ -108,8 +111,9 @@ pub async fn get_tracks(
     Params(Paging { limit, cursor }): Params<Paging>,
 ) -> Result<Json<TrackPage>, Problem> {
     let read = move |model: &Model| {
-        let (tracks, next_cursor) = page(model.tracks(cursor), limit.0, |track| track.seq.to_string());
-        Json(TrackPage { tracks: convert(tracks), next_cursor })
+        let (tracks, next_cursor) =
+            page(model.tracks(cursor).map(|track| (track.seq.to_string(), Track::from(track))), limit.0);
+        Json(TrackPage { tracks, next_cursor })
     };
     Ok(app.streams.find(&name)?.read(Effort::Heavy, read).await?)
 }

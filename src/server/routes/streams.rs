@@ -7,7 +7,7 @@ use crate::server::App;
 use crate::server::extract::{Content, Limit, Named, Params};
 use crate::server::json::Json;
 use crate::server::problem::{Code, Problem};
-use crate::server::wire::page;
+use crate::server::wire::{Item, page};
 use crate::streams::{StreamName, Summary};
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -32,7 +32,8 @@ pub struct Paging {
 #[derive(Serialize, ToSchema)]
 pub struct StreamPage {
     /// By name.
-    streams: Vec<Description>,
+    #[schema(value_type = Vec<Description>)]
+    streams: Vec<Item<Description>>,
     /// Present while more remain.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -47,9 +48,9 @@ pub struct Description {
     /// How many observations it has had.
     seq: u64,
     settings: Settings,
-    /// How many `constants`, `contexts`, `predicates`, `situations` and `tracks` it remembers.
+    /// How many things it remembers, by kind: `constants`, `tracks` and so on.
     sizes: BTreeMap<&'static str, usize>,
-    /// How many of each it has forgotten to stay within its limits.
+    /// How many it has forgotten to stay within its limits.
     forgotten: BTreeMap<&'static str, usize>,
     accuracy: Accuracy,
     /// Present if the stream does not learn, and says why.
@@ -84,7 +85,7 @@ pub async fn list_streams(
     app.streams.loaded().await;
     let later = app.streams.summaries().into_iter().filter(|(name, _)| name.as_str() > cursor.as_str());
     let (streams, next_cursor) =
-        page(later.map(|(name, summary)| describe(&name, summary)), limit.0, |stream| stream.name.clone());
+        page(later.map(|(name, summary)| (name.to_string(), describe(&name, summary))), limit.0);
     Json(StreamPage { streams, next_cursor })
 }
 
@@ -145,7 +146,7 @@ pub async fn delete_stream(
 fn describe(name: &StreamName, Summary { seq, settings, sizes, forgotten, accuracy, fault }: Summary) -> Description {
     let [top1, top5, surprise] =
         [accuracy.top1(), accuracy.top5(), accuracy.surprise()].map(|mean| mean.map(|mean| mean as f32));
-    let [sizes, forgotten] = [sizes, forgotten].map(|census: Census| census.entries().into());
+    let [sizes, forgotten] = [sizes, forgotten].map(|census: Census| census.into_iter().collect());
     let (accuracy, fault) = (Accuracy { top1, top5, surprise }, fault.map(|fault| fault.to_string()));
     Description { name: name.to_string(), seq, settings, sizes, forgotten, accuracy, fault }
 }

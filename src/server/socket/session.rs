@@ -61,7 +61,7 @@ impl Session {
                     Some(Err(error)) => {
                         let limit = self.app.options.max_body_bytes;
                         let reason = format!("a message must be a valid frame of at most {limit} bytes");
-                        return self.close(socket, close_code::SIZE, &reason).await.and(Err(error));
+                        return self.close(socket, close_code::POLICY, &reason).await.and(Err(error));
                     }
                     None => return Ok(()),
                 },

@@ -11,7 +11,7 @@ use super::subscribers::{Inbox, Interest, Notice, Push, Subscribers};
 use super::write::{Receipt, Write};
 use super::{Shared, Stream, StreamError, StreamName};
 use crate::model::{Model, Settings};
-use crate::store::{Listing, Payload, StoreError, StreamId};
+use crate::store::{Payload, StoreError, StreamId};
 use std::sync::{Arc, Mutex};
 use tokio::sync::{mpsc, oneshot};
 
@@ -70,7 +70,7 @@ impl Worker {
         Self { name, shared, life: Life::Vacant, subscribers: Subscribers::default(), summary }
     }
 
-    pub async fn load(&mut self, Listing { id, head, .. }: Listing) {
+    pub async fn load(&mut self, id: StreamId, head: u64) {
         let loaded = Replay { shared: &self.shared, id }.load(head).await;
         self.begin(id, head, loaded);
         self.save_if(Saver::is_due).await;
@@ -143,7 +143,7 @@ impl Worker {
             Life::Live(live) => (live.id, live.state.head),
             Life::Broken { id, head, .. } => (*id, *head),
         };
-        Ok(History::new(self.shared.store.clone(), id, head, self.summarize()?.settings.percepts.limits.tracks))
+        Ok(History::new(self.shared.store.clone(), id, head))
     }
 
     fn subscribe(&mut self, interest: Interest) -> (Inbox, u64, Option<Push>) {
@@ -161,16 +161,33 @@ impl Worker {
         if is_new {
             self.create(self.shared.options.settings_for(&self.name).merged(patch)?, Vec::new()).await?;
         } else {
-            let settings = self.state()?.settings.merged(patch)?;
-            if settings != self.state()?.settings {
-                self.append(vec![record::encode_settings(&settings)]).await?.apply(Record::Settings(settings));
+            if let Life::Broken { id, head, .. } = self.life {
+                self.load(id, head).await;
             }
-            if self.state()?.must_relearn() || self.state()?.model().is_err() {
-                self.relearn().await;
-            }
+            self.change_settings(self.state()?.settings.merged(patch)?).await?;
         }
         self.publish();
         Ok((self.state()?.summary(), is_new))
+    }
+
+    /// Any relearning comes first, so that if it fails nothing has changed.
+    async fn change_settings(&mut self, settings: Settings) -> Result<(), StreamError> {
+        let shared = self.shared.clone();
+        let Live { id, state, .. } = self.live()?;
+        let (replay, is_changed) = (Replay { shared: &shared, id: *id }, settings != state.settings);
+        let relearned = if state.suits(&settings) { None } else { Some(replay.relearn(settings.clone()).await?) };
+        if is_changed {
+            self.append(vec![record::encode_settings(&settings)]).await?;
+        }
+        let (has_relearned, live) = (relearned.is_some(), self.live()?);
+        relearned.into_iter().for_each(|relearned| live.state = relearned);
+        if is_changed {
+            live.state.apply(Record::Settings(settings));
+        }
+        if has_relearned {
+            live.saver.save(&shared, live.id, &live.state).await;
+        }
+        Ok(())
     }
 
     async fn delete(&mut self) -> Result<(), StreamError> {
@@ -218,23 +235,9 @@ impl Worker {
     async fn catch_up(&mut self) -> Result<(), StreamError> {
         let shared = self.shared.clone();
         let Live { id, state, .. } = self.live()?;
-        let outcome = Replay { shared: &shared, id: *id }.read_on(state).await;
-        if state.must_relearn() {
-            self.relearn().await;
-        }
+        let outcome = Replay { shared: &shared, id: *id }.catch_up(state).await;
         self.publish();
         outcome
-    }
-
-    async fn relearn(&mut self) {
-        let Ok(live) = self.live() else { return };
-        live.saver.settle().await;
-        let (id, head) = (live.id, live.state.head);
-        // The old model goes first, so that there are never two.
-        self.life = Life::Vacant;
-        let state = Replay { shared: &self.shared, id }.relearn().await;
-        self.begin(id, head, state.map(|state| (state, 0)));
-        self.save_if(Saver::is_behind).await;
     }
 
     fn begin(&mut self, id: StreamId, head: u64, replayed: Result<(State, u64), StreamError>) {

@@ -2,12 +2,15 @@
 
 use super::{Life, Reply, Worker};
 use crate::store::StoreError;
+use crate::streams::keys::FirstUse;
 use crate::streams::state::State;
 use crate::streams::write::{Receipt, Write};
 use crate::streams::{StreamError, blocking, lesson};
 
 /// Learning more observations than this would hold up the other tasks of an async thread.
-const INLINE_OBSERVATIONS: usize = 256;
+const INLINE_OBSERVATIONS: usize = 128;
+/// Ranking for a reply or a push may cost as much as learning so many.
+const RANKING_COST: usize = 8;
 /// How often a write is tried against a log that others keep moving.
 const ATTEMPTS: usize = 3;
 
@@ -62,7 +65,10 @@ impl Worker {
 
     fn learn(&mut self, group: Vec<Pending>) {
         let Self { life: Life::Live(live), subscribers, shared, .. } = self else { return };
-        let observations: usize = group.iter().map(|(write, _)| write.observations.len()).sum();
+        let cost = |write: &Write| {
+            write.observations.len() * if write.each || subscribers.len() > 0 { RANKING_COST } else { 1 }
+        };
+        let observations: usize = group.iter().map(|(write, _)| cost(write)).sum();
         let seq_before = live.state.seq;
         let mut learn = |write: &Write| {
             let (seq, state) = (live.state.seq, &mut live.state);
@@ -88,13 +94,14 @@ impl Worker {
     }
 }
 
-/// The answer to a write whose key is remembered. It has predictions only if they are still those of its `seq`.
+/// The answer to a write whose key is remembered. It has predictions only if nothing has come since.
 fn answer_repeat(state: &State, write: &Write) -> Option<Result<Receipt, StreamError>> {
-    let (is_same, seq) = state.keys.recall(write.key.as_ref()?)?;
-    if !is_same {
+    let key = write.key.as_ref()?;
+    let FirstUse { digest, record, seq } = state.keys.recall(key)?;
+    if digest != key.digest {
         return Some(Err(StreamError::KeyReused));
     }
-    let model = state.model().ok().filter(|_| seq == state.seq);
+    let model = state.model().ok().filter(|_| record == state.head);
     let predictions = model.map(|model| model.outlook(write.last_track()).predictions(write.top, None));
     Some(Ok(Receipt { seq, replayed: true, predictions: predictions.unwrap_or_default(), ..Receipt::default() }))
 }
