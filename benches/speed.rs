@@ -7,7 +7,7 @@ mod harness;
 use harness::{Service, to_json};
 use portent::model::{Model, Settings};
 use portent::observation::{Name, Observation, Percept};
-use portent::worlds::Dungeon;
+use portent::worlds::{Dungeon, Noise, Robot};
 use serde_json::json;
 use std::time::Instant;
 
@@ -17,8 +17,8 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 const SIZES: [usize; 2] = [25_000, 250_000];
 
 fn main() {
-    println!("Microseconds per percept, and milliseconds to start again after a stop\n");
-    println!("| Input | Percepts | Library | HTTP, 1,000 each | WebSocket, 1,000 each | History | Restart |");
+    println!("Microseconds per observation, and milliseconds to start again after a stop\n");
+    println!("| Input | Observations | Library | HTTP, 1,000 each | WebSocket, 1,000 each | History | Restart |");
     println!("|---|--:|--:|--:|--:|--:|--:|");
     for (name, make) in [
         ("dungeon", (|len| Dungeon::new(11).take(len).collect()) as fn(usize) -> Vec<Observation>),
@@ -26,6 +26,9 @@ fn main() {
         ("5,000 predicates", |len| chain(len, 5_000, 1, 1)),
         ("12 arguments", |len| chain(len, 20, 12, 1)),
         ("20,000 tracks", |len| chain(len, 20, 2, 20_000)),
+        ("robot, every tick", |len| Robot::new(11).take(len).collect()),
+        ("changes of 100 sensors", |len| Noise::new(11, 100).take(len).collect()),
+        ("changes of 1,000 sensors", |len| Noise::new(11, 1_000).take(len).collect()),
     ] {
         SIZES.into_iter().for_each(|len| time_batches(name, &make(len)));
     }
@@ -75,9 +78,9 @@ fn time_batches(name: &str, percepts: &[Observation]) {
 
 fn time_single_requests() {
     let service = Service::start();
-    let bodies: Vec<_> = Dungeon::new(12).take(5_000).map(|percept| to_json(&[percept])).collect();
+    let bodies: Vec<_> = Dungeon::new(12).take(2_000).map(|percept| to_json(&[percept])).collect();
     println!(
-        "\nMicroseconds for one request on the dungeon, from one client\n\n| Request | Median | 99% |\n|---|--:|--:|"
+        "\nMicroseconds for one request from one client, on the dungeon and on 250,000 robot ticks\n\n| Request | Median | 99% |\n|---|--:|--:|"
     );
     let report = |name: &str, request: &mut dyn FnMut(&serde_json::Value)| {
         let mut times: Vec<_> = bodies.iter().map(|body| micros(|| request(body))).collect();
@@ -90,8 +93,16 @@ fn time_single_requests() {
         socket.send(json!({"type": "percepts", "data": body}));
         socket.next_of(&["predictions"]);
     });
-    for query in ["predictions", "predictions?steps=10", "situations?limit=100"] {
-        report(&format!("`{query}`"), &mut |_| _ = service.text(&format!("s/{query}")));
+    service.post("robot/vectors", to_json(&Vec::from_iter(Robot::new(12).take(250_000))).to_string());
+    for query in [
+        "s/predictions",
+        "s/predictions?steps=10",
+        "s/situations",
+        "robot/predictions",
+        "robot/fluents",
+        "robot/episodes",
+    ] {
+        report(&format!("`{query}`"), &mut |_| _ = service.text(query));
     }
 }
 

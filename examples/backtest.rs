@@ -1,4 +1,4 @@
-//! Embeds the model to see how well it predicts a file of percepts, or the simulated dungeon if none is named.
+//! Embeds the model to see how well it predicts a file of percepts or vectors, or the simulated dungeon if none is named.
 //!
 //! `cargo run --release --example backtest -- events.jsonl`
 
@@ -9,12 +9,12 @@ use portent::worlds::Dungeon;
 
 fn main() -> anyhow::Result<()> {
     let observations = match std::env::args_os().nth(1) {
-        Some(path) => input::percepts(&input::text(&std::fs::read(path)?)?)?,
+        Some(path) => input::records(&input::text(&std::fs::read(path)?)?)?,
         None => Dungeon::new(1).take(250_000).collect(),
     };
     let whole = ranks(&observations);
     let cold: Vec<_> = observations.chunks_exact(100).take(40).flat_map(ranks).collect();
-    println!("{} percepts", whole.len());
+    println!("{} percepts or changing vectors", whole.len());
     println!("first prediction right: {:.1}%", percent_within(&whole, 1));
     println!("among the first five:   {:.1}%", percent_within(&whole, 5));
     println!("first prediction right, with memory cleared every 100: {:.1}%", percent_within(&cold, 1));

@@ -1,4 +1,5 @@
-//! Portent learns each stream of events from its first one, and says what comes next.
+//! Portent learns each stream of events from its first one, and says what comes next. In on/off sensors it
+//! also finds [`fluent`]s and episodes.
 //!
 //! [`input`] turns bytes into [`observation`]s, and a [`model::Model`] learns from them. That is all there is to
 //! embed. The service adds [`store`] for durability, [`streams`] for order and subscribers, and [`server`] for HTTP.
@@ -8,7 +9,7 @@
 //!
 //! let mut model = Model::new(&Settings::default());
 //! let foxes = "(loc+ Ed road) (loc+ Fox1 road) (goE Fox1 east) (loc- Fox1 road) (loc+ Fox2 road) (goE Fox2 east)";
-//! for observation in portent::input::percepts(foxes)? {
+//! for observation in portent::input::records(foxes)? {
 //!     model.observe(&observation, 0);
 //! }
 //! let next = model.outlook("").predictions(1, None);
@@ -17,6 +18,8 @@
 //! ```
 
 pub mod cli;
+pub mod fluent;
+mod hash;
 pub mod input;
 mod metrics;
 pub mod model;
@@ -25,4 +28,5 @@ pub mod percept;
 pub mod server;
 pub mod store;
 pub mod streams;
+mod table;
 pub mod worlds;

@@ -1,25 +1,49 @@
 //! What a stream is told. Input decodes into these types, the log keeps them and the learners read them.
 
-use compact_str::CompactString;
+use compact_str::{CompactString, format_compact};
 use std::fmt;
 
-/// The name of a track, predicate or constant.
+/// The name of a track, predicate, constant or sensor.
 pub type Name = CompactString;
 
 /// The most arguments that a percept may have.
 pub const MAX_ARITY: usize = 32;
+/// The most sensors that one vector may name.
+pub const MAX_SENSORS: usize = 20_000;
+/// The longest name, in bytes.
+pub const MAX_NAME_BYTES: usize = 8_192;
 
-/// One record of a write: a percept, the end of a track, or both.
+/// One record of a write: a percept or a vector, the end of a track, or both.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
     /// Seconds. Left out, it is the track's last time plus 1.
     pub time: Option<f64>,
     /// The sequence that this belongs to. The default track has the empty name.
     pub track: Name,
-    /// What was perceived.
-    pub percept: Option<Percept>,
+    /// None if the record only ends its track, and so does not count as an observation.
+    pub content: Option<Content>,
     /// Whether the track stops here.
     pub end: Option<End>,
+}
+
+/// What was observed.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Content {
+    /// A relational event.
+    Percept(Percept),
+    /// The state of on/off sensors.
+    Vector(Vector),
+}
+
+/// The state of named on/off sensors, which holds until the track's next vector. A state of none is unknown.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Vector {
+    /// These are on, and all others off.
+    On(Vec<Name>),
+    /// These have these states, and all others stay as they are.
+    Values(Vec<(Name, Option<bool>)>),
+    /// The states of sensors that are named elsewhere.
+    Bits(Vec<Option<bool>>),
 }
 
 /// A ground atom. A predicate ending in `+` opens an interval, and the same atom with `-` closes it.
@@ -47,9 +71,39 @@ impl Percept {
     }
 }
 
+impl Vector {
+    /// Each sensor that it mentions, with its state. A bit with no name is `b0`, `b1` and so on.
+    pub fn values<'a>(&'a self, bit_names: &'a [Name]) -> impl Iterator<Item = (Name, Option<bool>)> + 'a {
+        (0..).map_while(move |at| match self {
+            Self::On(names) => Some((names.get(at)?.clone(), Some(true))),
+            Self::Values(values) => values.get(at).cloned(),
+            Self::Bits(bits) => {
+                let state = *bits.get(at)?;
+                Some((bit_names.get(at).cloned().unwrap_or_else(|| format_compact!("b{at}")), state))
+            }
+        })
+    }
+}
+
+impl Observation {
+    /// Its percept, if that is what it holds.
+    pub fn percept(&self) -> Option<&Percept> {
+        match &self.content {
+            Some(Content::Percept(percept)) => Some(percept),
+            _ => None,
+        }
+    }
+}
+
 impl From<Percept> for Observation {
     fn from(percept: Percept) -> Self {
-        Self { percept: Some(percept), ..Self::default() }
+        Self { content: Some(Content::Percept(percept)), ..Self::default() }
+    }
+}
+
+impl From<Vector> for Observation {
+    fn from(vector: Vector) -> Self {
+        Self { content: Some(Content::Vector(vector)), ..Self::default() }
     }
 }
 

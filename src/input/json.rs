@@ -1,14 +1,16 @@
-//! Percepts as JSON: any run of objects and arrays of objects.
+//! Records as JSON: any run of objects and arrays of objects.
 
+use super::vectors::{Bits, On, Values};
 use super::{InputError, MAX_RECORDS, checked_name, checked_predicate, line_at, push_argument, time};
-use crate::observation::{End, Name, Observation, Percept};
+use crate::observation::{Content, End, Name, Observation, Percept, Vector};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde_json::value::RawValue;
 use serde_path_to_error::Segment;
 use std::fmt;
 
-const NO_PREDICATE: &str = "missing; a record needs a `predicate`, unless it only ends its track";
+const NO_PREDICATE: &str = "missing; a percept needs it, and a vector needs `on`, `values` or `bits`";
+const TWO_KINDS: &str = "a record may have only one of `predicate` with its `args`, `on`, `values` and `bits`";
 
 pub fn read(text: &str) -> Result<Vec<Observation>, InputError> {
     let mut observations = Vec::new();
@@ -36,11 +38,17 @@ fn diagnose(text: &str, offset: usize) -> InputError {
     let place = format!(" at line {} column {}", cause.line(), cause.column());
     let message = cause.to_string();
     let message = message.strip_suffix(&place).unwrap_or(&message);
-    let key = error.path().iter().find_map(|segment| match segment {
-        Segment::Map { key } => Some(key.as_str()),
-        _ => None,
-    });
-    let field = key.or((message == NO_PREDICATE).then_some("predicate")).map(brief);
+    // The place in an array of records is given by the line.
+    let path =
+        error.path().iter().skip_while(|segment| !matches!(segment, Segment::Map { .. })).map(
+            |segment| match segment {
+                Segment::Map { key } => format!(".{key}"),
+                Segment::Seq { index } => format!("[{index}]"),
+                _ => String::new(),
+            },
+        );
+    let field =
+        path.collect::<String>().strip_prefix('.').or((message == NO_PREDICATE).then_some("predicate")).map(brief);
     let reason = if cause.is_data() { brief(message) } else { format!("this is not valid JSON: {message}") };
     // What is cut short is found wanting only after the last line break.
     let line = (line_at(text, offset) + cause.line().saturating_sub(1)).min(line_at(text, text.trim_end().len()));
@@ -73,10 +81,16 @@ struct Fields {
     args: Option<Args>,
     #[serde(alias = "End", alias = "END")]
     end: Option<Ending>,
+    #[serde(alias = "On", alias = "ON")]
+    on: Option<On>,
+    #[serde(alias = "Values", alias = "VALUES")]
+    values: Option<Values>,
+    #[serde(alias = "Bits", alias = "BITS")]
+    bits: Option<Bits>,
 }
 
 /// A string, or a number or truth value read as it is written.
-struct Text(Name);
+pub struct Text(pub Name);
 struct Predicate(Name);
 struct Args(Vec<Name>);
 struct Time(f64);
@@ -100,6 +114,7 @@ macro_rules! deserialize_with_visitor {
         }
     };
 }
+pub(super) use deserialize_with_visitor;
 
 deserialize_with_visitor! {
     Records, "an object or an array of objects",
@@ -187,17 +202,22 @@ impl<'de> Deserialize<'de> for Predicate {
 }
 
 fn observation<'de, A: MapAccess<'de>>(map: A) -> Result<Observation, A::Error> {
-    let Fields { time, track, predicate, args, end } = Fields::deserialize(MapAccessDeserializer::new(map))?;
+    let Fields { time, track, predicate, args, end, on, values, bits } =
+        Fields::deserialize(MapAccessDeserializer::new(map))?;
     let (args, end) = (args.map(|args| args.0).unwrap_or_default(), end.and_then(|end| end.0));
-    let percept = match predicate {
-        Some(Predicate(predicate)) => Some(Percept { predicate, args }),
-        None if end.is_some() && args.is_empty() => None,
-        None => return Err(de::Error::custom(NO_PREDICATE)),
+    let content = match (predicate, on, values, bits) {
+        (Some(Predicate(predicate)), None, None, None) => Some(Content::Percept(Percept { predicate, args })),
+        (None, None, None, None) if end.is_none() || !args.is_empty() => return Err(de::Error::custom(NO_PREDICATE)),
+        (None, None, None, None) => None,
+        (None, Some(On(names)), None, None) if args.is_empty() => Some(Content::Vector(Vector::On(names))),
+        (None, None, Some(Values(values)), None) if args.is_empty() => Some(Content::Vector(Vector::Values(values))),
+        (None, None, None, Some(Bits(bits))) if args.is_empty() => Some(Content::Vector(Vector::Bits(bits))),
+        _ => return Err(de::Error::custom(TWO_KINDS)),
     };
     Ok(Observation {
         time: time.map(|time| time.0),
         track: track.map(|track| track.0).unwrap_or_default(),
-        percept,
+        content,
         end,
     })
 }

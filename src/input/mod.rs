@@ -3,12 +3,13 @@
 mod atoms;
 mod json;
 mod time;
+mod vectors;
 
-use crate::observation::{MAX_ARITY, Name, Observation};
+pub use time::seconds;
+
+use crate::observation::{MAX_ARITY, MAX_NAME_BYTES, Name, Observation};
 use std::borrow::Cow;
 
-/// The longest name of a track, predicate or constant, in bytes.
-pub const MAX_NAME_BYTES: usize = 8_192;
 /// The most records in one request.
 pub const MAX_RECORDS: usize = 1_000_000;
 
@@ -27,7 +28,7 @@ pub enum InputError {
     },
     /// There are no records.
     #[error(
-        r#"there are no records; send JSON such as {{"predicate": "loc+", "args": ["Ed"]}} or atoms such as (loc+ Ed)"#
+        r#"there are no records; send JSON such as {{"predicate": "loc+", "args": ["Ed"]}} or {{"on": ["touch"]}}, or atoms such as (loc+ Ed)"#
     )]
     Empty,
     /// There are more than [`MAX_RECORDS`].
@@ -51,8 +52,8 @@ pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
     }
 }
 
-/// Reads percepts as one JSON object, an array, JSON Lines, or atoms such as `(loc+ Ed road)`.
-pub fn percepts(text: &str) -> Result<Vec<Observation>, InputError> {
+/// Reads percepts and vectors as one JSON object, an array, JSON Lines, or atoms such as `(loc+ Ed road)`.
+pub fn records(text: &str) -> Result<Vec<Observation>, InputError> {
     let start = text.trim_start();
     let observations = match start.chars().next() {
         None => Vec::new(),

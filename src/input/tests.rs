@@ -1,10 +1,10 @@
 use super::*;
-use crate::observation::{End, Percept};
+use crate::observation::{End, Percept, Vector};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Observation>, InputError> {
-    percepts(&text(bytes.as_ref())?)
+    records(&text(bytes.as_ref())?)
 }
 
 #[test]
@@ -33,7 +33,7 @@ fn every_form_reads_the_same() {
 fn numbers_are_read_as_they_are_written() {
     let read = read(r#"{"track": 7, "predicate": 404, "args": [1.50, 123456789012345678901234567890, true]}"#).unwrap();
     assert_eq!(read[0].track, "7");
-    assert_eq!(read[0].percept, Some(Percept::new("404", &["1.50", "123456789012345678901234567890", "true"])));
+    assert_eq!(read[0].percept(), Some(&Percept::new("404", &["1.50", "123456789012345678901234567890", "true"])));
 }
 
 #[test]
@@ -54,9 +54,16 @@ fn times_are_seconds_or_dates() {
 }
 
 #[test]
+fn on_and_off_may_be_spelled_in_the_usual_ways() {
+    let read =
+        read(r#"{"bits": [true, 1, 1.0, "ON", "True", "1", false, 0, 0.0, " off", "FALSE", "0", null]}"#).unwrap();
+    assert_eq!(read, [Vector::Bits([vec![Some(true); 6], vec![Some(false); 6], vec![None]].concat()).into()]);
+}
+
+#[test]
 fn an_end_may_come_alone() {
     let read = read(r#"{"track": "c", "end": true} {"predicate": "a", "end": "cut"}"#).unwrap();
-    assert_eq!((&read[0].percept, read[0].end, read[1].end), (&None, Some(End::Finished), Some(End::Cut)));
+    assert_eq!((&read[0].content, read[0].end, read[1].end), (&None, Some(End::Finished), Some(End::Cut)));
 }
 
 #[test]
@@ -73,7 +80,7 @@ fn a_refusal_names_the_line_and_the_field() {
         (r#"{"predicate": "a", "time": "2021-03-04T05:06[Europe/Paris]"}"#.into(), "line 1, field `time`"),
         (r#"{"predicate": "a", "arg": ["x"]}"#.into(), "line 1, field `arg`: unknown field"),
         (r#"{"predicate": "a", "args": "x"}"#.into(), "line 1, field `args`: invalid type"),
-        (r#"{"predicate": "a", "args": [null]}"#.into(), "line 1, field `args`: expected a string or a number"),
+        (r#"{"predicate": "a", "args": [null]}"#.into(), "line 1, field `args[0]`: expected a string or a number"),
         (r#"{"predicate": "a", "end": "soon"}"#.into(), "line 1, field `end`: invalid value"),
         (format!("{good}7"), "line 2: invalid type"),
         ("[".repeat(100_000), "line 1: invalid type"),
@@ -81,6 +88,14 @@ fn a_refusal_names_the_line_and_the_field() {
         ("(a b)\n(a b\n(c)".into(), "line 2, field `args`: the atom is not closed"),
         ("(a (b))".into(), "line 1, field `args`: a name with '(' in it must be quoted"),
         ("(a)\n\n()".into(), "line 3, field `predicate`: the predicate is empty"),
+        (
+            r#"{"values": {"touch": true, "push": 2}}"#.into(),
+            "line 1, field `values.push`: invalid value: integer `2`, expected on or off",
+        ),
+        (r#"{"bits": [0, "maybe"]}"#.into(), "line 1, field `bits[1]`: invalid value"),
+        (r#"{"on": "touch"}"#.into(), "line 1, field `on`: invalid type"),
+        (r#"{"on": [""]}"#.into(), "line 1, field `on`: a sensor's name is empty"),
+        (r#"{"on": [], "bits": [1]}"#.into(), "line 1: a record may have only one of"),
         ("(a x, y)".into(), "line 1, field `args`: names are parted by spaces"),
         ("(a 'x y')".into(), "line 1, field `args`: names are parted by spaces"),
         ("(a x\"y z\")".into(), "line 1, field `args`: a name must be followed by a space"),

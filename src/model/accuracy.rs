@@ -11,6 +11,7 @@ const ALWAYS_RANKED: u64 = 10_000;
 /// Running means over the percepts of a stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Accuracy {
+    scored: u64,
     top1: Mean,
     top5: Mean,
     surprise: Mean,
@@ -38,18 +39,19 @@ impl Accuracy {
         self.surprise.get()
     }
 
-    /// Among how many predictions the percept with this number must be looked for.
-    pub(super) fn ranks_needed(seq: u64) -> usize {
+    /// Among how many predictions the next percept must be looked for.
+    pub(super) fn ranks_needed(&self) -> usize {
         // Drawn by lot, since a stride would fall in step with periodic streams.
-        if seq <= ALWAYS_RANKED || fastrand::Rng::with_seed(seq).u8(..8) == 0 { 5 } else { 0 }
+        if self.scored < ALWAYS_RANKED || fastrand::Rng::with_seed(self.scored).u8(..8) == 0 { 5 } else { 0 }
     }
 
-    pub(super) fn add(&mut self, seq: u64, score: &Score) {
+    pub(super) fn add(&mut self, score: &Score) {
         self.surprise.add(score.surprise().into());
-        if Self::ranks_needed(seq) > 0 {
+        if self.ranks_needed() > 0 {
             self.top1.add((score.rank == Some(1)).into());
             self.top5.add(score.rank.is_some_and(|rank| rank <= 5).into());
         }
+        self.scored += 1;
     }
 }
 

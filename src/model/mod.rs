@@ -1,7 +1,8 @@
-//! One stream's learner and tracks. This is the part to embed: it needs no runtime, network or disk.
+//! One stream's learners and tracks. This is the part to embed: it needs no runtime, network or disk.
 
 mod accuracy;
 mod clock;
+mod sensing;
 mod settings;
 mod tracks;
 
@@ -10,8 +11,10 @@ pub use clock::{Clock, Tick};
 pub use settings::{Settings, SettingsError};
 pub use tracks::Tracks;
 
-use crate::observation::{End, Name, Observation, Percept};
-use crate::percept::{self, Intake, Learner, Outlook, Score, Situation};
+use crate::fluent::{self, Findings, Tiling, UnderWay, UnknownFluent};
+use crate::observation::{Content, End, Name, Observation, Percept};
+use crate::percept::{self, Intake, Outlook, Score, Situation};
+use sensing::Sensing;
 use serde::{Deserialize, Serialize};
 
 /// Raise it whenever a model would be saved differently or would learn differently: older snapshots are then rebuilt.
@@ -20,7 +23,8 @@ pub const REVISION: u32 = 2;
 /// Everything that a stream has learned: a deterministic function of its settings and observations.
 #[derive(Serialize, Deserialize)]
 pub struct Model {
-    learner: Learner,
+    percepts: percept::Learner,
+    fluents: fluent::Learner,
     tracks: Tracks<LiveTrack>,
     frozen: bool,
     seq: u64,
@@ -33,16 +37,20 @@ pub struct Model {
 struct LiveTrack {
     clock: Clock,
     seq: u64,
+    count: u64,
     track: percept::Track,
+    sensing: Option<Box<Sensing>>,
 }
 
 /// What came of one observation.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Debug, Default)]
 pub struct Outcome {
-    /// How well its percept, if it had one, was foreseen.
+    /// How well its percept was foreseen, or its changes; none if it had neither.
     pub score: Option<Score>,
     /// Whether its time ran backward on its track.
     pub is_backward: bool,
+    /// The fluents and episodes that it led to, which [`fluent::Learner::news`] can name until the next observation.
+    pub findings: Findings,
 }
 
 /// A live track, seen from outside.
@@ -54,20 +62,21 @@ pub struct TrackInfo {
     pub seq: u64,
     /// Its last time, in seconds.
     pub time: f64,
-    /// How many percepts it has had.
-    pub percepts: u64,
+    /// How many observations it has had.
+    pub count: u64,
     /// Its open intervals and recent points.
     pub situation: Vec<Percept>,
 }
 
 /// How many things of each kind a model remembers, or has forgotten.
-pub type Census = smallvec::SmallVec<[(&'static str, usize); 10]>;
+pub type Census = smallvec::SmallVec<[(&'static str, usize); 9]>;
 
 impl Model {
     /// A model that knows nothing. Settings other than the defaults should come from [`Settings::merged`].
     pub fn new(settings: &Settings) -> Self {
         Self {
-            learner: Learner::new(settings.percepts.clone()),
+            percepts: percept::Learner::new(settings.percepts.clone()),
+            fluents: fluent::Learner::new(settings.vectors.clone()),
             tracks: Tracks::new(settings.percepts.limits.tracks),
             frozen: settings.frozen,
             seq: 0,
@@ -79,11 +88,12 @@ impl Model {
     /// Takes on the settings that apply from now on.
     pub fn adopt(&mut self, settings: &Settings) {
         self.frozen = settings.frozen;
+        self.fluents.name_bits(&settings.vectors.sensors);
     }
 
     /// Whether it was made with those of the settings that apply to all history. If not, it must be learned anew.
     pub fn fits(&self, settings: &Settings) -> bool {
-        *self.learner.settings() == settings.percepts
+        *self.percepts.settings() == settings.percepts && self.fluents.settings().learns_like(&settings.vectors)
     }
 
     /// Scores an observation, looking for it among at least `ranks` predictions, and learns from it.
@@ -92,35 +102,65 @@ impl Model {
     /// If a percept has more than [`MAX_ARITY`](crate::observation::MAX_ARITY) arguments.
     pub fn observe(&mut self, observation: &Observation, ranks: usize) -> Outcome {
         let mut outcome = Outcome::default();
-        if let Some(percept) = &observation.percept {
+        if let Some(content) = &observation.content {
             self.seq += 1;
-            let live = self.tracks.enter(&observation.track);
-            let Tick { pause, is_backward, .. } = live.clock.tick(observation.time);
-            let intake = Intake { pause, ranks: ranks.max(Accuracy::ranks_needed(self.seq)), learns: !self.frozen };
-            let score = self.learner.observe(&mut live.track, percept, intake);
-            live.seq = self.seq;
-            self.accuracy.add(self.seq, &score);
-            self.learner.make_room(self.tracks.values_mut().map(|live| &mut live.track), !self.frozen);
-            outcome = Outcome { score: Some(score), is_backward };
+            let (track, time, ranks) = (&observation.track, observation.time, ranks.max(self.accuracy.ranks_needed()));
+            outcome = match content {
+                Content::Percept(percept) => self.observe_percept(track, time, percept, ranks),
+                Content::Vector(vector) => self.observe_vector(track, time, vector, ranks),
+            };
+            outcome.score.inspect(|score| self.accuracy.add(score));
+            self.percepts.make_room(self.tracks.values_mut().map(|live| &mut live.track), !self.frozen);
         }
         if let Some(end) = observation.end
             && let Some(live) = self.tracks.remove(&observation.track)
             && end == End::Finished
             && !self.frozen
         {
-            self.learner.finish(&live.track);
+            self.percepts.finish(&live.track);
         }
         outcome
     }
 
+    fn observe_percept(&mut self, track: &Name, time: Option<f64>, percept: &Percept, ranks: usize) -> Outcome {
+        let live = self.tracks.enter(track);
+        (live.seq, live.count) = (self.seq, live.count + 1);
+        let Tick { time, pause, is_backward } = live.clock.tick(time);
+        let pause = live.sensing.as_mut().map_or(pause, |sensing| sensing.pause_until(time));
+        let score = self.percepts.observe(&mut live.track, percept, Intake { pause, ranks, learns: !self.frozen });
+        Outcome { score: Some(score), is_backward, findings: Findings::default() }
+    }
+
     /// What comes next on a track. An unknown track is a fresh one.
     pub fn outlook(&self, track: &str) -> Outlook<'_> {
-        self.learner.outlook(self.tracks.get(track).map_or(&self.fresh_track, |live| &live.track))
+        let live = self.tracks.get(track);
+        let outlook = self.percepts.outlook(live.map_or(&self.fresh_track, |live| &live.track));
+        if self.fluents.sensor_count() == 0 {
+            return outlook;
+        }
+        let sensors = live.and_then(LiveTrack::sensors);
+        outlook.among_sensors(move |name| self.fluents.sensor_state(sensors, name))
+    }
+
+    /// What has been learned from vectors.
+    pub fn fluents(&self) -> &fluent::Learner {
+        &self.fluents
+    }
+
+    /// The listed fluents that are under way on a track; none if it has had no vector.
+    pub fn under_way(&self, track: &str) -> Option<Vec<UnderWay>> {
+        Some(self.fluents.under_way(self.tracks.get(track)?.sensors()?))
+    }
+
+    /// The episodes of one track or of all: the outermost, or all the occurrences of the fluent of one expression.
+    pub fn tiling(&self, track: Option<&str>, fluent: Option<&str>) -> Result<Tiling<'_>, UnknownFluent> {
+        let live = self.tracks.iter().filter_map(|(name, live)| Some((name, live.sensors()?)));
+        self.fluents.tiling(fluent, |name| track.is_none_or(|track| track == name), live)
     }
 
     /// The rows of the situation table whose id is greater than `after`, in order.
     pub fn situations(&self, after: u64) -> impl Iterator<Item = Situation> {
-        self.learner.situations(after)
+        self.percepts.situations(after)
     }
 
     /// The live tracks whose last observation came after `seq`, longest idle first.
@@ -129,8 +169,8 @@ impl Model {
             name: name.clone(),
             seq: live.seq,
             time: live.clock.time().unwrap_or_default(),
-            percepts: live.track.percepts(),
-            situation: self.learner.situation(&live.track),
+            count: live.count,
+            situation: self.percepts.situation(&live.track),
         })
     }
 
@@ -146,11 +186,27 @@ impl Model {
 
     /// How much it remembers.
     pub fn sizes(&self) -> Census {
-        self.learner.sizes().into_iter().chain([("tracks", self.tracks.iter().len())]).collect()
+        self.percepts
+            .sizes()
+            .into_iter()
+            .chain(self.fluents.sizes())
+            .chain([("tracks", self.tracks.iter().len())])
+            .collect()
     }
 
     /// How much it has forgotten to stay within its limits.
     pub fn forgotten(&self) -> Census {
-        self.learner.forgotten().into_iter().chain([("tracks", self.tracks.forgotten())]).collect()
+        self.percepts
+            .forgotten()
+            .into_iter()
+            .chain(self.fluents.forgotten())
+            .chain([("tracks", self.tracks.forgotten())])
+            .collect()
+    }
+}
+
+impl LiveTrack {
+    fn sensors(&self) -> Option<&fluent::Track> {
+        self.sensing.as_ref().map(|sensing| &sensing.track)
     }
 }

@@ -1,5 +1,7 @@
 //! A stream's settings, and how a change is merged into them.
 
+use crate::fluent::VectorSettings;
+use crate::observation::MAX_SENSORS;
 use crate::percept::PerceptSettings;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,6 +13,8 @@ use utoipa::ToSchema;
 pub struct Settings {
     /// How percepts are learned.
     pub percepts: PerceptSettings,
+    /// How vectors are read and learned.
+    pub vectors: VectorSettings,
     /// Follow tracks and predict, but learn nothing from what arrives meanwhile.
     pub frozen: bool,
 }
@@ -35,12 +39,24 @@ impl Settings {
         json_patch::merge(&mut document, &Value::Object(patch.clone()));
         let settings: Self = serde_path_to_error::deserialize(document)
             .map_err(|error| SettingsError { field: error.path().to_string(), reason: error.inner().to_string() })?;
-        match settings.percepts.fault() {
-            Some((field, range)) => {
-                Err(SettingsError { field: format!("percepts.{field}"), reason: format!("must be {range}") })
-            }
-            None => Ok(settings),
+        settings.fault().map_or(Ok(settings), Err)
+    }
+
+    fn fault(&self) -> Option<SettingsError> {
+        let fault = |field: String, range: &str| SettingsError { field, reason: format!("must be {range}") };
+        let mut seconds = (self.vectors.seconds().map(|set| ("vectors", set)))
+            .chain([("percepts", ("window", self.percepts.window))]);
+        if let Some((group, (name, _))) = seconds.find(|(_, (_, seconds))| !(0.0..=1e9).contains(seconds)) {
+            return Some(fault(format!("{group}.{name}"), "from 0 to 1,000,000,000 seconds"));
         }
+        // The most names must leave room in a symbol's slot; the fewest must hold the widest atom.
+        let mut limits = (self.percepts.limits.bounds().into_iter().map(|limit| ("percepts", limit)))
+            .chain(self.vectors.bounds().map(|limit| ("vectors", limit)));
+        if let Some((group, (name, _))) = limits.find(|(_, (_, limit))| !(64..=1_000_000).contains(limit)) {
+            return Some(fault(format!("{group}.limits.{name}"), "from 64 to 1,000,000"));
+        }
+        let range = format!("at most {MAX_SENSORS} names, all different and none empty");
+        (!self.vectors.has_valid_sensors()).then(|| fault("vectors.sensors".into(), &range))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What comes next on a track, in names.
 
 use super::auto::{Imagined, Viewpoint};
-use super::symbol::{Atom, Symbol};
+use super::symbol::{Atom, Sign, Symbol};
 use super::{Learner, Track};
 use crate::observation::{Name, Percept};
 use std::time::Duration;
@@ -45,11 +45,13 @@ pub struct Sequence {
 }
 
 /// A track's future as the learner sees it. Asking changes nothing.
-#[derive(Clone, Copy)]
 pub struct Outlook<'a> {
     pub(super) learner: &'a Learner,
     pub(super) track: &'a Track,
+    pub(super) sensors: Option<SensorStates<'a>>,
 }
+
+type SensorStates<'a> = Box<dyn Fn(&str) -> Option<Option<bool>> + 'a>;
 
 /// A sequence while it grows.
 #[derive(Clone)]
@@ -59,14 +61,20 @@ struct Daydream {
     sequence: Sequence,
 }
 
-impl Outlook<'_> {
+impl<'a> Outlook<'a> {
+    /// Offers only the changes that sensors in these states can make: none for a name that is no sensor's, else its state,
+    /// which is none if it is unknown.
+    pub fn among_sensors(self, states: impl Fn(&str) -> Option<Option<bool>> + 'a) -> Self {
+        Self { sensors: Some(Box::new(states)), ..self }
+    }
+
     /// The `top` likeliest percepts, or those among them all that name the constant `about`.
-    pub fn predictions(self, top: usize, about: Option<&str>) -> Vec<Prediction> {
+    pub fn predictions(&self, top: usize, about: Option<&str>) -> Vec<Prediction> {
         self.likeliest(top, about, |_, _| {})
     }
 
     /// [`Outlook::predictions`], and the percepts that need a constant never seen and are as likely as the last of them.
-    pub fn known_and_novel(self, top: usize, about: Option<&str>) -> (Vec<Prediction>, Vec<NovelPrediction>) {
+    pub fn known_and_novel(&self, top: usize, about: Option<&str>) -> (Vec<Prediction>, Vec<NovelPrediction>) {
         let Learner { vocabulary, timing, .. } = self.learner;
         let name = |&arg: &Symbol| arg.is_name().then(|| vocabulary.constants.name(arg).clone());
         let mut novel = Vec::new();
@@ -74,7 +82,7 @@ impl Outlook<'_> {
             if novel.len() < top && atom.args.contains(&Symbol::NEW) {
                 let (predicate, args) =
                     (vocabulary.predicate_name(atom.predicate), atom.args.iter().map(name).collect());
-                let eta = timing.eta(self.track.last_predicate(), atom.predicate);
+                let eta = timing.eta(self.track.trail.last_predicate(), atom.predicate);
                 novel.push(NovelPrediction { predicate, args, probability, eta });
             }
         });
@@ -82,12 +90,12 @@ impl Outlook<'_> {
     }
 
     /// The probability that the track ends here.
-    pub fn ends(self) -> f32 {
+    pub fn ends(&self) -> f32 {
         self.learner.auto.ends(self.learner.viewpoint(self.track, &Imagined::default()))
     }
 
     /// The `top` likeliest runs of `steps` percepts, by beam search.
-    pub fn sequences(self, top: usize, steps: usize) -> Vec<Sequence> {
+    pub fn sequences(&self, top: usize, steps: usize) -> Vec<Sequence> {
         let sequence = Sequence { steps: Vec::new(), probability: 1.0, ends: false };
         let mut beam = vec![Daydream { track: self.track.clone(), imagined: Imagined::default(), sequence }];
         for _ in 0..steps {
@@ -101,7 +109,7 @@ impl Outlook<'_> {
     }
 
     /// Tells `pass` of the atoms met on the way that cannot be named.
-    fn likeliest(self, top: usize, about: Option<&str>, mut pass: impl FnMut(&Atom, f32)) -> Vec<Prediction> {
+    fn likeliest(&self, top: usize, about: Option<&str>, mut pass: impl FnMut(&Atom, f32)) -> Vec<Prediction> {
         let about = match about.map(|name| self.learner.vocabulary.constants.find(name, 0)) {
             Some(None) => return Vec::new(),
             known => known.flatten(),
@@ -115,22 +123,35 @@ impl Outlook<'_> {
         };
         self.learner.auto.rank(self.learner.viewpoint(self.track, &Imagined::default()), |atoms| {
             atoms
-                .filter(|(atom, _)| about.is_none_or(|about| atom.args.contains(&about)))
+                .filter(|(atom, _)| about.is_none_or(|about| atom.args.contains(&about)) && self.can_happen(atom, true))
                 .filter_map(name)
                 .take(top)
                 .collect()
         })
     }
 
+    /// An unknown sensor cannot be seen to change. After the very next step, the imagined track knows the states best.
+    fn can_happen(&self, atom: &Atom, is_next: bool) -> bool {
+        let sign = atom.predicate.sign();
+        let Some(states) = self.sensors.as_ref().filter(|_| sign != Sign::Point && atom.args.is_empty()) else {
+            return true;
+        };
+        let state = states(self.learner.vocabulary.predicates.name(atom.predicate));
+        state.is_none_or(|state| state.is_some_and(|is_on| !is_next || is_on == (sign == Sign::Close)))
+    }
+
     /// The `width` likeliest ways to make the sequences one step longer.
-    fn grow(self, beam: &[Daydream], width: usize) -> Vec<Daydream> {
+    fn grow(&self, beam: &[Daydream], width: usize) -> Vec<Daydream> {
         let mut options = Vec::new();
         for dream in beam {
             if dream.sequence.ends {
                 options.push((dream, None, dream.sequence.probability));
                 continue;
             }
-            let can_follow = |(atom, _): &(Atom, f32)| atom.predicate == Symbol::END || atom.is_named();
+            let can_follow = |(atom, _): &(Atom, f32)| {
+                atom.predicate == Symbol::END
+                    || atom.is_named() && self.can_happen(atom, dream.sequence.steps.is_empty())
+            };
             self.learner.auto.rank(self.learner.viewpoint(&dream.track, &dream.imagined), |atoms| {
                 let extend = |step: (Atom, f32)| (dream, Some(step.clone()), dream.sequence.probability * step.1);
                 options.extend(atoms.filter(can_follow).take(width).map(extend));
@@ -148,7 +169,7 @@ impl Outlook<'_> {
         options.into_iter().take(width).map(realise).collect()
     }
 
-    fn imagine(self, Daydream { track, imagined, sequence }: &mut Daydream, atom: &Atom, probability: f32) {
+    fn imagine(&self, Daydream { track, imagined, sequence }: &mut Daydream, atom: &Atom, probability: f32) {
         if atom.predicate == Symbol::END {
             sequence.ends = true;
             return;
@@ -157,7 +178,7 @@ impl Outlook<'_> {
         let pause = Duration::try_from_secs_f32(step.eta.unwrap_or(0.0)).unwrap_or(Duration::MAX);
         step.eta = step.eta.map(|eta| eta + sequence.steps.last().and_then(|last| last.eta).unwrap_or(0.0));
         sequence.steps.push(step);
-        track.present.advance(atom, pause, &self.learner.settings);
+        track.present.advance(std::slice::from_ref(atom), pause, &self.learner.settings);
         self.learner.auto.imagine(&mut track.trail, &track.present, imagined, atom, pause);
     }
 }
@@ -168,7 +189,7 @@ impl Learner {
     }
 
     fn prediction(&self, track: &Track, atom: &Atom, probability: f32) -> Prediction {
-        let eta = self.timing.eta(track.last_predicate(), atom.predicate);
+        let eta = self.timing.eta(track.trail.last_predicate(), atom.predicate);
         Prediction { percept: self.vocabulary.percept(atom), probability, eta }
     }
 }

@@ -10,7 +10,6 @@ mod present;
 mod settings;
 mod situations;
 mod symbol;
-mod table;
 mod timing;
 mod vocabulary;
 
@@ -24,7 +23,7 @@ use present::Present;
 use serde::{Deserialize, Serialize};
 use situations::Situations;
 use std::time::Duration;
-use symbol::Symbol;
+use symbol::Atom;
 use timing::Timing;
 use vocabulary::{Arrival, Vocabulary};
 
@@ -77,7 +76,7 @@ struct Forgotten {
 }
 
 impl Learner {
-    /// A learner that knows nothing. The settings must have no [`PerceptSettings::fault`].
+    /// A learner that knows nothing. The settings must be within their ranges.
     pub fn new(settings: PerceptSettings) -> Self {
         Self {
             vocabulary: Vocabulary::default(),
@@ -99,16 +98,53 @@ impl Learner {
         let arrival = self.vocabulary.intern(percept, learns);
         let imagined = Imagined::default();
         let verdict = self.auto.meet(track.viewpoint(&self.vocabulary, &imagined), &arrival, ranks, learns);
-        let atom = &arrival.atom;
+        self.step(track, std::slice::from_ref(&arrival.atom), pause, learns);
+        Score { rank: verdict.rank, probability: verdict.probability, is_novel: arrival.is_novel() }
+    }
+
+    /// Like [`Learner::observe`], for the `changes` of one vector, which have no order and no arguments. `sightings` are
+    /// the states of sensors that came into sight or left it: they are taken as given, and teach nothing.
+    pub fn observe_switches(
+        &mut self,
+        track: &mut Track,
+        changes: &[Percept],
+        sightings: &[Percept],
+        intake: Intake,
+    ) -> Option<Score> {
+        let Intake { pause, ranks, learns } = intake;
+        let [changes, sightings] = [changes, sightings]
+            .map(|percepts| Vec::from_iter(percepts.iter().map(|percept| self.vocabulary.intern(percept, learns))));
+        track.present.has_switches = true;
+        let score = (!changes.is_empty()).then(|| {
+            let verdict = self.auto.meet_changes(
+                track.viewpoint(&self.vocabulary, &Imagined::default()),
+                &changes,
+                ranks,
+                learns,
+            );
+            self.step(track, &Arrival::atoms(&changes), pause, learns);
+            Score {
+                rank: verdict.rank,
+                probability: verdict.probability,
+                is_novel: changes.iter().any(Arrival::is_novel),
+            }
+        });
+        let sightings = Arrival::atoms(&sightings);
+        self.auto.note_openers(&sightings);
+        self.forgotten.intervals +=
+            track.present.assume(&sightings, if score.is_some() { Duration::ZERO } else { pause }, &self.settings);
+        score
+    }
+
+    fn step(&mut self, track: &mut Track, atoms: &[Atom], pause: Duration, learns: bool) {
         if learns {
-            self.forgotten.situations += self.situations.record(&track.present, atom, self.settings.limits.situations);
+            self.forgotten.situations += self.situations.record(&track.present, atoms, self.settings.limits.situations);
             if track.present.steps > 0 {
-                self.timing.record(track.last_predicate(), atom.predicate, pause);
+                atoms.iter().for_each(|atom| self.timing.record(track.trail.last_predicate(), atom.predicate, pause));
             }
         }
-        self.forgotten.intervals += usize::from(track.present.advance(atom, pause, &self.settings));
-        self.auto.advance(&mut track.trail, &track.present, atom, pause);
-        Score { rank: verdict.rank, probability: verdict.probability, is_novel: arrival.is_novel() }
+        self.forgotten.intervals += track.present.advance(atoms, pause, &self.settings);
+        self.auto.advance(&mut track.trail, &track.present, atoms, pause);
     }
 
     /// Learns that a track has run its course.
@@ -142,7 +178,7 @@ impl Learner {
 
     /// What comes next on a track.
     pub fn outlook<'a>(&'a self, track: &'a Track) -> Outlook<'a> {
-        Outlook { learner: self, track }
+        Outlook { learner: self, track, sensors: None }
     }
 
     /// The rows of the situation table whose id is greater than `after`, in order.
@@ -180,15 +216,6 @@ impl Learner {
 }
 
 impl Track {
-    /// How many percepts it has had.
-    pub fn percepts(&self) -> u64 {
-        self.present.steps
-    }
-
-    fn last_predicate(&self) -> Symbol {
-        self.trail.predicates[0]
-    }
-
     fn viewpoint<'a>(&'a self, vocabulary: &'a Vocabulary, imagined: &'a Imagined) -> Viewpoint<'a> {
         Viewpoint { vocabulary, present: &self.present, trail: &self.trail, imagined }
     }

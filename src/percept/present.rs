@@ -1,7 +1,8 @@
 //! What holds on one track now: its open intervals and its recent points.
 
 use super::settings::{Closings, PerceptSettings};
-use super::symbol::{Atom, Sign, Symbol, key};
+use super::symbol::{Atom, Sign, Symbol};
+use crate::hash::key;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -33,26 +34,43 @@ pub struct Held {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Present {
     pub now: Moment,
-    /// How many percepts the track has had.
+    /// How many percepts, or vectors with changes, the track has had.
     pub steps: u64,
+    /// Whether it has had a vector. Its intervals with no arguments are then sensors, which obey their states.
+    pub has_switches: bool,
     /// Oldest first, like `points`.
     intervals: Vec<Held>,
     points: Vec<Held>,
-    /// How many intervals each opening predicate has open.
+    /// How many intervals each opening predicate has open, in order of symbol.
     open_counts: Vec<(Symbol, u32)>,
+    /// A hash of the set of those predicates.
+    pub openers_hash: u64,
 }
 
 impl Present {
-    /// Returns whether an interval had to be dropped to make room.
-    pub fn advance(&mut self, atom: &Atom, pause: Duration, settings: &PerceptSettings) -> bool {
-        self.now = self.now.after(pause);
+    /// Takes in the atoms of one step, and returns how many intervals had to be dropped to make room.
+    pub fn advance(&mut self, atoms: &[Atom], pause: Duration, settings: &PerceptSettings) -> usize {
+        self.wait(pause, settings);
         self.steps += 1;
-        let held = Held { atom: atom.clone(), hash: atom.hash(), since: self.now, step: self.steps };
-        let window = Duration::from_secs_f64(settings.window);
-        self.points.retain(|point| held.since.since(point.since) <= window && point.hash != held.hash);
+        atoms.iter().filter(|atom| self.hold(atom, settings.closings, settings.limits.intervals)).count()
+    }
 
+    /// Lets time pass, and takes in the states of sensors that were not seen to change. It is no step.
+    pub fn assume(&mut self, atoms: &[Atom], pause: Duration, settings: &PerceptSettings) -> usize {
+        self.wait(pause, settings);
+        atoms.iter().filter(|atom| self.hold(atom, Closings::Remove, settings.limits.intervals)).count()
+    }
+
+    fn wait(&mut self, pause: Duration, settings: &PerceptSettings) {
+        self.now = self.now.after(pause);
+        let window = Duration::from_secs_f64(settings.window);
+        self.points.retain(|point| self.now.since(point.since) <= window);
+    }
+
+    fn hold(&mut self, atom: &Atom, closings: Closings, limit: usize) -> bool {
+        let held = Held { atom: atom.clone(), hash: atom.hash(), since: self.now, step: self.steps };
         let sign = atom.predicate.sign();
-        if sign != Sign::Point {
+        if sign != Sign::Point && self.open_count(atom.predicate) > 0 {
             let opener = atom.predicate.with_sign(Sign::Open);
             let is_it = |open: &Atom| open.predicate == opener && open.args == atom.args;
             if let Some(at) = self.intervals.iter().rposition(|open| is_it(&open.atom)) {
@@ -60,9 +78,10 @@ impl Present {
             }
         }
         if sign == Sign::Open {
-            return self.open(held, settings.limits.intervals);
+            return self.open(held, limit);
         }
-        if sign == Sign::Point || settings.closings == Closings::Join {
+        self.points.retain(|point| point.hash != held.hash);
+        if sign == Sign::Point || closings == Closings::Join {
             if self.points.len() == SITUATION_SIZE {
                 self.points.remove(0);
             }
@@ -76,19 +95,8 @@ impl Present {
         self.intervals.iter().map(|held| &held.atom)
     }
 
-    /// The predicates that have open intervals.
-    pub fn openers(&self) -> impl DoubleEndedIterator<Item = Symbol> {
-        self.open_counts.iter().map(|&(opener, _)| opener)
-    }
-
     pub fn open_count(&self, predicate: Symbol) -> u32 {
-        let opener = predicate.with_sign(Sign::Open);
-        self.open_counts.iter().find(|&&(other, _)| other == opener).map_or(0, |&(_, count)| count)
-    }
-
-    /// A hash of the set of [`Present::openers`].
-    pub fn openers_hash(&self) -> u64 {
-        self.openers().map(|opener| key!(opener)).fold(0, u64::wrapping_add)
+        self.find_count(predicate.with_sign(Sign::Open)).map_or(0, |at| self.open_counts[at].1)
     }
 
     /// The newest of the open intervals, then of the points within the window.
@@ -119,9 +127,12 @@ impl Present {
         if is_full {
             self.close(0);
         }
-        match self.open_counts.iter_mut().find(|(opener, _)| *opener == held.atom.predicate) {
-            Some((_, count)) => *count += 1,
-            None => self.open_counts.push((held.atom.predicate, 1)),
+        match self.find_count(held.atom.predicate) {
+            Ok(at) => self.open_counts[at].1 += 1,
+            Err(at) => {
+                self.open_counts.insert(at, (held.atom.predicate, 1));
+                self.openers_hash ^= key!(held.atom.predicate);
+            }
         }
         self.intervals.push(held);
         is_full
@@ -129,9 +140,15 @@ impl Present {
 
     fn close(&mut self, at: usize) {
         let closed = self.intervals.remove(at).atom.predicate;
-        self.open_counts.retain_mut(|(opener, count)| {
-            *count -= u32::from(*opener == closed);
-            *count > 0
-        });
+        let Ok(at) = self.find_count(closed) else { return };
+        self.open_counts[at].1 -= 1;
+        if self.open_counts[at].1 == 0 {
+            self.open_counts.remove(at);
+            self.openers_hash ^= key!(closed);
+        }
+    }
+
+    fn find_count(&self, opener: Symbol) -> Result<usize, usize> {
+        self.open_counts.binary_search_by_key(&u64::from(opener), |&(other, _)| other.into())
     }
 }

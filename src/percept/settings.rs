@@ -74,23 +74,17 @@ impl Default for Limits {
     }
 }
 
-impl PerceptSettings {
-    /// The first field that is out of range, with the range that it must be in.
-    pub fn fault(&self) -> Option<(&'static str, &'static str)> {
-        let Limits { predicates, constants, contexts, situations, tracks, intervals } = self.limits;
-        // The most names must leave room in a symbol's slot; the fewest must hold the widest atom.
-        let limits = [
-            ("limits.predicates", predicates),
-            ("limits.constants", constants),
-            ("limits.contexts", contexts),
-            ("limits.situations", situations),
-            ("limits.tracks", tracks),
-            ("limits.intervals", intervals),
-        ];
-        if !(0.0..=1e9).contains(&self.window) {
-            return Some(("window", "from 0 to 1,000,000,000 seconds"));
-        }
-        let (field, _) = limits.into_iter().find(|(_, limit)| !(64..=1_000_000).contains(limit))?;
-        Some((field, "from 64 to 1,000,000"))
+impl Limits {
+    /// Each with its name.
+    pub fn bounds(&self) -> [(&'static str, usize); 6] {
+        let Self { predicates, constants, contexts, situations, tracks, intervals } = *self;
+        [
+            ("predicates", predicates),
+            ("constants", constants),
+            ("contexts", contexts),
+            ("situations", situations),
+            ("tracks", tracks),
+            ("intervals", intervals),
+        ]
     }
 }

@@ -18,7 +18,7 @@ pub struct Situation {
     pub id: u64,
     /// The open intervals and recent points.
     pub atoms: Vec<Percept>,
-    /// How often a percept has followed it.
+    /// How often a percept, or the changes of a vector, have followed it.
     pub count: u64,
     /// Those percepts with their counts, most frequent first.
     pub next: Vec<(Percept, u64)>,
@@ -52,7 +52,7 @@ impl Situations {
     }
 
     /// Notes that `next` followed the situation of `present`, and returns how many rows made room for it.
-    pub fn record(&mut self, present: &Present, next: &Atom, limit: usize) -> usize {
+    pub fn record(&mut self, present: &Present, next: &[Atom], limit: usize) -> usize {
         let forgotten = if self.rows.len() >= limit { self.shrink_to(limit * 3 / 4) } else { 0 };
         for position in self.index.len()..self.rows.len() {
             self.index.insert_unique(self.rows[position].hash, (self.rows[position].hash, position), |entry| entry.0);
@@ -103,9 +103,13 @@ impl Situations {
 }
 
 impl Row {
-    fn note(&mut self, next: &Atom, tick: u64) {
+    fn note(&mut self, next: &[Atom], tick: u64) {
         self.used = tick;
         self.count += 1;
+        next.iter().take(MAX_FOLLOWERS).for_each(|atom| self.count_follower(atom));
+    }
+
+    fn count_follower(&mut self, next: &Atom) {
         if let Some((_, count)) = self.next.iter_mut().find(|(atom, _)| atom == next) {
             *count += 1;
             return;

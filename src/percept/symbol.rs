@@ -1,5 +1,6 @@
 //! Predicates and constants as numbers, and the hashing of contexts made from them.
 
+use crate::hash::{fold, mix};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
@@ -130,25 +131,3 @@ impl Atom {
         fold(mix(0, self.predicate), &self.args)
     }
 }
-
-/// Adds a value to a hash. Snapshots hold these hashes, so the function is ours and the same on every machine.
-#[inline]
-pub fn mix(hash: u64, value: impl Into<u64>) -> u64 {
-    let product = u128::from(hash ^ value.into() ^ 0x243f_6a88_85a3_08d3) * 0x9e37_79b9_7f4a_7c15;
-    product as u64 ^ (product >> 64) as u64
-}
-
-#[inline]
-pub fn fold<T: Copy + Into<u64>>(hash: u64, values: &[T]) -> u64 {
-    values.iter().fold(hash, |hash, &value| mix(hash, value))
-}
-
-/// Hashes a list of symbols, small numbers and other hashes into one context.
-macro_rules! key {
-    ($($part:expr),*) => {{
-        let hash = 0;
-        $(let hash = $crate::percept::symbol::mix(hash, $part);)*
-        hash
-    }};
-}
-pub(super) use key;

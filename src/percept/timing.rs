@@ -1,7 +1,8 @@
 //! How long it takes until a predicted percept comes.
 
-use super::symbol::{Symbol, key};
-use super::table::Table;
+use super::symbol::Symbol;
+use crate::hash::key;
+use crate::table::Table;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 

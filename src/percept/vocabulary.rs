@@ -27,6 +27,11 @@ impl Arrival {
         Self { atom: Atom::new(Symbol::END, &[]), new_names: 0 }
     }
 
+    /// The atoms that come together.
+    pub fn atoms(arrivals: &[Self]) -> Vec<Atom> {
+        arrivals.iter().map(|arrival| arrival.atom.clone()).collect()
+    }
+
     pub fn is_novel(&self) -> bool {
         self.new_names != 0
     }

@@ -72,6 +72,8 @@ fn report_streams(scrape: &Registry, summaries: &[(StreamName, Summary)]) {
     let gauges = |name, help, labels: &[&str]| register(scrape, GaugeVec::new(options(name, help), labels));
     let observations =
         counters(scrape, "stream_observations_total", "Observations that a stream has had.", &["stream"]);
+    let changes = counters(scrape, "stream_changes_total", "Times that a sensor opened or closed.", &["stream"]);
+    let episodes = counters(scrape, "stream_episodes_total", "Vectors that completed an episode.", &["stream"]);
     let accuracy =
         gauges("stream_accuracy_ratio", "Running share of percepts among the top predictions.", &["stream", "top"]);
     let surprise = gauges("stream_surprise", "Running mean surprise of a percept, in bits.", &["stream"]);
@@ -84,7 +86,11 @@ fn report_streams(scrape: &Registry, summaries: &[(StreamName, Summary)]) {
     );
     for (name, summary) in summaries {
         let name = name.as_str();
-        observations.with_label_values(&[name]).inc_by(summary.seq);
+        for (counters, count) in
+            [(&observations, summary.seq), (&changes, summary.changes), (&episodes, summary.episodes)]
+        {
+            counters.with_label_values(&[name]).inc_by(count);
+        }
         for (gauges, labels, value) in [
             (&accuracy, &[name, "1"][..], summary.accuracy.top1()),
             (&accuracy, &[name, "5"], summary.accuracy.top5()),

@@ -131,6 +131,9 @@ impl From<StreamError> for Problem {
             StreamError::Settings(cause) => {
                 return Self { field: Some(cause.field.clone()), ..Self::new(Code::BadSettings, &error) };
             }
+            StreamError::Bits { .. } => {
+                return Self { field: Some("bits".into()), ..Self::new(Code::BadInput, &error) };
+            }
             StreamError::Store(StoreError::OutcomeUnknown(_)) => {
                 return Self::new(
                     Code::OutcomeUnknown,

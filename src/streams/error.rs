@@ -1,5 +1,6 @@
 //! Why a stream did not do what was asked.
 
+use super::bits::BitCount;
 use crate::model::SettingsError;
 use crate::store::StoreError;
 
@@ -21,6 +22,16 @@ pub enum StreamError {
     /// The key is remembered for other records.
     #[error("this idempotency key was used for other records; give each batch a key of its own")]
     KeyReused,
+    /// A vector has the wrong number of bits.
+    #[error("record {record}, field `bits`: it has {given}, but {needed}")]
+    Bits {
+        /// Counted from 1.
+        record: usize,
+        /// How many it has.
+        given: usize,
+        /// How many it must have.
+        needed: BitCount,
+    },
     /// The settings are not valid.
     #[error(transparent)]
     Settings(#[from] SettingsError),

@@ -3,7 +3,7 @@
 use super::record::{self, Record};
 use super::{StreamError, blocking};
 use crate::model::{Clock, Tracks};
-use crate::observation::Observation;
+use crate::observation::{Content, Name, Observation, Vector};
 use crate::store::{Payload, Store, StreamId};
 use std::sync::Arc;
 
@@ -19,14 +19,15 @@ pub struct History {
     fetched: std::vec::IntoIter<Payload>,
     /// The log holds times as they were given, so those left out are worked out as the model did.
     clocks: Tracks<Clock>,
+    bit_names: Vec<Name>,
 }
 
 impl History {
     pub(super) fn new(store: Arc<dyn Store>, id: StreamId, head: u64) -> Self {
-        Self { store, id, head, decoded: 0, fetched: Default::default(), clocks: Tracks::new(1) }
+        Self { store, id, head, decoded: 0, fetched: Default::default(), clocks: Tracks::new(1), bit_names: Vec::new() }
     }
 
-    /// The next observations, in which every percept has its time; none after the last.
+    /// The next observations, in which each has its time and no bit lacks its name; none after the last.
     pub async fn next_page(&mut self) -> Result<Option<Vec<Observation>>, StreamError> {
         if self.decoded >= self.head {
             return Ok(None);
@@ -46,7 +47,10 @@ impl History {
             self.decoded += 1;
             bytes += payload.len();
             match record::decode(&payload)? {
-                Record::Settings(settings) => self.clocks.set_limit(settings.percepts.limits.tracks),
+                Record::Settings(settings) => {
+                    self.clocks.set_limit(settings.percepts.limits.tracks);
+                    self.bit_names = settings.vectors.sensors;
+                }
                 Record::Write(_, observations) => page.extend(observations.into_iter().map(|it| self.complete(it))),
             }
         }
@@ -54,7 +58,10 @@ impl History {
     }
 
     fn complete(&mut self, mut observation: Observation) -> Observation {
-        if observation.percept.is_some() {
+        if let Some(Content::Vector(bits @ Vector::Bits(_))) = &mut observation.content {
+            *bits = Vector::Values(bits.values(&self.bit_names).collect());
+        }
+        if observation.content.is_some() {
             observation.time = Some(self.clocks.enter(&observation.track).tick(observation.time).time);
         }
         if observation.end.is_some() {

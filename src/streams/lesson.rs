@@ -1,6 +1,6 @@
 //! Teaching a write to the model, and gathering what its sender and the subscribers are to be told.
 
-use super::subscribers::{Notice, Push, Subscribers};
+use super::subscribers::{Notice, Push, Report, Subscribers};
 use super::write::{Receipt, Write};
 use crate::model::Model;
 use crate::observation::Name;
@@ -14,22 +14,27 @@ pub const REPORTED_RANKS: usize = 20;
 pub fn teach(model: &mut Model, write: &Write, subscribers: &Subscribers) -> (Receipt, Vec<Notice>) {
     let observations = &write.observations;
     let heard = heard_tracks(write, subscribers);
-    let last_percept = observations.iter().rposition(|observation| observation.percept.is_some());
+    let last_counted = observations.iter().rposition(|observation| observation.content.is_some());
     let mut receipt = Receipt { results: write.each.then(Vec::new), ..Receipt::default() };
-    let mut heard_scores = Vec::with_capacity(heard.len());
+    let (mut heard_scores, mut notices) = (Vec::with_capacity(heard.len()), Vec::new());
+    let wants_reports = subscribers.want_reports();
 
     for (at, observation) in observations.iter().enumerate() {
         let is_heard = heard.get(heard_scores.len()).is_some_and(|&(position, _)| position == at);
-        let is_reported = write.each || is_heard || Some(at) == last_percept;
+        let is_reported = write.each || is_heard || Some(at) == last_counted;
         let outcome = model.observe(observation, if is_reported { REPORTED_RANKS } else { 0 });
         if is_heard {
             heard_scores.push(outcome.score);
         }
-        if let Some(score) = outcome.score {
+        if observation.content.is_some() {
             receipt.accepted += 1;
             receipt.out_of_order += usize::from(outcome.is_backward);
-            receipt.scored = Some(score);
-            receipt.results.iter_mut().for_each(|results| results.push(score));
+            receipt.scored = outcome.score;
+            receipt.results.iter_mut().for_each(|results| results.push(outcome.score));
+        }
+        if wants_reports {
+            let report = |news| Notice::Report(Arc::new(Report { seq: model.seq(), news }));
+            notices.extend(model.fluents().news(outcome.findings).into_iter().map(report));
         }
     }
 
@@ -40,11 +45,11 @@ pub fn teach(model: &mut Model, write: &Write, subscribers: &Subscribers) -> (Re
         let predictions = model.outlook(&track).predictions(top, None);
         Notice::Predictions(Arc::new(Push { seq: receipt.seq, track, predictions, scored }))
     };
-    let notices = heard.iter().zip(heard_scores).map(push).collect();
+    notices.extend(heard.iter().zip(heard_scores).map(push));
     (receipt, notices)
 }
 
-/// For each track of the write that someone listens to, in order: the position of its last percept (or of its end, if
+/// For each track of the write that someone listens to, in order: the position of its last observation (or of its end, if
 /// it has none), and how many predictions are wanted.
 fn heard_tracks(write: &Write, subscribers: &Subscribers) -> Vec<(usize, usize)> {
     if subscribers.len() == 0 {
@@ -52,7 +57,7 @@ fn heard_tracks(write: &Write, subscribers: &Subscribers) -> Vec<(usize, usize)>
     }
     let mut positions = LinkedHashMap::<&Name, usize, RandomState>::default();
     for (at, observation) in write.observations.iter().enumerate() {
-        if observation.percept.is_some() || !positions.contains_key(&observation.track) {
+        if observation.content.is_some() || !positions.contains_key(&observation.track) {
             positions.insert(&observation.track, at);
         }
     }

@@ -1,5 +1,6 @@
 //! The registry of streams: order, durability and subscribers. It needs tokio's multi-thread runtime.
 
+mod bits;
 mod error;
 mod history;
 mod keys;
@@ -22,7 +23,7 @@ pub use name::{InvalidName, StreamName};
 pub use options::Options;
 pub use state::Summary;
 pub use stream::{Effort, Seat, Stream};
-pub use subscribers::{Inbox, Interest, Notice, Push};
+pub use subscribers::{Inbox, Interest, Notice, Push, Report};
 pub use write::{Receipt, Write};
 
 use crate::store::{Listing, Store, StoreError};

@@ -3,7 +3,7 @@
 
 use super::keys::Key;
 use crate::model::Settings;
-use crate::observation::{End, Name, Observation, Percept};
+use crate::observation::{Content, End, Name, Observation, Percept, Vector};
 use crate::store::{Payload, StoreError};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -30,14 +30,17 @@ enum Header<'a> {
 struct Stored<'a> {
     time: Option<f64>,
     track: &'a str,
-    content: Content<'a>,
+    content: StoredContent<'a>,
     end: StoredEnd,
 }
 
 #[derive(Serialize, Deserialize)]
-enum Content<'a> {
+enum StoredContent<'a> {
     Nothing,
     Percept(&'a str, Cow<'a, [Name]>),
+    On(Cow<'a, [Name]>),
+    Values(Cow<'a, [(Name, Option<bool>)]>),
+    Bits(Cow<'a, [Option<bool>]>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,10 +110,13 @@ fn unreadable(reason: impl std::fmt::Display) -> StoreError {
 }
 
 impl<'a> From<&'a Observation> for Stored<'a> {
-    fn from(Observation { time, track, percept, end }: &'a Observation) -> Self {
-        let content = match percept {
-            Some(Percept { predicate, args }) => Content::Percept(predicate, args.into()),
-            None => Content::Nothing,
+    fn from(Observation { time, track, content, end }: &'a Observation) -> Self {
+        let content = match content {
+            None => StoredContent::Nothing,
+            Some(Content::Percept(Percept { predicate, args })) => StoredContent::Percept(predicate, args.into()),
+            Some(Content::Vector(Vector::On(names))) => StoredContent::On(names.into()),
+            Some(Content::Vector(Vector::Values(values))) => StoredContent::Values(values.into()),
+            Some(Content::Vector(Vector::Bits(bits))) => StoredContent::Bits(bits.into()),
         };
         let end = match end {
             None => StoredEnd::GoesOn,
@@ -123,15 +129,20 @@ impl<'a> From<&'a Observation> for Stored<'a> {
 
 impl From<Stored<'_>> for Observation {
     fn from(Stored { time, track, content, end }: Stored) -> Self {
-        let percept = match content {
-            Content::Percept(predicate, args) => Some(Percept { predicate: predicate.into(), args: args.into_owned() }),
-            Content::Nothing => None,
+        let content = match content {
+            StoredContent::Nothing => None,
+            StoredContent::Percept(predicate, args) => {
+                Some(Content::Percept(Percept { predicate: predicate.into(), args: args.into_owned() }))
+            }
+            StoredContent::On(names) => Some(Content::Vector(Vector::On(names.into_owned()))),
+            StoredContent::Values(values) => Some(Content::Vector(Vector::Values(values.into_owned()))),
+            StoredContent::Bits(bits) => Some(Content::Vector(Vector::Bits(bits.into_owned()))),
         };
         let end = match end {
             StoredEnd::GoesOn => None,
             StoredEnd::Finished => Some(End::Finished),
             StoredEnd::Cut => Some(End::Cut),
         };
-        Self { time, track: track.into(), percept, end }
+        Self { time, track: track.into(), content, end }
     }
 }

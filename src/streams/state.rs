@@ -1,6 +1,7 @@
 //! A stream as of some record of its log.
 
 use super::StreamError;
+use super::bits::BitCount;
 use super::keys::{Key, Keys};
 use super::record::Record;
 use crate::model::{Accuracy, Census, Model, REVISION, Settings};
@@ -15,6 +16,7 @@ pub struct State {
     pub seq: u64,
     pub settings: Settings,
     pub keys: Keys,
+    pub bits: BitCount,
     /// None once it has panicked. The fields above do not depend on it, so they go on working.
     model: Option<Model>,
 }
@@ -32,6 +34,10 @@ pub struct Summary {
     pub forgotten: Census,
     /// How well it has predicted of late.
     pub accuracy: Accuracy,
+    /// How many times a sensor has opened or closed.
+    pub changes: u64,
+    /// How many vectors have completed an episode.
+    pub episodes: u64,
     /// Why it does not learn, if it does not.
     pub fault: Option<StreamError>,
 }
@@ -46,7 +52,14 @@ pub struct Stamp {
 impl State {
     /// The state before the first record, for a log whose last settings are these.
     pub fn new(settings: Settings) -> Self {
-        Self { head: 0, seq: 0, model: Some(Model::new(&settings)), settings, keys: Keys::default() }
+        Self {
+            head: 0,
+            seq: 0,
+            model: Some(Model::new(&settings)),
+            settings,
+            keys: Keys::default(),
+            bits: BitCount::AtLeast(0),
+        }
     }
 
     pub fn model(&self) -> Result<&Model, StreamError> {
@@ -63,6 +76,7 @@ impl State {
             Record::Settings(settings) => {
                 self.head += 1;
                 self.model.iter_mut().for_each(|model| model.adopt(&settings));
+                self.bits = BitCount::under(&settings, self.bits);
                 self.settings = settings;
             }
             Record::Write(key, observations) => {
@@ -83,7 +97,8 @@ impl State {
         teach: impl FnOnce(&mut Model) -> T,
     ) -> Option<T> {
         self.head += 1;
-        self.seq += observations.iter().filter(|observation| observation.percept.is_some()).count() as u64;
+        self.seq += observations.iter().filter(|observation| observation.content.is_some()).count() as u64;
+        self.bits = self.bits.after(observations).unwrap_or(self.bits);
         if let Some(key) = key {
             self.keys.remember(key, self.head, self.seq);
         }
@@ -103,6 +118,8 @@ impl State {
             sizes: model.map(Model::sizes).unwrap_or_default(),
             forgotten: model.map(Model::forgotten).unwrap_or_default(),
             accuracy: model.map(Model::accuracy).unwrap_or_default(),
+            changes: model.map_or(0, |model| model.fluents().changes()),
+            episodes: model.map_or(0, |model| model.fluents().episodes()),
             fault: self.model().err(),
         }
     }

@@ -1,6 +1,7 @@
 //! Pushing predictions to those who listen. One who falls behind is cut off and told so, and slows nobody.
 
 use super::Shared;
+use crate::fluent::News;
 use crate::observation::Name;
 use crate::percept::{Prediction, Score};
 use std::sync::Arc;
@@ -18,6 +19,19 @@ pub struct Interest {
     pub track: Option<Name>,
     /// How many predictions. A push may have more.
     pub top: usize,
+    /// Whether to hear when a fluent joins the list or leaves it.
+    pub fluents: bool,
+    /// Whether to hear when an episode ends.
+    pub episodes: bool,
+}
+
+/// News of fluents or episodes.
+#[derive(Debug)]
+pub struct Report {
+    /// The number of the observation that brought it.
+    pub seq: u64,
+    /// What happened.
+    pub news: News,
 }
 
 /// What comes next on a track after a write.
@@ -29,7 +43,7 @@ pub struct Push {
     pub track: Name,
     /// Likeliest first.
     pub predictions: Vec<Prediction>,
-    /// How well the write's last percept on this track was foreseen.
+    /// How well the write's last observation on this track was foreseen.
     pub scored: Option<Score>,
 }
 
@@ -38,6 +52,8 @@ pub struct Push {
 pub enum Notice {
     /// A write has touched a track.
     Predictions(Arc<Push>),
+    /// A vector has changed the list of fluents or ended an episode.
+    Report(Arc<Report>),
     /// The stream has been deleted. If it is made again, `seq` starts over.
     Deleted,
 }
@@ -78,6 +94,10 @@ impl Subscribers {
         self.0.len()
     }
 
+    pub fn want_reports(&self) -> bool {
+        self.0.iter().any(|outbox| outbox.interest.fluents || outbox.interest.episodes)
+    }
+
     /// The most predictions that anyone wants for the track; none if nobody listens to it.
     pub fn top(&self, track: &Name) -> Option<usize> {
         self.0.iter().filter(|outbox| outbox.interest.covers(track)).map(|outbox| outbox.interest.top).max()
@@ -92,6 +112,10 @@ impl Subscribers {
             }
             let is_wanted = |notice: &&Notice| match notice {
                 Notice::Predictions(push) => outbox.interest.covers(&push.track),
+                Notice::Report(report) => match &report.news {
+                    News::Episode(episode) => outbox.interest.episodes && outbox.interest.covers(&episode.track),
+                    News::Listed(_) | News::Unlisted(_) => outbox.interest.fluents,
+                },
                 Notice::Deleted => true,
             };
             notices.iter().filter(is_wanted).all(|notice| {

@@ -56,7 +56,7 @@ async fn open(store: &Arc<Fickle>, options: Options) -> (Streams, Stream) {
 }
 
 fn write(atoms: &str, key: Option<&str>) -> Write {
-    Write::new(crate::input::percepts(atoms).unwrap(), key.map(Name::from))
+    Write::new(crate::input::records(atoms).unwrap(), key.map(Name::from))
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -13,7 +13,7 @@ pub struct Write {
     pub(super) payload: Payload,
     /// How many predictions the receipt is to have.
     pub top: usize,
-    /// Whether the receipt is to score every percept.
+    /// Whether the receipt is to score every observation.
     pub each: bool,
 }
 
@@ -28,10 +28,10 @@ pub struct Receipt {
     pub out_of_order: usize,
     /// Whether the write repeats an earlier one, and so added nothing.
     pub replayed: bool,
-    /// How well the last percept was foreseen.
+    /// How well the last observation was foreseen; none if it was a vector that changed nothing.
     pub scored: Option<Score>,
-    /// The same for every percept, if that was asked for.
-    pub results: Option<Vec<Score>>,
+    /// The same for every observation, if that was asked for.
+    pub results: Option<Vec<Option<Score>>>,
     /// What comes next on the track of the last record.
     pub predictions: Vec<Prediction>,
 }

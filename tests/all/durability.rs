@@ -103,7 +103,7 @@ fn a_folder_of_format_1_opens_whole() {
     let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
     let [restored, relearned] =
         [true, false].map(|with_snapshots| serve_copy(&fixtures.join("format-1"), with_snapshots));
-    for stream in ["fox", "cases"] {
+    for stream in ["fox", "cases", "doors"] {
         let history = fs::read_to_string(fixtures.join(format!("format-1.{stream}.jsonl"))).unwrap();
         assert_eq!(restored.text(&format!("{stream}/history")), history);
         let answer = |service: &Service| service.get(&format!("{stream}/predictions?track=c9&steps=2"));
@@ -117,6 +117,11 @@ fn a_folder_of_format_1_opens_whole() {
     assert_eq!(
         restored.send("POST", "fox/percepts", &[("Idempotency-Key", "figure-1")], FOXES).success()["replayed"],
         true
+    );
+    assert_eq!(
+        restored.get("doors/fluents"),
+        relearned.get("doors/fluents"),
+        "learning has changed, so raise model::REVISION"
     );
     assert_eq!(atom(&restored.get("fox/predictions")["predictions"][0]), "(loc- Fox2 road)");
 }

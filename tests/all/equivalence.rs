@@ -1,8 +1,8 @@
 //! Answers depend on the observations alone: not on how they were split, sent, stored or read.
 
 use crate::harness::{Service, to_json};
-use portent::observation::{End, Observation};
-use portent::worlds::Dungeon;
+use portent::observation::{Content, End, Observation, Vector};
+use portent::worlds::{Dungeon, Robot};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use serde_json::{Value, json};
@@ -35,12 +35,12 @@ pub fn unruly(seed: u64, len: usize) -> Vec<Observation> {
     let spoil = |mut observation: Observation| {
         track = if random.u8(..12) == 0 { random.u32(..200) } else { track };
         observation.track = track.to_string().into();
-        let percept = observation.percept.as_mut().unwrap();
+        let Some(Content::Percept(percept)) = &mut observation.content else { unreachable!() };
         match random.u8(..60) {
             0..6 => observation.time = None,
             6 => observation.time = Some([-1e300, 0.0, 1e300][random.usize(..3)]),
             7 => observation.end = Some([End::Finished, End::Cut][random.usize(..2)]),
-            8 => (observation.percept, observation.end) = (None, Some(End::Finished)),
+            8 => (observation.content, observation.end) = (None, Some(End::Finished)),
             9..16 => percept.predicate.insert_str(0, &random.u8(..).to_string()),
             16..22 => percept.args[0] = random.u16(..).to_string().into(),
             _ => {}
@@ -50,21 +50,53 @@ pub fn unruly(seed: u64, len: usize) -> Vec<Observation> {
     Dungeon::new(seed).take(len).map(spoil).collect()
 }
 
+/// The changes of robots on a few tracks, with percepts, stray times, ends, and sensors that pass or go out of sight.
+fn unruly_vectors(seed: u64, len: usize) -> Vec<Observation> {
+    let (mut random, mut robots) =
+        (fastrand::Rng::with_seed(seed), [1, 2, 3].map(|robot| (Robot::new(seed ^ robot), None)));
+    let next = |percept: Observation| {
+        let track = random.usize(..robots.len());
+        let (robot, last) = &mut robots[track];
+        let change =
+            Observation { track: track.to_string().into(), ..robot.find(|tick| tick.content != *last).unwrap() };
+        last.clone_from(&change.content);
+        let set = |name: String, state| Some(Content::Vector(Vector::Values(vec![(name.into(), state)])));
+        match random.u16(..400) {
+            0 => Observation { end: Some(End::Finished), ..change },
+            1 => Observation { time: Some([-1e300, 1e300][random.usize(..2)]), ..change },
+            2 => Observation { content: set("near".into(), None), ..change },
+            3..20 => Observation { content: set(random.u16(..).to_string(), Some(true)), ..change },
+            20..25 => Observation { content: percept.content, ..change },
+            _ => change,
+        }
+    };
+    Dungeon::new(seed).take(len).map(next).collect()
+}
+
 pub fn cramped() -> Value {
-    json!({"percepts": {"limits": {"predicates": 64, "constants": 64, "contexts": 500, "situations": 64, "tracks": 64, "intervals": 64}}})
+    json!({"percepts": {"limits": {"predicates": 64, "constants": 64, "contexts": 500, "situations": 64, "tracks": 64, "intervals": 64}},
+        "vectors": {"limits": {"sensors": 64, "fluents": 64, "candidates": 64, "occurrences": 500}}})
 }
 
 fn answers(service: &Service, stream: &str, track: &str) -> Vec<String> {
-    let questions = [&format!("/predictions?track={track}&top=20&steps=3"), "/situations", "/tracks", "/history", ""];
+    let questions = [
+        &format!("/predictions?track={track}&top=20&steps=3"),
+        "/situations",
+        "/tracks",
+        "/fluents",
+        "/episodes?limit=1000",
+        "/history",
+        "",
+    ];
     questions.map(|question| service.text(&format!("{stream}{question}")).replacen(stream, "", 1)).into()
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 16, max_shrink_iters: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+    #![proptest_config(ProptestConfig { cases: 24, max_shrink_iters: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn any_way_of_sending_gives_the_same_answers(seed: u64, is_cramped: bool, steps in prop::collection::vec(step(), 8..30)) {
-        let (observations, mut service) = (unruly(seed, 12_000), Service::start());
+    fn any_way_of_sending_gives_the_same_answers(seed: u64, is_cramped: bool, has_vectors: bool, steps in prop::collection::vec(step(), 8..30)) {
+        let (observations, mut service) = (if has_vectors { unruly_vectors } else { unruly }(seed, 12_000), Service::start());
         for stream in ["pieces", "whole"] {
             service.put(stream, if is_cramped { cramped() } else { json!({}) });
         }

@@ -1,7 +1,8 @@
 //! The real program in a folder of its own, and clients for it.
 
-use portent::observation::{End, Observation};
+use portent::observation::{Content, End, Observation, Vector};
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
 use std::path::Path;
@@ -211,10 +212,17 @@ pub fn atom(prediction: &Value) -> String {
 }
 
 pub fn to_json(observations: &[Observation]) -> Value {
-    let record = |Observation { time, track, percept, end }: &Observation| {
-        let (predicate, args) = percept.as_ref().map(|percept| (&percept.predicate, &percept.args)).unzip();
-        let end = end.map(|end| if end == End::Cut { json!("cut") } else { json!(true) });
-        json!({"time": time, "track": track, "predicate": predicate, "args": args, "end": end})
+    let record = |Observation { time, track, content, end }: &Observation| {
+        let mut record = match content {
+            None => json!({}),
+            Some(Content::Percept(percept)) => json!({"predicate": percept.predicate, "args": percept.args}),
+            Some(Content::Vector(Vector::On(names))) => json!({"on": names}),
+            Some(Content::Vector(Vector::Values(values))) => json!({"values": BTreeMap::from_iter(values.clone())}),
+            Some(Content::Vector(Vector::Bits(bits))) => json!({"bits": bits}),
+        };
+        (record["time"], record["track"]) = (json!(time), json!(track));
+        record["end"] = json!(end.map(|end| if end == End::Cut { json!("cut") } else { json!(true) }));
+        record
     };
     observations.iter().map(record).collect()
 }

@@ -2,7 +2,7 @@
 
 use crate::equivalence::{cramped, unruly};
 use portent::model::{Model, Settings};
-use portent::observation::{Observation, Percept};
+use portent::observation::{Content, Observation, Percept};
 use portent::percept::Prediction;
 use portent::worlds::Dungeon;
 use proptest::prelude::*;
@@ -27,7 +27,7 @@ fn teach(model: &mut Model, observations: impl IntoIterator<Item = Observation>)
 }
 
 fn atoms(text: &str) -> Vec<Observation> {
-    portent::input::percepts(text).unwrap()
+    portent::input::records(text).unwrap()
 }
 
 fn next(model: &Model) -> Prediction {
@@ -64,8 +64,9 @@ fn the_dungeon_is_learned_from_its_first_percepts() {
 #[test]
 fn spelling_means_nothing() {
     let respell = |mut observation: Observation| {
-        let args = &mut observation.percept.as_mut().unwrap().args;
-        args.iter_mut().for_each(|arg| *arg = arg.chars().rev().collect());
+        if let Some(Content::Percept(percept)) = &mut observation.content {
+            percept.args.iter_mut().for_each(|arg| *arg = arg.chars().rev().collect());
+        }
         observation
     };
     let dungeon = || Dungeon::new(3).take(2_000);
@@ -95,7 +96,7 @@ fn probabilities_mean_what_they_say() {
         let (mut model, mut excess) = (fresh(), [0.0; 11]);
         for observation in world.take(10_000) {
             if let [first] = &model.outlook("").predictions(1, None)[..] {
-                let is_hit = Some(&first.percept) == observation.percept.as_ref();
+                let is_hit = Some(&first.percept) == observation.percept();
                 excess[(first.probability * 10.0) as usize] += first.probability - f32::from(is_hit);
             }
             model.observe(&observation, 0);
@@ -170,14 +171,15 @@ proptest! {
             let shape = |percept: &Percept| (percept.predicate.trim_end_matches(['+', '-']).to_owned(), percept.args.len());
             prop_assert!(known.iter().all(|it| seen.contains(&shape(&it.percept)) && !it.percept.args.contains(&"".into())));
 
-            let place = known.iter().position(|it| Some(&it.percept) == observation.percept.as_ref());
+            drop(outlook);
+            let place = known.iter().position(|it| Some(&it.percept) == observation.percept());
             if let Some(score) = model.observe(&observation, 20).score {
                 prop_assert_eq!(score.rank, place.map(|place| place + 1));
                 prop_assert!(place.is_none_or(|place| (known[place].probability / score.probability - 1.0).abs() < 1e-4));
             }
-            seen.extend(observation.percept.as_ref().map(shape));
+            seen.extend(observation.percept().map(shape));
         }
         prop_assert!(model.sizes().iter().all(|&(kind, size)| size <= 64 || kind == "contexts" && size <= 8 * 500));
-        prop_assert!(model.forgotten().iter().all(|&(_, count)| count > 0), "{:?}", model.forgotten());
+        prop_assert!(model.forgotten().iter().all(|&(kind, count)| count > 0 || ["sensors", "fluents", "candidates"].contains(&kind)), "{:?}", model.forgotten());
     }
 }

@@ -6,7 +6,8 @@ use super::profile::{Profile, Role};
 use super::recency::count_class;
 use super::scene::Scene;
 use super::tallies::POINTERS;
-use crate::percept::symbol::{Sign, Symbol, fold, key, mix};
+use crate::hash::{fold, key, mix};
+use crate::percept::symbol::{Sign, Symbol};
 use smallvec::SmallVec;
 use std::iter::repeat_n;
 use strum::VariantArray;
@@ -124,7 +125,7 @@ impl<'a> Argument<'a> {
     /// The context in which a pointer or a constant may become a habit.
     pub fn habit_context(&self) -> u64 {
         let is_tied = self.pointers[FITTING_GUESSES + 2] != Symbol::NONE;
-        key!(self.role, self.scene.trail.predicates[0], is_tied)
+        key!(self.role, self.scene.trail.last_predicate(), is_tied)
     }
 
     pub fn weigh(&self, mixer: &Mixer, choice: &mut Choice, places: &mut Places) {
@@ -248,7 +249,7 @@ impl<'a> Argument<'a> {
         [
             key!(last_role, rank as u64),
             key!(role, u64::from(profile.kind) << 16 | u64::from(standing.open_roles)),
-            key!(last_role, scene.trail.predicates[0], profile.roles[1]),
+            key!(last_role, scene.trail.last_predicate(), profile.roles[1]),
             key!(role.unsigned(), profile.places),
             key!(constant, u64::from(self.neighbour()) << 8 | bound.len() as u64),
             key!(role, profile.trail[0]),

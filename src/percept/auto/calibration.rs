@@ -3,7 +3,7 @@
 //! Weights that follow drift never quite settle, so a choice is surer than it should be when they happen to agree and
 //! less sure when they do not. This measures how often its leader really loses, and corrects for that.
 
-use super::choice::{Candidate, Choice};
+use super::choice::Choice;
 use serde::{Deserialize, Serialize};
 
 const BINS: usize = 20;
@@ -23,11 +23,11 @@ impl Calibration {
         (lost + PRIOR_LOSSES) / (expected + PRIOR_LOSSES)
     }
 
-    pub fn learn(&mut self, choice: &Choice, right: Candidate) {
+    pub fn learn(&mut self, choice: &Choice, has_lost: bool) {
         let lead = choice.scores[usize::from(choice.leader)];
         let (expected, lost) = &mut self.0[bin(lead)];
         *expected = *expected * KEPT + (1.0 - lead) + super::weight::TINY;
-        *lost = *lost * KEPT + f32::from(choice.leader != right) + super::weight::TINY;
+        *lost = *lost * KEPT + f32::from(has_lost) + super::weight::TINY;
     }
 }
 

@@ -33,9 +33,12 @@ pub struct Choice {
     /// Sums of evidence, and after [`Choice::finish`] the raw probabilities that learning goes by.
     pub scores: PerCandidate<f32>,
     pub leader: Candidate,
-    /// What calibration multiplies the probabilities of all but the leader by.
+    /// The leader's probability after calibration, and what the others' are multiplied by.
+    lead: f32,
     correction: f32,
     pub selector: u64,
+    /// Whether it is among the changes of sensors, of which several may come at once.
+    pub is_of_sensors: bool,
     pub votes: Vec<Vote>,
     pub features: Vec<(Candidate, f32x4)>,
     /// The count tables, and whether each sees `P+` as `P-` and the reverse.
@@ -56,7 +59,7 @@ impl Choice {
     pub fn start(&mut self, selector: u64) {
         self.scores[..self.len + 4].fill(0.0);
         self.len = FIRST_NAMED.into();
-        self.selector = selector;
+        (self.selector, self.is_of_sensors) = (selector, false);
         self.votes.clear();
         self.features.clear();
         self.contexts.clear();
@@ -98,11 +101,15 @@ impl Choice {
         *noted
     }
 
+    pub fn rule_out(&mut self, candidate: Candidate) {
+        self.scores[usize::from(candidate)] = f32::MIN;
+    }
+
     pub fn best_score(&self) -> f32 {
         self.scores[..self.len].iter().fold(f32::MIN, |best, &score| if score > best { score } else { best })
     }
 
-    /// Turns the scores into probabilities.
+    /// Turns the scores into probabilities. Those of sensors may add up to more than 1.
     pub fn finish(&mut self, calibration: &Calibration) {
         let best = self.best_score();
         self.leader = self.scores.iter().position(|&score| score == best).unwrap_or_default() as Candidate;
@@ -121,13 +128,27 @@ impl Choice {
         let lead = std::mem::take(&mut self.scores[usize::from(self.leader)]);
         self.correction = calibration.correction(lead).min(0.999 / (1.0 - lead + self.best_score()));
         self.scores[usize::from(self.leader)] = lead;
+        self.lead = 1.0 - (1.0 - lead) * self.correction;
+        if self.is_of_sensors && self.lead > lead {
+            self.correction = self.lead / lead;
+        }
+    }
+
+    /// The summed raw probability of a set of candidates, with a bit for each.
+    #[inline]
+    pub fn mass(&self, mut set: u128) -> f32 {
+        let mut mass = 0.0;
+        while set != 0 {
+            mass += self.scores[set.trailing_zeros() as usize];
+            set &= set - 1;
+        }
+        mass
     }
 
     /// The probability to state for a candidate, once the choice is finished.
     #[inline]
     pub fn probability(&self, candidate: Candidate) -> f32 {
-        let raw = self.scores[usize::from(candidate)];
-        if candidate == self.leader { 1.0 - (1.0 - raw) * self.correction } else { raw * self.correction }
+        if candidate == self.leader { self.lead } else { self.scores[usize::from(candidate)] * self.correction }
     }
 }
 
@@ -140,8 +161,10 @@ impl Default for Choice {
             len: FIRST_NAMED.into(),
             scores: [0.0; 256],
             leader: OTHER,
+            lead: 0.0,
             correction: 1.0,
             selector: 0,
+            is_of_sensors: false,
             votes: Vec::new(),
             features: Vec::new(),
             contexts: Vec::new(),

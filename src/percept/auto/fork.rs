@@ -8,8 +8,8 @@ use super::predicates;
 use super::scene::Scene;
 use super::tallies::POINTERS;
 use crate::percept::symbol::Symbol;
-use crate::percept::table::Table;
 use crate::percept::vocabulary::Vocabulary;
+use crate::table::Table;
 use serde::{Deserialize, Serialize};
 
 /// A choice whose evidence is gathered only when its habit, if it has one, is not enough.
@@ -54,7 +54,8 @@ impl Experience {
             }
         };
         let habit = self.0[prefix.len().min(1)].habits.get(fork.habit_context);
-        fork.reflex = habit.and_then(|habit| habit.reflex(&fork.pointers));
+        // A habit knows of only one answer at a time.
+        fork.reflex = habit.filter(|_| !scene.present.has_switches).and_then(|habit| habit.reflex(&fork.pointers));
         fork.is_weighed = false;
     }
 
@@ -68,7 +69,7 @@ impl Experience {
                 [predicate, bound @ ..] => Argument::new(scene, *predicate, bound).weigh(mixer, choice, places),
             }
             if let Some(excluded) = fork.reflex.and_then(|reflex| choice.find(reflex.symbol)) {
-                choice.scores[usize::from(excluded)] = f32::MIN;
+                choice.rule_out(excluded);
             }
             choice.finish(&mixer.calibration);
         }
@@ -104,8 +105,13 @@ impl Experience {
         let branch = &mut self.0[depth.min(1)];
         branch.habits.write(fork.habit_context).learn(&fork.pointers, outcome);
         if fork.reflex.is_none_or(|reflex| reflex.symbol != outcome.foreseeable()) {
-            branch.mixer.learn(&fork.choice, outcome);
+            branch.mixer.learn(&fork.choice, &[outcome]);
         }
+    }
+
+    /// The same for predicates that came together.
+    pub fn learn_together(&mut self, fork: &Fork, outcomes: &[Outcome]) {
+        self.0[0].mixer.learn(&fork.choice, outcomes);
     }
 
     pub fn scrub(&mut self, vocabulary: &Vocabulary) {

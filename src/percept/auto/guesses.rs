@@ -1,8 +1,9 @@
 //! Whole atoms that are proposed as the next one, by analogy with the past or from the open intervals.
 
+use crate::hash::fold;
 use crate::percept::present::Present;
-use crate::percept::symbol::{Atom, Sign, Symbol, fold};
-use crate::percept::table::Table;
+use crate::percept::symbol::{Atom, Sign, Symbol};
+use crate::table::Table;
 use serde::{Deserialize, Serialize};
 
 /// The lengths of history that are matched. A longer one is remembered only where the shorter misled.

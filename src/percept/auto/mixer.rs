@@ -7,10 +7,12 @@
 
 use super::calibration::Calibration;
 use super::choice::{Candidate, Choice, OTHER, PerCandidate, Places, Vote};
+use super::facts::Facts;
 use super::tallies::{Counts, POINTERS, PointerOutcomes, PointerRates, Record};
 use super::weight::{Pace, Weight, Weights};
-use crate::percept::symbol::{Symbol, mix};
-use crate::percept::table::Table;
+use crate::hash::mix;
+use crate::percept::symbol::Symbol;
+use crate::table::Table;
 use serde::{Deserialize, Serialize};
 use wide::f32x4;
 
@@ -26,9 +28,13 @@ const SELECTED_AFTER: u32 = 250;
 const SHARED_PACE: Pace = Pace { rate: 0.08, damping: 2.0 };
 const SELECTED_PACE: Pace = Pace { rate: 0.03, damping: 0.5 };
 const FLAG_PACE: Pace = Pace { rate: 0.19, damping: 1.6 };
-const CUE_PACE: Pace = Pace { rate: 0.08, damping: 0.3 };
+const CUE_PACE: Pace = Pace { rate: 0.05, damping: 0.3 };
 const FACT_PACE: Pace = Pace { rate: 0.088, damping: 1.0 };
+/// Sensors give many more facts, so each moves less.
+const SENSOR_FACT_PACE: Pace = Pace { rate: 0.055, damping: 1.0 };
 
+/// How much more a step teaches for each further change in it.
+const SET_GAIN: f32 = 0.3;
 /// A smaller error makes no new entry and moves no weight: what it would teach is not worth the time and memory.
 const MIN_ERROR: f32 = 0.02;
 /// The same for the entries of one candidate.
@@ -59,7 +65,7 @@ pub struct Mixer {
     counts: Table<Counts>,
     pointers: Table<PointerRates>,
     cues: Table<Record>,
-    facts: Table<Weight>,
+    facts: Facts,
     pub calibration: Calibration,
 }
 
@@ -74,7 +80,7 @@ impl Mixer {
             counts: Table::new(limit),
             pointers: Table::new(limit.div_ceil(8)),
             cues: Table::new(limit),
-            facts: Table::new(limit),
+            facts: Facts::new(limit / 2),
             calibration: Calibration::default(),
         }
     }
@@ -93,18 +99,26 @@ impl Mixer {
         Ballot { mixer: self, selected: self.selected.get(selector), choice, places, source: 0 }
     }
 
-    pub fn learn(&mut self, choice: &Choice, outcome: Outcome) {
-        let right = choice.find(outcome.foreseeable()).unwrap_or(OTHER);
-        let error = |candidate: Candidate| f32::from(candidate == right) - choice.scores[usize::from(candidate)];
-        let miss = error(right);
-        let is_worth_learning = miss > MIN_ERROR;
-        self.calibration.learn(choice, right);
+    /// Raises the summed probability of the outcomes, of which there are several when sensors change together.
+    pub fn learn(&mut self, choice: &Choice, outcomes: &[Outcome]) {
+        let right =
+            outcomes.iter().fold(0u128, |set, outcome| set | 1 << choice.find(outcome.foreseeable()).unwrap_or(OTHER));
+        let is_right = |candidate: Candidate| right >> (candidate % 128) & 1 == 1;
+        let mass = choice.mass(right);
+        let gain = 1.0 + SET_GAIN * (outcomes.len().min(5) - 1) as f32;
+        let error = |candidate: Candidate| {
+            gain * choice.scores[usize::from(candidate)] * (f32::from(is_right(candidate)) / mass - 1.0)
+        };
+        let is_worth_learning = 1.0 - mass > MIN_ERROR;
+        self.calibration.learn(choice, !is_right(choice.leader));
         for &(context, mirrored) in &choice.contexts {
             if let Some(counts) = self.counts.write_if(is_worth_learning, context) {
-                counts.add(if mirrored { outcome.symbol.opposite() } else { outcome.symbol }, outcome.is_new);
+                counts.add(outcomes.iter().map(|outcome| {
+                    (if mirrored { outcome.symbol.opposite() } else { outcome.symbol }, outcome.is_new)
+                }));
             }
         }
-        if !choice.pointer_contexts.is_empty() {
+        if let ([outcome], false) = (outcomes, choice.pointer_contexts.is_empty()) {
             let outcomes = PointerOutcomes {
                 tried: choice.pointers.map(|symbol| f32::from(symbol != Symbol::NONE)),
                 hit: choice.pointers.map(|symbol| f32::from(symbol == outcome.symbol)),
@@ -117,7 +131,7 @@ impl Mixer {
         for &(candidate, cue) in &choice.cues {
             let error = error(candidate);
             if let Some(record) = self.cues.write_if(error.abs() > MIN_CANDIDATE_ERROR, cue) {
-                record.add(candidate == right);
+                record.add(is_right(candidate));
                 record.weight.step(error, CUE_PACE);
             }
         }
@@ -125,10 +139,9 @@ impl Mixer {
         for &(candidate, flag) in &choice.flags {
             self.flags[usize::from(flag)].step(error(candidate), FLAG_PACE);
         }
-        for &candidate in choice.contenders.iter().filter(|&&candidate| error(candidate).abs() > MIN_CANDIDATE_ERROR) {
-            for &fact in &choice.facts {
-                self.facts.write(mix(fact, choice.symbol(candidate))).step(error(candidate), FACT_PACE);
-            }
+        if !choice.facts.is_empty() {
+            let pace = if choice.is_of_sensors { SENSOR_FACT_PACE } else { FACT_PACE };
+            self.facts.learn(choice, error, MIN_ERROR, pace);
         }
     }
 
@@ -248,13 +261,9 @@ impl Ballot<'_> {
         }
     }
 
-    /// Adds the weight that a fact of the present has for each contender.
-    pub fn fact(&mut self, fact: u64) {
-        self.choice.facts.push(fact);
-        for &candidate in &self.choice.contenders {
-            let weight = self.mixer.facts.get(mix(fact, self.choice.symbol(candidate)));
-            self.choice.scores[usize::from(candidate)] += weight.map_or(0.0, |weight| weight.value);
-        }
+    /// Adds the weights that the choice's facts have for each contender.
+    pub fn facts(&mut self) {
+        self.mixer.facts.weigh(self.choice);
     }
 
     /// Weighs the features given since `start` as the vote of the next source.

@@ -4,6 +4,7 @@
 mod arguments;
 mod calibration;
 mod choice;
+mod facts;
 mod fork;
 mod guesses;
 mod habit;
@@ -32,6 +33,9 @@ use serde::{Deserialize, Serialize};
 use std::cell::RefCell;
 use std::time::Duration;
 
+/// So many kinds of interval, the last used, are always candidates and facts.
+const MAX_OPENERS: usize = 40;
+
 thread_local! {
     static WORKSPACE: RefCell<Workspace> = RefCell::default();
 }
@@ -41,7 +45,7 @@ pub struct Auto {
     experience: Experience,
     successors: Successors,
     profiles: Profiles,
-    openers: [Symbol; 32],
+    openers: Vec<Symbol>,
     tracks_begun: u32,
     tracks_end: bool,
 }
@@ -71,7 +75,7 @@ impl Auto {
             experience: Experience::new(limit),
             successors: Successors::new(limit / 2),
             profiles: Profiles::default(),
-            openers: Default::default(),
+            openers: Vec::new(),
             tracks_begun: 0,
             tracks_end: false,
         }
@@ -145,17 +149,52 @@ impl Auto {
         })
     }
 
-    /// Moves a track on by an atom that `present` has already taken in.
-    pub fn advance(&mut self, trail: &mut Trail, present: &Present, atom: &Atom, pause: Duration) {
+    /// Like [`Auto::meet`], for the changes of one vector. They count as foreseen as well as the likeliest of them was.
+    pub fn meet_changes(&mut self, view: Viewpoint, arrivals: &[Arrival], ranks: usize, learns: bool) -> Verdict {
+        let outcomes: Vec<_> = arrivals
+            .iter()
+            .map(|arrival| Outcome { symbol: arrival.atom.predicate, is_new: arrival.is_novel() })
+            .collect();
+        WORKSPACE.with_borrow_mut(|workspace| {
+            let scene = self.scene(view);
+            let Workspace { path, places, .. } = workspace;
+            path.resize_with(path.len().max(1), Fork::default);
+            self.experience.approach(&scene, &[], &mut path[0]);
+            let chances = outcomes
+                .iter()
+                .map(|outcome| self.experience.chance(&scene, &[], outcome.foreseeable(), &mut path[0], places).0);
+            let probability = chances.fold(0.0, f32::max);
+            let atoms = Search::new(&self.experience, &scene, workspace, &[Symbol::NONE], 0.0)
+                .filter(|(atom, _)| atom.is_named());
+            let rank = atoms.take(ranks).position(|(atom, _)| arrivals.iter().any(|arrival| arrival.atom == atom));
+            if learns {
+                self.experience.learn_together(&workspace.path[0], &outcomes);
+                arrivals.last().inspect(|last| self.successors.record(&view.trail.history, &last.atom));
+            }
+            Verdict { probability, rank: rank.map(|place| place + 1) }
+        })
+    }
+
+    /// Moves a track on by the atoms of one step, which `present` has already taken in.
+    pub fn advance(&mut self, trail: &mut Trail, present: &Present, atoms: &[Atom], pause: Duration) {
         if present.steps == 1 {
             self.tracks_begun = self.tracks_begun.wrapping_add(1);
             trail.id = self.tracks_begun;
         }
-        if atom.predicate.sign() != Sign::Point {
-            recency::move_to_front(&mut self.openers, atom.predicate.with_sign(Sign::Open));
+        self.note_openers(atoms);
+        atoms.iter().for_each(|atom| self.profiles.note(atom, (trail.id, present.steps as u32)));
+        trail.advance(atoms, pause, present, &self.successors);
+    }
+
+    /// Makes these intervals' openings and closings candidates.
+    pub fn note_openers(&mut self, atoms: &[Atom]) {
+        for atom in atoms.iter().filter(|atom| atom.predicate.sign() != Sign::Point) {
+            let opener = atom.predicate.with_sign(Sign::Open);
+            if self.openers.len() < MAX_OPENERS && !self.openers.contains(&opener) {
+                self.openers.push(opener);
+            }
+            recency::move_to_front(&mut self.openers, opener);
         }
-        self.profiles.note(atom, (trail.id, present.steps as u32));
-        trail.advance(atom, pause, present, &self.successors);
     }
 
     /// Like [`Auto::advance`] for an atom that has not come: what it would change goes into `imagined`.
@@ -167,7 +206,7 @@ impl Auto {
             });
             imagined.0[at].1.note(atom, place, (trail.id, present.steps as u32));
         }
-        trail.advance(atom, pause, present, &self.successors);
+        trail.advance(std::slice::from_ref(atom), pause, present, &self.successors);
     }
 
     /// Clears forgotten names out of everything that can be proposed.
@@ -175,8 +214,7 @@ impl Auto {
         self.experience.scrub(vocabulary);
         self.successors.retain(|atom| vocabulary.knows(atom));
         self.profiles.scrub(|constant| vocabulary.constants.is_living(constant));
-        let mut living = self.openers.into_iter().filter(|&opener| vocabulary.predicates.is_living(opener));
-        self.openers = std::array::from_fn(|_| living.next().unwrap_or_default());
+        self.openers.retain(|&opener| vocabulary.predicates.is_living(opener));
     }
 
     fn scene<'a>(&'a self, Viewpoint { vocabulary, present, trail, imagined }: Viewpoint<'a>) -> Scene<'a> {

@@ -5,7 +5,8 @@ use super::mixer::{Ballot, CASES, Mixer};
 use super::profile::{Profile, Role};
 use super::recency::{count_class, duration_class};
 use super::scene::Scene;
-use crate::percept::symbol::{Sign, Symbol, fold, key};
+use crate::hash::{fold, key};
+use crate::percept::symbol::{Sign, Symbol};
 use smallvec::SmallVec;
 use std::iter::repeat_n;
 use strum::VariantArray;
@@ -75,12 +76,13 @@ pub fn mixer(limit: usize) -> Mixer {
 
 /// The context in which a predicate may become a habit.
 pub fn habit_context(scene: &Scene) -> u64 {
-    key!(scene.trail.predicates[0], scene.trail.guesses[2].atom.predicate)
+    key!(scene.trail.shapes[0], scene.trail.guesses[2].atom.predicate)
 }
 
 pub fn weigh(scene: &Scene, mixer: &Mixer, choice: &mut Choice, places: &mut Places) {
-    let last = scene.trail.predicates[0];
-    let mut ballot = mixer.open(choice, places, key!(last));
+    let last = scene.trail.shapes[0];
+    let mut ballot = mixer.open(choice, places, last);
+    ballot.choice.is_of_sensors = scene.present.has_switches;
     propose(scene, &mut ballot);
 
     let floor = ballot.choice.best_score() - MARGIN;
@@ -94,18 +96,22 @@ pub fn weigh(scene: &Scene, mixer: &Mixer, choice: &mut Choice, places: &mut Pla
     }
     for candidate in ballot.choice.named() {
         match bar(scene, ballot.choice, candidate, floor) {
+            Some(CLOSES_NOTHING | OPENS_AGAIN) if is_sensor(scene, ballot.choice.symbol(candidate)) => {
+                ballot.choice.rule_out(candidate)
+            }
             Some(case) => ballot.flag(candidate, Flag::Barred, case),
             None => cues.push(judge(scene, &mut ballot, candidate)),
         }
     }
     ballot.cues::<CUE_SOURCES>(&cues);
-    state_facts(scene, &mut ballot);
+    state_facts(scene, &mut ballot.choice.facts);
+    ballot.facts();
 }
 
 fn propose(scene: &Scene, ballot: &mut Ballot) {
     let Scene { present, trail, .. } = scene;
-    let ([last, before], recent) = (&trail.atoms, &trail.predicates);
-    let tail = key!(last.predicate, last.last_arg());
+    let ([last, before], recent) = (&trail.atoms, &trail.shapes);
+    let tail = key!(recent[0], last.last_arg());
     let [_, mirrored, tied] = trail.guesses.each_ref().map(|guess| guess.atom.predicate);
     ballot.counts::<{ COUNT_SOURCES - 1 }>([
         key!(recent[0]),
@@ -113,12 +119,12 @@ fn propose(scene: &Scene, ballot: &mut Ballot) {
         key!(recent[2]),
         key!(recent[0], trail.pause),
         key!(recent[0], mirrored, tied),
-        key!(recent[0], last.arg(0)),
+        key!(recent[0], if present.has_switches { present.openers_hash } else { last.arg(0).into() }),
         tail,
-        key!(tail, before.predicate, before.last_arg()),
+        key!(tail, recent[1], before.last_arg()),
         fold(0, &trail.lifted),
         fold(0, &scene.profile(last.arg(0)).roles),
-        present.openers_hash(),
+        present.openers_hash,
         trail.bag,
     ]);
     let is_mirrorable = last.predicate.sign() != Sign::Point && !last.args.is_empty();
@@ -131,11 +137,11 @@ fn propose(scene: &Scene, ballot: &mut Ballot) {
     if scene.tracks_end && present.steps > 0 {
         ballot.propose(Symbol::END);
     }
-    for opener in present.openers().rev().take(scene.openers.len()) {
-        ballot.propose(opener.opposite());
-    }
     let kind = scene.profile(last.arg(0)).kind;
-    for &opener in scene.openers.iter().take_while(|&&opener| opener != Symbol::NONE) {
+    for &opener in scene.openers {
+        if present.open_count(opener) > 0 {
+            ballot.propose(opener.opposite());
+        }
         if scene.vocabulary.arity(opener) == 0 || Role::new(opener, 0).unsigned() == kind {
             ballot.propose(opener);
         }
@@ -188,18 +194,33 @@ fn judge(scene: &Scene, ballot: &mut Ballot, candidate: Candidate) -> [u64; CUE_
     [
         key!(trail.pause, steps as u64 | u64::from(count) << 3 | (sign as u64) << 5),
         key!(predicate, age),
-        key!(predicate, state, last.predicate),
+        key!(predicate, state, trail.shapes[0]),
     ]
 }
 
-/// The facts with a weight for each contender: the recent predicates, in no order, and the open states.
-fn state_facts(scene: &Scene, ballot: &mut Ballot) {
-    for &predicate in &scene.trail.predicates {
-        ballot.fact(key!(predicate, false));
+/// The facts with a weight for each contender: the recent predicates, and the states of the sensors with their ages.
+fn state_facts(scene: &Scene, facts: &mut Vec<u64>) {
+    let Scene { present, trail, .. } = scene;
+    let lags_kept = if present.has_switches { 8 } else { 4 };
+    let lags = trail.predicates.iter().map(|&(predicate, step)| (predicate, (present.steps as u32).wrapping_sub(step)));
+    for (predicate, lag) in lags.take_while(|&(predicate, lag)| lag < lags_kept && predicate != Symbol::NONE) {
+        facts.push(key!(predicate, if present.has_switches { lag + 1 } else { 0 }));
     }
-    for opener in scene.present.openers().rev().take(24).filter(|&opener| scene.vocabulary.arity(opener) == 0) {
-        ballot.fact(key!(opener, true));
+    for &opener in scene.openers {
+        if scene.vocabulary.arity(opener) == 0 {
+            let is_on = present.open_count(opener) > 0;
+            let age =
+                trail.usage(opener).map_or(u32::MAX, |usage| duration_class(present.now.since(usage.moment), 0.5));
+            facts.push(key!(opener, is_on, age));
+            if is_on {
+                facts.push(key!(opener));
+            }
+        }
     }
+}
+
+fn is_sensor(scene: &Scene, predicate: Symbol) -> bool {
+    scene.present.has_switches && scene.vocabulary.arity(predicate) == 0
 }
 
 fn naming(predicate: Symbol, profile: &Profile) -> Naming {

@@ -1,7 +1,8 @@
 //! How each constant has been used. This, and never its spelling, is all that the predictor knows of it.
 
 use super::recency::{move_to_front, push_front};
-use crate::percept::symbol::{Atom, Sign, Symbol, key, mix};
+use crate::hash::{key, mix};
+use crate::percept::symbol::{Atom, Sign, Symbol};
 use serde::{Deserialize, Serialize};
 
 /// A hash of a predicate and an argument place, with the predicate's sign in its lowest bits.

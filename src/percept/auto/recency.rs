@@ -10,7 +10,7 @@ pub fn push_front<T: Copy, const N: usize>(list: &mut [T; N], item: T) {
 }
 
 #[inline]
-pub fn move_to_front<T: Copy + PartialEq, const N: usize>(list: &mut [T; N], item: T) {
+pub fn move_to_front<T: Copy + PartialEq>(list: &mut [T], item: T) {
     let mut carried = item;
     for place in list {
         carried = std::mem::replace(place, carried);

@@ -12,7 +12,7 @@ pub struct Scene<'a> {
     pub profiles: &'a Profiles,
     /// Profiles as they would be after the imagined part of the track.
     pub imagined: &'a [(Symbol, Profile)],
-    /// The opening predicates last used on any track, newest first and padded with none.
+    /// The opening predicates last used on any track, newest first.
     pub openers: &'a [Symbol],
     /// Whether any track of the stream has come to an end.
     pub tracks_end: bool,

@@ -28,17 +28,20 @@ pub struct Counts {
 }
 
 impl Counts {
+    /// Counts one occurrence of the context, and the symbols that followed it, each with whether it is new.
     #[inline]
-    pub fn add(&mut self, symbol: Symbol, is_new: bool) {
+    pub fn add(&mut self, symbols: impl Iterator<Item = (Symbol, bool)>) {
         let fade = |count: u16, kept: f32| ((u32::from(count) * u32::from((kept * 65536.0) as u16)) >> 16) as u16;
         self.slow = self.slow.map(|count| fade(count, SLOW_KEPT));
         self.fast = self.fast.map(|count| fade(count, FAST_KEPT));
         self.total = self.total * SLOW_KEPT + 1.0;
-        // A new name also counts as such, so that the table learns where new names come.
-        if is_new {
-            self.raise(Symbol::NEW);
+        for (symbol, is_new) in symbols.take(WAYS) {
+            // A new name also counts as such, so that the table learns where new names come.
+            if is_new {
+                self.raise(Symbol::NEW);
+            }
+            self.raise(symbol);
         }
-        self.raise(symbol);
     }
 
     #[inline]

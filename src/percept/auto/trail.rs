@@ -2,10 +2,11 @@
 
 use super::guesses::{Guess, HISTORY, Successors, tied_closing};
 use super::recency::{duration_class, move_to_front, push_front};
+use crate::hash::{key, mix};
 use crate::percept::present::{Moment, Present};
-use crate::percept::symbol::{Atom, Sign, Symbol, key, mix};
-use crate::percept::table::Table;
+use crate::percept::symbol::{Atom, Sign, Symbol};
 use crate::percept::vocabulary::Vocabulary;
+use crate::table::Table;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::time::Duration;
@@ -31,7 +32,10 @@ pub struct Trail {
     pub pause: u32,
     /// Newest first, like the lists below.
     pub atoms: [Atom; 2],
-    pub predicates: [Symbol; 4],
+    /// Each with its step.
+    pub predicates: [(Symbol, u32); 16],
+    /// Hashes of the last steps' predicates, which have no order within a step.
+    pub shapes: [u64; 3],
     pub history: [u64; HISTORY],
     /// Hashes of the last atoms, with each constant replaced by its place in `constants` at the time.
     pub lifted: [u32; 4],
@@ -48,35 +52,45 @@ pub struct Trail {
 
 impl Trail {
     #[inline]
+    pub fn last_predicate(&self) -> Symbol {
+        self.predicates[0].0
+    }
+
+    #[inline]
     pub fn usage(&self, predicate: Symbol) -> Option<&Usage> {
         self.usages.get(key!(predicate.family()))
     }
 
-    /// Takes in an atom that `present` has already taken in.
-    pub fn advance(&mut self, atom: &Atom, pause: Duration, present: &Present, successors: &Successors) {
+    /// Takes in the atoms of one step, which `present` has already taken in.
+    pub fn advance(&mut self, atoms: &[Atom], pause: Duration, present: &Present, successors: &Successors) {
+        let Some(last) = atoms.last() else { return };
         self.pause = duration_class(pause, 0.5);
-        let rank = |arg| self.constants[..4].iter().take_while(|&recent| recent != arg).count() as u64;
-        let lifted = atom.args.iter().map(rank).fold(key!(atom.predicate), mix);
+        let rank = |arg: &Symbol| self.constants[..4].iter().take_while(|&recent| recent != arg).count() as u64;
+        let lifted = unordered(atoms, |atom| atom.args.iter().map(rank).fold(key!(atom.predicate), mix));
         push_front(&mut self.lifted, lifted as u32);
-        push_front(&mut self.history, atom.hash());
-        push_front(&mut self.predicates, atom.predicate);
+        push_front(&mut self.history, unordered(atoms, Atom::hash));
+        push_front(&mut self.shapes, unordered(atoms, |atom| key!(atom.predicate)));
+        atoms.iter().for_each(|atom| self.note(atom, present));
+
+        let [matched, mirrored, tied] = &mut self.guesses;
+        matched.replace(last, successors.longest_match(&self.history));
+        mirrored.replace(last, successors.mirror(last));
+        tied.replace(last, tied_closing(present, last, &self.closed));
+    }
+
+    fn note(&mut self, atom: &Atom, present: &Present) {
+        push_front(&mut self.predicates, (atom.predicate, present.steps as u32));
         self.atoms[1] = std::mem::replace(&mut self.atoms[0], atom.clone());
         atom.args.iter().for_each(|&arg| move_to_front(&mut self.constants, arg));
         if atom.predicate.sign() == Sign::Close && atom.args.len() > 1 {
             self.closed = atom.clone();
         }
-
         let usage = self.usages.write(key!(atom.predicate.family()));
         if usage.count < 3 {
             self.bag ^= key!(atom.predicate.family(), usage.count);
             usage.count += 1;
         }
         (usage.step, usage.moment, usage.args) = (present.steps, present.now, SmallVec::from_slice(&atom.args));
-
-        let [matched, mirrored, tied] = &mut self.guesses;
-        matched.replace(atom, successors.longest_match(&self.history));
-        mirrored.replace(atom, successors.mirror(atom));
-        tied.replace(atom, tied_closing(present, atom, &self.closed));
     }
 
     /// Clears forgotten names out of everything that can be proposed.
@@ -102,6 +116,7 @@ impl Default for Trail {
             pause: 0,
             atoms: Default::default(),
             predicates: Default::default(),
+            shapes: Default::default(),
             history: Default::default(),
             lifted: Default::default(),
             constants: Default::default(),
@@ -111,4 +126,8 @@ impl Default for Trail {
             usages: Table::new(MAX_USAGES),
         }
     }
+}
+
+fn unordered(atoms: &[Atom], hash: impl Fn(&Atom) -> u64) -> u64 {
+    atoms.iter().map(hash).fold(0, u64::wrapping_add)
 }

@@ -1,7 +1,7 @@
 //! A stream's observations, in the form in which they can be posted again.
 
 use super::NoParams;
-use crate::observation::{End, Name, Observation};
+use crate::observation::{Content, End, Name, Observation, Vector};
 use crate::server::App;
 use crate::server::extract::{Named, Params};
 use crate::server::json::write_line;
@@ -12,12 +12,14 @@ use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
+use hashlink::LinkedHashMap;
 use serde::Serialize;
+use std::hash::RandomState;
 use std::sync::Arc;
 use utoipa::ToSchema;
 
-/// A percept, the end of a track, or both.
-#[derive(Serialize, ToSchema)]
+/// A percept or a vector, the end of a track, or both.
+#[derive(Default, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Record {
     /// Seconds; a write may also give an ISO 8601 date and time. Left out, it is the track's last time plus 1.
@@ -28,7 +30,7 @@ pub struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<NumberOrText>, example = "c7")]
     track: Option<Name>,
-    /// With `+` at its end it opens an interval, and with `-` it closes one. Only an `end` may come without it.
+    /// With `+` at its end it opens an interval, and with `-` it closes one.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<NumberOrText>, example = "loc+")]
     predicate: Option<Name>,
@@ -36,6 +38,18 @@ pub struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<NumberOrText>>, max_items = 32, example = json!(["Ed", "road"]))]
     args: Option<Vec<Name>>,
+    /// The sensors that are on. All others are off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<NumberOrText>>)]
+    on: Option<Vec<Name>>,
+    /// The states of some sensors, with null for unknown. A write may also give 1 and 0, or "on" and "off".
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<std::collections::HashMap<String, Option<bool>>>)]
+    values: Option<LinkedHashMap<Name, Option<bool>, RandomState>>,
+    /// In a write, the states of the sensors that the setting `vectors.sensors` names, or else of `b0`, `b1` and so on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Option<u8>>>)]
+    bits: Option<Vec<Option<bool>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     end: Option<Ending>,
 }
@@ -84,12 +98,22 @@ async fn next_chunk(mut history: History) -> Result<Option<(Vec<u8>, History)>, 
 }
 
 impl From<Observation> for Record {
-    fn from(Observation { time, track, percept, end }: Observation) -> Self {
-        let (predicate, args) = percept.map(|percept| (percept.predicate, percept.args)).unzip();
+    fn from(Observation { time, track, content, end }: Observation) -> Self {
         let end = end.map(|end| match end {
             End::Finished => Ending::Finished(true),
             End::Cut => Ending::Cut("cut"),
         });
-        Self { time, track: track_name(track), predicate, args, end }
+        let record = Self { time, track: track_name(track), end, ..Self::default() };
+        match content {
+            None => record,
+            Some(Content::Percept(percept)) => {
+                Self { predicate: Some(percept.predicate), args: Some(percept.args), ..record }
+            }
+            Some(Content::Vector(Vector::On(names))) => Self { on: Some(names), ..record },
+            Some(Content::Vector(Vector::Values(values))) => {
+                Self { values: Some(values.into_iter().collect()), ..record }
+            }
+            Some(Content::Vector(Vector::Bits(bits))) => Self { bits: Some(bits), ..record },
+        }
     }
 }

@@ -1,30 +1,19 @@
 //! Paged views of what a stream remembers: its situations and its live tracks.
 
+use super::Paging;
 use crate::model::{Model, TrackInfo};
 use crate::observation::{Name, Percept};
 use crate::percept;
 use crate::server::App;
-use crate::server::extract::{Limit, Named, Params};
+use crate::server::extract::{Named, Params};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
 use crate::server::wire::{Item, page, track_name};
 use crate::streams::Effort;
 use axum::extract::State;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use std::sync::Arc;
-use utoipa::{IntoParams, ToSchema};
-
-#[derive(Default, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct Paging {
-    /// The most items to return.
-    #[param(value_type = u16, default = 100, minimum = 1, maximum = 1000)]
-    limit: Limit,
-    /// The `next_cursor` of the page before.
-    #[param(value_type = String, pattern = "^[0-9]{1,19}$")]
-    cursor: u64,
-}
+use utoipa::ToSchema;
 
 #[derive(Serialize, ToSchema)]
 pub struct SituationPage {
@@ -42,7 +31,7 @@ pub struct SituationPage {
 struct Situation {
     #[schema(example = json!(["(loc+ Ed road)"]))]
     atoms: Vec<String>,
-    /// How often a percept has followed it.
+    /// How often a percept, or the changes of a vector, have followed it.
     count: u64,
     /// Up to 32 of those percepts, most frequent first.
     next: Vec<Follower>,
@@ -130,7 +119,7 @@ impl From<percept::Situation> for Situation {
 }
 
 impl From<TrackInfo> for Track {
-    fn from(TrackInfo { name, seq, time, percepts, situation }: TrackInfo) -> Self {
-        Self { track: track_name(name), seq, time, count: percepts, situation: atom_texts(&situation) }
+    fn from(TrackInfo { name, seq, time, count, situation }: TrackInfo) -> Self {
+        Self { track: track_name(name), seq, time, count, situation: atom_texts(&situation) }
     }
 }

@@ -1,15 +1,19 @@
 //! The routes, each declared once for both the router and the OpenAPI description.
 
+mod episodes;
+mod fluents;
 mod history;
 mod memory;
-mod percepts;
 mod predictions;
 mod service;
 mod streams;
+mod writing;
 
+use super::extract::Limit;
 use super::{App, socket};
 use serde::Deserialize;
 use std::sync::Arc;
+use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -17,9 +21,24 @@ use utoipa_axum::routes;
 #[serde(deny_unknown_fields)]
 pub struct NoParams {}
 
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Paging {
+    /// The most items to return.
+    #[param(value_type = u16, default = 100, minimum = 1, maximum = 1000)]
+    limit: Limit,
+    /// The `next_cursor` of the page before.
+    #[param(value_type = String, pattern = "^[0-9]{1,19}$")]
+    cursor: u64,
+}
+
 pub fn all() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
-        .routes(routes!(percepts::post_percepts))
+        .routes(routes!(writing::post_percepts))
+        .routes(routes!(writing::post_vectors))
+        .routes(routes!(fluents::get_fluents))
+        .routes(routes!(episodes::get_episodes))
         .routes(routes!(predictions::get_predictions))
         .routes(routes!(memory::get_situations))
         .routes(routes!(memory::get_tracks))

@@ -1,12 +1,13 @@
 //! What comes next on a track.
 
+use crate::model::Model;
 use crate::observation::Name;
-use crate::percept::{self, Outlook};
+use crate::percept;
 use crate::server::App;
 use crate::server::extract::{Bounded, Named, Params, Top};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
-use crate::server::wire::{Prediction, convert};
+use crate::server::wire::{Prediction, UnderWay, convert};
 use crate::streams::Effort;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
@@ -44,6 +45,10 @@ pub struct Forecast {
     novel: Vec<Novel>,
     /// The probability that the track ends here; 0 until some track of the stream has.
     ends: f32,
+    /// For a track of vectors, the fluents that have begun on it, earliest first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    under_way: Option<Vec<UnderWay>>,
     /// With `steps`, the likeliest runs of percepts.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -87,14 +92,23 @@ pub async fn get_predictions(
 ) -> Result<Json<Forecast>, Problem> {
     let effort = if question.steps.0 > 0 { Effort::Heavy } else { Effort::Light };
     let stream = app.streams.find(&name)?;
-    Ok(Json(stream.read(effort, move |model| forecast(model.seq(), model.outlook(&question.track), &question)).await?))
+    Ok(Json(stream.read(effort, move |model| forecast(model, &question)).await?))
 }
 
-fn forecast(seq: u64, outlook: Outlook, question: &Question) -> Forecast {
+fn forecast(model: &Model, question: &Question) -> Forecast {
+    let (seq, outlook, under_way) =
+        (model.seq(), model.outlook(&question.track), model.under_way(&question.track).map(convert));
     let (top, steps, about) = (question.top.0, question.steps.0, question.about.as_deref());
     let (predictions, novel) = outlook.known_and_novel(top, about);
     let sequences = (steps > 0).then(|| convert(outlook.sequences(top.min(MAX_SEQUENCES), steps)));
-    Forecast { seq, predictions: convert(predictions), novel: convert(novel), ends: outlook.ends(), sequences }
+    Forecast {
+        seq,
+        predictions: convert(predictions),
+        novel: convert(novel),
+        ends: outlook.ends(),
+        under_way,
+        sequences,
+    }
 }
 
 impl From<percept::NovelPrediction> for Novel {

@@ -104,7 +104,7 @@ pub async fn get_stream(
 
 /// Make a stream, or change its settings
 ///
-/// The body is a JSON merge patch, in which null restores a default. A change under `percepts` relearns all history,
+/// The body is a JSON merge patch, in which null restores a default. A change of how it learns relearns all history,
 /// and the reply comes when that is done.
 #[utoipa::path(
     put, path = "/v1/streams/{stream}", tag = "streams", params(Named), request_body = Option<Settings>,
@@ -143,7 +143,10 @@ pub async fn delete_stream(
     Ok(StatusCode::NO_CONTENT)
 }
 
-fn describe(name: &StreamName, Summary { seq, settings, sizes, forgotten, accuracy, fault }: Summary) -> Description {
+fn describe(
+    name: &StreamName,
+    Summary { seq, settings, sizes, forgotten, accuracy, fault, .. }: Summary,
+) -> Description {
     let [top1, top5, surprise] =
         [accuracy.top1(), accuracy.top5(), accuracy.surprise()].map(|mean| mean.map(|mean| mean as f32));
     let [sizes, forgotten] = [sizes, forgotten].map(|census: Census| census.into_iter().collect());

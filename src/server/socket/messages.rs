@@ -1,11 +1,12 @@
 //! What is said on a WebSocket, in either direction.
 
+use crate::fluent::News;
 use crate::input;
 use crate::observation::Name;
 use crate::server::extract::{Bounded, idempotency_key};
 use crate::server::problem::Problem;
-use crate::server::wire::{Prediction, Receipt, Scored, convert, track_name};
-use crate::streams::{Push, Write};
+use crate::server::wire::{Episode, Fluent, Prediction, Receipt, Scored, convert, track_name};
+use crate::streams::{Push, Report, Write};
 use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -24,6 +25,23 @@ pub enum Outgoing {
         track: Option<Name>,
         predictions: Vec<Prediction>,
         scored: Option<Scored>,
+    },
+    Fluent {
+        seq: u64,
+        listed: bool,
+        #[serde(flatten)]
+        fluent: Fluent,
+    },
+    #[serde(rename = "fluent")]
+    Unlisted {
+        seq: u64,
+        listed: bool,
+        expression: Name,
+    },
+    Episode {
+        seq: u64,
+        #[serde(flatten)]
+        episode: Episode,
     },
     Lagged {
         missed: u64,
@@ -60,6 +78,7 @@ struct Incoming<'a> {
 #[serde(rename_all = "lowercase")]
 enum Kind {
     Percepts,
+    Vectors,
 }
 
 /// What can be saved of a message that is not understood.
@@ -75,6 +94,16 @@ impl Outgoing {
             track: track_name(push.track.clone()),
             predictions: convert(push.predictions.iter().take(top).cloned()),
             scored: push.scored.map(Scored::from),
+        }
+    }
+}
+
+impl From<&Report> for Outgoing {
+    fn from(&Report { seq, ref news }: &Report) -> Self {
+        match news.clone() {
+            News::Listed(fluent) => Self::Fluent { seq, listed: true, fluent: fluent.into() },
+            News::Unlisted(expression) => Self::Unlisted { seq, listed: false, expression },
+            News::Episode(episode) => Self::Episode { seq, episode: episode.into() },
         }
     }
 }
@@ -108,7 +137,7 @@ impl Incoming<'_> {
         // A string holds what the body of a POST would, such as atoms.
         let text = json.starts_with('"').then(|| serde_json::from_str::<String>(json)).transpose();
         let text = text.map_err(|error| Problem::in_field("field", "data", error))?;
-        let mut write = Write::new(input::percepts(text.as_deref().unwrap_or(json))?, key);
+        let mut write = Write::new(input::records(text.as_deref().unwrap_or(json))?, key);
         (write.top, write.each) = (self.top.0, self.each);
         Ok(write)
     }

@@ -29,6 +29,10 @@ pub struct SocketParams {
     /// How many predictions each push has.
     #[param(value_type = u8, default = 5, maximum = 100)]
     top: Top,
+    /// Whether to send a `fluent` message when one joins the list or leaves it.
+    fluents: bool,
+    /// Whether to send an `episode` message when one ends.
+    episodes: bool,
 }
 
 /// Subscribe and write over a WebSocket
@@ -41,7 +45,7 @@ pub struct SocketParams {
 pub async fn open_socket(
     State(app): State<Arc<App>>,
     Named(name): Named,
-    Params(SocketParams { track, top }): Params<SocketParams>,
+    Params(SocketParams { track, top, fluents, episodes }): Params<SocketParams>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
     let upgrade =
@@ -55,6 +59,8 @@ pub async fn open_socket(
     if let (None, Some(bearer)) = (upgrade.selected_protocol(), bearer) {
         upgrade.set_selected_protocol(bearer);
     }
-    let session = Session::begin(app.clone(), app.streams.enter(&name)?, Interest { track, top: top.0 }).await?;
+    let session =
+        Session::begin(app.clone(), app.streams.enter(&name)?, Interest { track, top: top.0, fluents, episodes })
+            .await?;
     Ok(upgrade.on_upgrade(move |socket| app.sockets.track_future(session.run(socket))))
 }

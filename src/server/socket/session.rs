@@ -95,6 +95,7 @@ impl Session {
         for notice in notices {
             let (seq, message) = match notice {
                 Notice::Predictions(push) => (push.seq, self.predictions(&push)),
+                Notice::Report(report) => (self.seq, Outgoing::from(&*report).into()),
                 Notice::Deleted => (0, Outgoing::Deleted.into()),
             };
             self.seq = seq;

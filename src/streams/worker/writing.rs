@@ -2,6 +2,7 @@
 
 use super::{Life, Reply, Worker};
 use crate::store::StoreError;
+use crate::streams::bits::BitCount;
 use crate::streams::keys::FirstUse;
 use crate::streams::state::State;
 use crate::streams::write::{Receipt, Write};
@@ -35,15 +36,22 @@ impl Worker {
         }
     }
 
-    /// Takes the writes that can be stored together, and answers repeats. A key that is met twice ends the group, so
+    /// Takes the writes that can be stored together, and answers repeats and misfits. A key that is met twice ends the group, so
     /// that the second is judged by what became of the first.
     fn admit(&self, waiting: &mut Vec<Pending>) -> Vec<Pending> {
         let key_name = |at: usize| waiting[at].0.key.as_ref().map(|key| &key.name);
         let is_second =
             |&at: &usize| key_name(at).is_some() && (0..at).any(|earlier| key_name(earlier) == key_name(at));
         let rest = waiting.split_off((0..waiting.len()).find(is_second).unwrap_or(waiting.len()));
+        let mut bits = match self.state() {
+            Ok(state) => state.bits,
+            Err(_) => BitCount::under(&self.shared.options.settings_for(&self.name), BitCount::AtLeast(0)),
+        };
         let fresh = std::mem::replace(waiting, rest).into_iter().filter_map(|(write, reply)| {
-            let Some(answer) = self.state().ok().and_then(|state| answer_repeat(state, &write)) else {
+            let repeat = self.state().ok().and_then(|state| answer_repeat(state, &write));
+            let Some(answer) =
+                repeat.or_else(|| bits.after(&write.observations).map(|after| bits = after).err().map(Err))
+            else {
                 return Some((write, reply));
             };
             let _ = reply.send(answer);

@@ -69,6 +69,11 @@ impl<V: Default> Table<V> {
         }
     }
 
+    /// In no particular order, like [`Table::values_mut`].
+    pub fn values(&self) -> impl Iterator<Item = &V> {
+        self.cells.iter().map(|cell| &cell.value)
+    }
+
     /// In no particular order, so each must be treated on its own.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
         self.cells.iter_mut().map(|cell| &mut cell.value)
@@ -134,7 +139,7 @@ impl<'de, V: Deserialize<'de>> Deserialize<'de> for Table<V> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::percept::symbol::key;
+    use crate::hash::key;
 
     #[test]
     fn a_context_in_use_outlives_any_number_that_pass_once() {

@@ -1,5 +1,9 @@
 //! The shapes that more than one reply or message has.
 
+mod fluents;
+
+pub use fluents::{Episode, Fluent, UnderWay};
+
 use crate::observation::Name;
 use crate::percept;
 use crate::streams;
@@ -23,7 +27,7 @@ pub struct Prediction {
     predicate: Name,
     #[schema(value_type = Vec<String>, example = json!(["Fox2", "road"]))]
     args: Vec<Name>,
-    /// The probability that exactly this is next.
+    /// The probability that exactly this is next; for a change, that it is among those of the next changing vector.
     probability: f32,
     /// The usual seconds until it comes; null before a track's first percept, or while that is not known.
     #[schema(required)]
@@ -57,7 +61,7 @@ pub struct Receipt {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     replayed: bool,
-    /// For the last percept; null if none was added.
+    /// For the last observation; null if none was added, or if it was a vector that changed nothing.
     #[schema(required)]
     scored: Option<Scored>,
     /// What comes next on the track of the last record, likeliest first.
@@ -65,7 +69,7 @@ pub struct Receipt {
     /// With `each=true`, one for each observation.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
-    results: Option<Vec<Scored>>,
+    results: Option<Vec<Option<Scored>>>,
 }
 
 /// The default track is null on the wire.
@@ -106,7 +110,8 @@ impl From<percept::Score> for Scored {
 impl From<streams::Receipt> for Receipt {
     fn from(receipt: streams::Receipt) -> Self {
         let streams::Receipt { seq, accepted, out_of_order, replayed, scored, results, predictions } = receipt;
-        let (scored, predictions, results) = (scored.map(Scored::from), convert(predictions), results.map(convert));
+        let results = results.map(|results| results.into_iter().map(|score| score.map(Scored::from)).collect());
+        let (scored, predictions) = (scored.map(Scored::from), convert(predictions));
         Self { seq, accepted, out_of_order, replayed, scored, predictions, results }
     }
 }

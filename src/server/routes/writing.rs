@@ -1,4 +1,4 @@
-//! Writing percepts.
+//! Writing percepts and vectors.
 
 use super::history::Record;
 use crate::input;
@@ -25,6 +25,15 @@ pub struct WriteParams {
     each: bool,
 }
 
+#[derive(IntoParams)]
+#[into_params(parameter_in = Header, names("Idempotency-Key"))]
+#[expect(dead_code, reason = "it only describes the header")]
+struct KeyHeader(
+    /// A repeat of one of the stream's last 10,000 keys adds nothing.
+    #[param(nullable = false, min_length = 1, max_length = 256)]
+    Option<String>,
+);
+
 /// Learn percepts and rank the next one
 ///
 /// The body is one JSON object, an array, JSON Lines, or atoms such as `(loc+ Ed road)`, whatever its content type,
@@ -32,11 +41,7 @@ pub struct WriteParams {
 /// disk. The first write makes the stream.
 #[utoipa::path(
     post, path = "/v1/streams/{stream}/percepts", tag = "writing",
-    params(
-        Named, WriteParams,
-        ("Idempotency-Key" = Option<String>, Header, nullable = false, min_length = 1, max_length = 256,
-         description = "A repeat of one of the stream's last 10,000 keys adds nothing."),
-    ),
+    params(Named, WriteParams, KeyHeader),
     request_body(content(
         (Vec<Record> = "application/json"),
         (Record = "application/x-ndjson"),
@@ -45,6 +50,33 @@ pub struct WriteParams {
     responses((status = OK, description = "The percepts are on disk.", body = Receipt)),
 )]
 pub async fn post_percepts(
+    app: State<Arc<App>>,
+    name: Named,
+    params: Params<WriteParams>,
+    request: Request,
+) -> Result<Response, Problem> {
+    write(app, name, params, request).await
+}
+
+/// Learn from on/off sensors and rank the next change
+///
+/// The body is one JSON object, an array or JSON Lines, and all else is as for percepts.
+#[utoipa::path(
+    post, path = "/v1/streams/{stream}/vectors", tag = "writing", params(Named, WriteParams, KeyHeader),
+    request_body(content((Vec<Record> = "application/json", example = json!([{"on": ["touch", "push"]}])), (Record = "application/x-ndjson"))),
+    responses((status = OK, description = "The vectors are on disk.", body = Receipt)),
+)]
+pub async fn post_vectors(
+    app: State<Arc<App>>,
+    name: Named,
+    params: Params<WriteParams>,
+    request: Request,
+) -> Result<Response, Problem> {
+    write(app, name, params, request).await
+}
+
+/// Either route takes records of both kinds, so that the history of any stream can be posted again as it is.
+async fn write(
     State(app): State<Arc<App>>,
     Named(name): Named,
     Params(WriteParams { top, each }): Params<WriteParams>,
@@ -55,7 +87,7 @@ pub async fn post_percepts(
     let Content(body) = Content::from_request(request, &()).await?;
     let is_large = body.len() > INLINE_BYTES;
     let mut write =
-        blocking(is_large, move || Ok::<_, Problem>(Write::new(input::percepts(&input::text(&body)?)?, key)))?;
+        blocking(is_large, move || Ok::<_, Problem>(Write::new(input::records(&input::text(&body)?)?, key)))?;
     (write.top, write.each) = (top.0, each);
     let receipt = app.streams.enter(&name)?.write(write).await?;
     Ok(blocking(is_large && each, || Json(Receipt::from(receipt)).into_response()))

@@ -1,0 +1,194 @@
+//! All of a stream's sensors and accepted composites. The two are alike: each yields occurrences.
+
+use super::occurrences::{Occurrence, Occurrences};
+use super::relation::Relation;
+use super::tables::Margins;
+use super::tempo::Spells;
+use super::trial::Baseline;
+use crate::observation::{Name, Quoted};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use std::collections::HashMap;
+
+/// A place in the catalog. It is reused once its fluent is gone.
+pub type Id = u32;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Fluent {
+    /// Never reused, and greater than those of its parts. It is 0 in a vacant place.
+    pub serial: u64,
+    /// A sensor's name, or a composite's expression.
+    pub name: Name,
+    pub composite: Option<Composite>,
+    pub sensors: SmallVec<[Id; 4]>,
+    pub depth: u8,
+    /// The composites that it is a part of.
+    pub users: Vec<Id>,
+    pub occurrences: Occurrences,
+    /// The seconds that its occurrences have lasted, and those for which it has been watched.
+    pub seconds_on: f64,
+    pub seconds_watched: f64,
+    pub margins: Margins,
+    pub tolerance: f64,
+    /// Whether new composites may be made of it. All sensors are blocks.
+    pub is_block: bool,
+    pub is_listed: bool,
+    /// For a sensor: its spells, its typical time off, and the catalog's tick when a vector last named it.
+    pub spells: Spells,
+    pub rest: f64,
+    pub named_at: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Composite {
+    pub relation: Relation,
+    pub parts: [Id; 2],
+    /// The longest pause of an SE whose parts are further apart than the changes around them; else 0.
+    pub reach: f64,
+    /// When its trial began, and how many of its occurrences fall before that.
+    pub baseline: Baseline,
+    pub earlier: u64,
+    /// For how many reviews in a row one of its parts has not been a block.
+    pub idle_reviews: u8,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Catalog {
+    places: Vec<Fluent>,
+    vacant: Vec<Id>,
+    sensors: HashMap<Name, Id>,
+    serials: u64,
+    tick: u64,
+}
+
+impl Catalog {
+    pub fn sensor_count(&self) -> usize {
+        self.sensors.len()
+    }
+
+    pub fn composite_count(&self) -> usize {
+        self.places.len() - self.vacant.len() - self.sensors.len()
+    }
+
+    pub fn find_sensor(&self, name: &str) -> Option<Id> {
+        self.sensors.get(name).copied()
+    }
+
+    /// The sensor of this name, made if it is new.
+    pub fn sensor(&mut self, name: &str) -> Id {
+        let id = self.find_sensor(name).unwrap_or_else(|| {
+            let id = self.add(Fluent { name: name.into(), is_block: true, ..Fluent::default() });
+            self[id].sensors.push(id);
+            self.sensors.insert(name.into(), id);
+            id
+        });
+        self.tick += 1;
+        self[id].named_at = self.tick;
+        id
+    }
+
+    /// The composites of these two parts, in either order.
+    pub fn composites_of(&self, [x, y]: [Id; 2]) -> impl Iterator<Item = (Id, &Composite)> {
+        self.composites_among(self[x].users.iter().copied()).filter(move |(_, composite)| composite.parts.contains(&y))
+    }
+
+    pub fn add_composite(&mut self, mut composite: Composite) -> Id {
+        if composite.relation == Relation::Swew {
+            composite.parts.sort_by_key(|&part| self[part].expression());
+        }
+        let (parts, [x, y]) = (composite.parts, composite.parts.map(|part| &self[part]));
+        let id = self.add(Fluent {
+            name: compact_str::format_compact!("({} {} {})", composite.relation, x.expression(), y.expression()),
+            sensors: x.sensors.iter().chain(&y.sensors).copied().collect(),
+            depth: x.depth.max(y.depth) + 1,
+            tolerance: x.tolerance.min(y.tolerance),
+            composite: Some(composite),
+            ..Fluent::default()
+        });
+        parts.into_iter().for_each(|part| self[part].users.push(id));
+        id
+    }
+
+    /// Removes a fluent and all that are made of it, and adds them to `removed`.
+    pub fn remove(&mut self, id: Id, removed: &mut Vec<Fluent>) {
+        while let Some(&user) = self[id].users.last() {
+            self.remove(user, removed);
+        }
+        let fluent = std::mem::take(&mut self[id]);
+        match &fluent.composite {
+            _ if fluent.serial == 0 => return,
+            Some(composite) => composite.parts.iter().for_each(|&part| self[part].users.retain(|&user| user != id)),
+            None => drop(self.sensors.remove(&fluent.name)),
+        }
+        self.vacant.push(id);
+        removed.push(fluent);
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Id, &Fluent)> {
+        (0..).zip(&self.places).filter(|(_, fluent)| fluent.serial > 0)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Fluent> {
+        self.places.iter_mut()
+    }
+
+    pub fn composites(&self) -> impl Iterator<Item = (Id, &Composite)> {
+        self.composites_among(0..self.places.len() as Id)
+    }
+
+    pub fn composites_among(&self, ids: impl Iterator<Item = Id>) -> impl Iterator<Item = (Id, &Composite)> {
+        ids.filter_map(|id| Some((id, self[id].composite.as_ref()?)))
+    }
+
+    /// For each part of a composite, the share of its `last` occurrences that the composite takes in.
+    pub fn shares(&self, id: Id, composite: &Composite, last: usize) -> [f64; 2] {
+        [0, 1].map(|side| {
+            let part = &self[composite.parts[side]].occurrences;
+            let window = part.len().min(last).max(1);
+            let is_inside = |occurrence: &&Occurrence| occurrence.parts[side] + window as u64 > part.count();
+            self[id].occurrences.iter().rev().take(window).filter(is_inside).count() as f64 / window as f64
+        })
+    }
+
+    fn add(&mut self, fluent: Fluent) -> Id {
+        let id = self.vacant.pop().unwrap_or_else(|| {
+            self.places.push(Fluent::default());
+            self.places.len() as Id - 1
+        });
+        self.serials += 1;
+        self[id] = Fluent { serial: self.serials, ..fluent };
+        id
+    }
+}
+
+impl Fluent {
+    /// How it is written inside an expression.
+    pub fn expression(&self) -> String {
+        if self.composite.is_some() { self.name.to_string() } else { Quoted(&self.name).to_string() }
+    }
+
+    pub fn add(&mut self, occurrence: Occurrence) -> u64 {
+        self.seconds_on += occurrence.span.end - occurrence.span.start;
+        self.occurrences.push(occurrence)
+    }
+
+    pub fn shares_a_sensor_with(&self, other: &Self) -> bool {
+        self.sensors.iter().any(|sensor| other.sensors.contains(sensor))
+    }
+}
+
+impl std::ops::Index<Id> for Catalog {
+    type Output = Fluent;
+
+    #[inline]
+    fn index(&self, id: Id) -> &Fluent {
+        &self.places[id as usize]
+    }
+}
+
+impl std::ops::IndexMut<Id> for Catalog {
+    #[inline]
+    fn index_mut(&mut self, id: Id) -> &mut Fluent {
+        &mut self.places[id as usize]
+    }
+}

@@ -1,0 +1,160 @@
+//! Now and then: retiring what has stopped holding, picking the blocks for deeper fluents, and choosing what to list.
+
+use super::catalog::{Composite, Fluent, Id};
+use super::relation::Relation;
+use super::trial::MIN_SHARE;
+use super::{Acceptance, Findings, Learner};
+use crate::observation::Name;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap, HashSet};
+
+/// The most fluents that are listed.
+const MAX_LISTED: usize = 100;
+/// A fluent is judged by so many of its last occurrences.
+const WINDOW: usize = 1_024;
+/// A composite is retired after so many reviews in a row at which one of its parts was no block.
+const MAX_IDLE_REVIEWS: u8 = 16;
+/// Reviews come at every twentieth more changes, but at least this often; and this soon after an acceptance.
+const MAX_INTERVAL: u64 = 5_000;
+const HASTENED_INTERVAL: u64 = 250;
+
+impl Learner {
+    pub(super) fn hasten_review(&mut self) {
+        self.next_review = self.next_review.min(self.exposure.changes + HASTENED_INTERVAL);
+    }
+
+    pub(super) fn review(&mut self, findings: &mut Findings) {
+        self.next_review = self.exposure.changes + (self.exposure.changes / 20).min(MAX_INTERVAL);
+        let mut retired = Vec::new();
+        for id in self.spent() {
+            self.catalog.remove(id, &mut retired);
+        }
+        findings.unlisted.extend(self.bury(retired));
+        let mut ids: Vec<_> = self.catalog.composites().map(|(id, _)| id).collect();
+        ids.sort_by_key(|&id| self.catalog[id].serial);
+        let blocks = self.pick_blocks();
+        for &id in &ids {
+            self.refresh(id, blocks.contains(&id));
+        }
+        let listed = self.pick_listed();
+        for id in ids {
+            let fluent = &mut self.catalog[id];
+            match (std::mem::replace(&mut fluent.is_listed, listed.contains(&id)), fluent.is_listed) {
+                (false, true) => findings.listed.push(id),
+                (true, false) => findings.unlisted.push(fluent.name.clone()),
+                _ => {}
+            }
+        }
+        self.listed = listed;
+    }
+
+    /// Counts removed fluents as forgotten, and returns the names of those that were listed.
+    pub(super) fn bury(&mut self, removed: Vec<Fluent>) -> Vec<Name> {
+        self.listed.retain(|&id| self.catalog[id].is_listed);
+        self.sensors_forgotten += removed.iter().filter(|fluent| fluent.composite.is_none()).count();
+        self.fluents_retired += removed.iter().filter(|fluent| fluent.is_listed).count();
+        removed.into_iter().filter(|fluent| fluent.is_listed).map(|fluent| fluent.name).collect()
+    }
+
+    /// The composites that have faded or lie idle and, if there is no room for more, the weakest of those unlisted.
+    fn spent(&self) -> Vec<Id> {
+        let is_spent = |&(id, composite): &(Id, &Composite)| {
+            let has_faded = || self.catalog.shares(id, composite, 100).iter().all(|&share| share < MIN_SHARE / 2.0);
+            composite.idle_reviews >= MAX_IDLE_REVIEWS || self.settings.acceptance == Acceptance::EValue && has_faded()
+        };
+        let mut spent: Vec<_> = self.catalog.composites().filter(is_spent).map(|(id, _)| id).collect();
+        if self.catalog.composite_count() >= self.settings.limits.fluents {
+            let is_spare = |&id: &Id| !self.catalog[id].is_listed && self.catalog[id].users.is_empty();
+            let spare = self.by_evidence(self.catalog.composites().map(|(id, _)| id).filter(is_spare));
+            spent.extend(spare.into_iter().rev().take(self.settings.limits.fluents / 10));
+        }
+        spent
+    }
+
+    /// Tightest first, then by how much of its parts it takes in. An occurrence can be part of only one block's.
+    fn pick_blocks(&self) -> HashSet<Id> {
+        let rank = |(id, composite): (Id, &Composite)| {
+            let [x, y] = self.catalog.shares(id, composite, WINDOW);
+            // What holds for nearly all of one part is a rule, and counts for more than the overlap alone says.
+            let fit = x.max(y).powi(4) * 2.0 * x * y / (x + y).max(f64::MIN_POSITIVE);
+            // A standing block is favoured, so that near ties do not swap back and forth.
+            let fit = fit * if self.catalog[id].is_block { 1.25 } else { 1.0 };
+            let looseness = composite.relation.looseness() + 2 * u8::from(composite.reach > 0.0);
+            (Reverse(looseness), fit.to_bits(), Reverse(self.catalog[id].serial), id)
+        };
+        let pairs = self.catalog.composites().filter(|&(id, _)| self.catalog[id].depth == 1);
+        let mut waiting: BinaryHeap<_> = pairs.map(rank).collect();
+        let (mut blocks, mut taken) = (HashSet::new(), HashMap::<Id, Vec<bool>>::new());
+        while let Some((.., id)) = waiting.pop() {
+            let fluent = &self.catalog[id];
+            let Some(composite) = &fluent.composite else { continue };
+            let mut marks = composite.parts.map(|part| taken.remove(&part).unwrap_or_else(|| vec![false; WINDOW]));
+            let counts = composite.parts.map(|part| self.catalog[part].occurrences.count());
+            let ages = fluent
+                .occurrences
+                .iter()
+                .rev()
+                .take(WINDOW)
+                .map(|whole| [0, 1].map(|side| (counts[side] - whole.parts[side]) as usize));
+            let (free, used): (Vec<_>, Vec<_>) =
+                ages.partition(|ages| (0..2).all(|side| marks[side].get(ages[side]) != Some(&true)));
+            if free.len() > used.len() {
+                for (ages, side) in free.iter().flat_map(|ages| [(ages, 0), (ages, 1)]) {
+                    marks[side].get_mut(ages[side]).into_iter().for_each(|mark| *mark = true);
+                }
+                blocks.insert(id);
+                let is_ready = |part: &Id| self.catalog[*part].depth == 0 || blocks.contains(part);
+                let users = self.catalog.composites_among(fluent.users.iter().copied());
+                waiting.extend(users.filter(|(_, user)| user.parts.iter().all(is_ready)).map(rank));
+            }
+            taken.extend(composite.parts.into_iter().zip(marks));
+        }
+        blocks
+    }
+
+    /// Parts must be refreshed before what is made of them.
+    fn refresh(&mut self, id: Id, is_block: bool) {
+        let Some(parts) = self.catalog[id].composite.as_ref().map(|composite| composite.parts) else { return };
+        let [x, y] = parts.map(|part| &self.catalog[part]);
+        let (tolerance, is_idle) = (x.tolerance.min(y.tolerance), !(x.is_block && y.is_block));
+        let fluent = &mut self.catalog[id];
+        (fluent.is_block, fluent.tolerance) = (is_block, tolerance);
+        fluent
+            .composite
+            .iter_mut()
+            .for_each(|composite| composite.idle_reviews = if is_idle { composite.idle_reviews + 1 } else { 0 });
+    }
+
+    /// The blocks and the other pairs, less those that repeat a pattern: twins within a larger set of twins, a pair of which
+    /// one sensor nearly always acts with a twin, and a pair that is related more tightly too.
+    fn pick_listed(&self) -> Vec<Id> {
+        let twinnings = self
+            .catalog
+            .composites()
+            .filter(|&(id, composite)| self.catalog[id].is_block && composite.relation == Relation::Swew);
+        let shares = twinnings
+            .flat_map(|(id, composite)| composite.parts.into_iter().zip(self.catalog.shares(id, composite, WINDOW)));
+        let twins: HashSet<Id> = shares.filter(|&(_, share)| share >= 0.75).map(|(part, _)| part).collect();
+        let is_plain = |&(id, composite): &(Id, &Composite)| {
+            let has_tighter = || {
+                composite.reach > 0.0
+                    && self.catalog.composites_of(composite.parts).any(|(_, other)| other.reach == 0.0)
+            };
+            self.catalog[id].is_block && !(composite.relation == Relation::Swew && twins.contains(&id))
+                || self.catalog[id].depth == 1
+                    && !composite.parts.iter().any(|part| twins.contains(part))
+                    && !has_tighter()
+        };
+        let mut listed = self.by_evidence(self.catalog.composites().filter(is_plain).map(|(id, _)| id));
+        listed.truncate(MAX_LISTED);
+        listed
+    }
+
+    /// Strongest first.
+    pub(super) fn by_evidence(&self, ids: impl Iterator<Item = Id>) -> Vec<Id> {
+        let mut ranked: Vec<_> =
+            self.catalog.composites_among(ids).map(|(id, composite)| (self.evidence(id, composite), id)).collect();
+        ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(self.catalog[a.1].serial.cmp(&self.catalog[b.1].serial)));
+        ranked.into_iter().map(|(_, id)| id).collect()
+    }
+}

@@ -1,0 +1,78 @@
+//! Which sensors are on, off or unknown on one track, and what a vector changes about that.
+
+use super::catalog::{Catalog, Id};
+use crate::observation::{Name, Vector};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// A sensor's state: on, off, or none if it is unknown.
+pub type State = Option<bool>;
+
+/// A sensor whose state is not what it was.
+#[derive(Clone, Copy)]
+pub struct Shift {
+    pub(super) sensor: Id,
+    /// On, off, or none for unknown.
+    pub from: State,
+    /// Likewise.
+    pub to: State,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Switchboard {
+    /// The states that differ from `rest`.
+    states: BTreeMap<Id, State>,
+    /// The state of every other sensor, those never seen too: unknown until a vector has listed all that is on.
+    rest: State,
+}
+
+impl Shift {
+    /// Whether it is an opening or a closing, and not a sensor that comes into sight or goes out of it.
+    pub fn is_change(&self) -> bool {
+        self.from.is_some() && self.to.is_some()
+    }
+}
+
+impl Switchboard {
+    pub fn state(&self, sensor: Id) -> State {
+        self.states.get(&sensor).copied().unwrap_or(self.rest)
+    }
+
+    /// Takes in a vector whose bits have these names. The shifts are in order of sensor.
+    pub fn read(&mut self, vector: &Vector, bit_names: &[Name], catalog: &mut Catalog) -> Vec<Shift> {
+        let mut wanted: smallvec::SmallVec<[(Id, State); 32]> =
+            vector.values(bit_names).map(|(name, state)| (catalog.sensor(&name), state)).collect();
+        // Of two values for one sensor the later counts, as in JSON.
+        wanted.reverse();
+        wanted.sort_by_key(|&(sensor, _)| sensor);
+        wanted.dedup_by_key(|&mut (sensor, _)| sensor);
+        let rest = if matches!(vector, Vector::On(_)) { Some(false) } else { self.rest };
+        if matches!(vector, Vector::On(_)) {
+            let listed = wanted.len();
+            for &sensor in self.states.keys() {
+                if wanted[..listed].binary_search_by_key(&sensor, |&(sensor, _)| sensor).is_err() {
+                    wanted.push((sensor, rest));
+                }
+            }
+            wanted.sort_by_key(|&(sensor, _)| sensor);
+        }
+        let mut shifts = Vec::new();
+        for (sensor, to) in wanted {
+            let from = self.state(sensor);
+            if from != to {
+                shifts.push(Shift { sensor, from, to });
+            }
+            if to == rest {
+                self.states.remove(&sensor);
+            } else if from != to {
+                self.states.insert(sensor, to);
+            }
+        }
+        self.rest = rest;
+        shifts
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(Id) -> bool) {
+        self.states.retain(|&sensor, _| keep(sensor));
+    }
+}

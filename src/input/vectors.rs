@@ -1,0 +1,71 @@
+//! The three forms of a vector in JSON.
+
+use super::json::{Text, deserialize_with_visitor};
+use crate::observation::{MAX_SENSORS, Name};
+use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
+use std::fmt;
+
+pub struct On(pub Vec<Name>);
+pub struct Values(pub Vec<(Name, Option<bool>)>);
+pub struct Bits(pub Vec<Option<bool>>);
+struct State(Option<bool>);
+
+deserialize_with_visitor! {
+    On, r#"an array of the sensors that are on, such as ["touch", "push"]"#,
+    fn visit_seq<A: SeqAccess<'de>>(self, mut names: A) -> Result<On, A::Error> {
+        collect(|| names.next_element()?.map(|Text(name)| sensor(name)).transpose()).map(On)
+    }
+}
+
+deserialize_with_visitor! {
+    Values, r#"an object such as {"touch": true, "push": 0}"#,
+    fn visit_map<A: MapAccess<'de>>(self, mut values: A) -> Result<Values, A::Error> {
+        let checked = |(name, State(state)): (Name, _)| Ok((sensor(super::checked_name(&name).map_err(de::Error::custom)?)?, state));
+        collect(|| values.next_entry()?.map(checked).transpose()).map(Values)
+    }
+}
+
+deserialize_with_visitor! {
+    Bits, "an array such as [0, 1, 1]",
+    fn visit_seq<A: SeqAccess<'de>>(self, mut bits: A) -> Result<Bits, A::Error> {
+        collect(|| Ok(bits.next_element()?.map(|State(state)| state))).map(Bits)
+    }
+}
+
+deserialize_with_visitor! {
+    State, r#"on or off: true or false, 1 or 0, "on" or "off"; or null for unknown"#,
+    fn visit_unit<E>(self) -> Result<State, E> {
+        Ok(State(None))
+    }
+    fn visit_bool<E>(self, is_on: bool) -> Result<State, E> {
+        Ok(State(Some(is_on)))
+    }
+    fn visit_u64<E: de::Error>(self, bit: u64) -> Result<State, E> {
+        if bit <= 1 { self.visit_bool(bit == 1) } else { Err(E::invalid_value(Unexpected::Unsigned(bit), &self)) }
+    }
+    fn visit_f64<E: de::Error>(self, bit: f64) -> Result<State, E> {
+        if bit == 0.0 || bit == 1.0 { self.visit_bool(bit == 1.0) } else { Err(E::invalid_value(Unexpected::Float(bit), &self)) }
+    }
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<State, E> {
+        match text.trim().to_ascii_lowercase().as_str() {
+            "on" | "true" | "1" => self.visit_bool(true),
+            "off" | "false" | "0" => self.visit_bool(false),
+            _ => Err(E::invalid_value(Unexpected::Str(text), &self)),
+        }
+    }
+}
+
+fn collect<T, E: de::Error>(mut next: impl FnMut() -> Result<Option<T>, E>) -> Result<Vec<T>, E> {
+    let mut items = Vec::new();
+    while let Some(item) = next()? {
+        if items.len() == MAX_SENSORS {
+            return Err(E::custom(format!("a vector may have at most {MAX_SENSORS} sensors")));
+        }
+        items.push(item);
+    }
+    Ok(items)
+}
+
+fn sensor<E: de::Error>(name: Name) -> Result<Name, E> {
+    if name.is_empty() { Err(E::custom("a sensor's name is empty")) } else { Ok(name) }
+}

@@ -1,0 +1,62 @@
+//! Passing a vector to the fluent learner, and its changes on to the percept learner.
+
+use super::{Clock, LiveTrack, Model, Outcome};
+use crate::fluent::{self, Shift};
+use crate::observation::{Name, Percept, Vector};
+use crate::percept;
+use compact_str::format_compact;
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+/// What a track has once it has had a vector.
+#[derive(Serialize, Deserialize)]
+pub struct Sensing {
+    pub track: fluent::Track,
+    /// Ticks only when something happens, so that the vectors that change nothing make no difference, not even by rounding.
+    clock: Clock,
+    /// The time that percepts have let pass since the last shifts.
+    unseen: Duration,
+}
+
+impl Sensing {
+    /// The time since the track's last percept or shifts, for a percept.
+    pub fn pause_until(&mut self, time: f64) -> Duration {
+        let pause = self.clock.tick(Some(time)).pause;
+        self.unseen = self.unseen.saturating_add(pause);
+        pause
+    }
+}
+
+impl Model {
+    pub(super) fn observe_vector(&mut self, name: &Name, time: Option<f64>, vector: &Vector, ranks: usize) -> Outcome {
+        let sensings = self.tracks.values_mut().filter_map(|live| live.sensing.as_deref_mut());
+        let mut findings = self.fluents.make_room(sensings.map(|sensing| &mut sensing.track), !self.frozen);
+
+        let LiveTrack { clock, seq, count, track, sensing } = self.tracks.enter(name);
+        (*seq, *count) = (self.seq, *count + 1);
+        let sensing = sensing.get_or_insert_with(|| {
+            Box::new(Sensing { track: Default::default(), clock: *clock, unseen: Duration::ZERO })
+        });
+        let tick = clock.tick(time);
+        let shifts = self.fluents.read(&mut sensing.track, vector);
+        let mut score = None;
+        if !shifts.is_empty() || sensing.clock.time().is_none() {
+            let (pause, learns) = (sensing.pause_until(tick.time), !self.frozen);
+            let (changes, sightings): (Vec<&Shift>, Vec<_>) = shifts.iter().partition(|shift| shift.is_change());
+            let [changes, sightings] = [changes, sightings]
+                .map(|shifts| Vec::from_iter(shifts.into_iter().map(|shift| percept_of(&self.fluents, shift))));
+            score =
+                self.percepts.observe_switches(track, &changes, &sightings, percept::Intake { pause, ranks, learns });
+            let intake =
+                fluent::Intake { track: name, time: tick.time, pause: std::mem::take(&mut sensing.unseen), learns };
+            self.fluents.observe(&mut sensing.track, &shifts, intake, &mut findings);
+        }
+        Outcome { score, is_backward: tick.is_backward, findings }
+    }
+}
+
+/// A sensor that goes out of sight holds no longer.
+fn percept_of(fluents: &fluent::Learner, shift: &Shift) -> Percept {
+    let sign = if shift.to == Some(true) { '+' } else { '-' };
+    Percept { predicate: format_compact!("{}{sign}", fluents.sensor_name(shift)), args: Vec::new() }
+}
