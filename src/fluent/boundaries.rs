@@ -41,8 +41,7 @@ impl Learner {
 
     fn has_long_pause(&self, id: Id) -> bool {
         let is_long = |composite: &Composite, part: Id| {
-            let part_seconds = self.catalog[part].seconds_on / self.catalog[part].occurrences.count() as f64;
-            composite.reach > LONG_PAUSE * part_seconds || self.has_long_pause(part)
+            composite.reach > LONG_PAUSE * self.catalog[part].mean_length() || self.has_long_pause(part)
         };
         self.catalog[id]
             .composite

@@ -1,10 +1,10 @@
 //! All of a stream's sensors and accepted composites. The two are alike: each yields occurrences.
 
+use super::evidence::Baseline;
 use super::occurrences::{Occurrence, Occurrences};
 use super::relation::Relation;
 use super::tables::Margins;
 use super::tempo::Spells;
-use super::trial::Baseline;
 use crate::observation::{Name, Quoted};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
@@ -25,7 +25,8 @@ pub struct Fluent {
     /// The composites that it is a part of.
     pub users: Vec<Id>,
     pub occurrences: Occurrences,
-    /// The seconds that its occurrences have lasted, and those for which it has been watched.
+    /// How many of its occurrences were learned from, the seconds that those lasted, and the seconds it was watched for.
+    pub learned: u64,
     pub seconds_on: f64,
     pub seconds_watched: f64,
     pub margins: Margins,
@@ -50,6 +51,10 @@ pub struct Composite {
     pub earlier: u64,
     /// For how many reviews in a row one of its parts has not been a block.
     pub idle_reviews: u8,
+    /// The share that a shared clock would explain, as of its acceptance.
+    pub by_clock: f64,
+    /// The share of X's recent occurrences that it takes in, as of the last review.
+    pub lead_share: f64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -143,10 +148,12 @@ impl Catalog {
     /// For each part of a composite, the share of its `last` occurrences that the composite takes in.
     pub fn shares(&self, id: Id, composite: &Composite, last: usize) -> [f64; 2] {
         [0, 1].map(|side| {
-            let part = &self[composite.parts[side]].occurrences;
-            let window = part.len().min(last).max(1);
-            let is_inside = |occurrence: &&Occurrence| occurrence.parts[side] + window as u64 > part.count();
-            self[id].occurrences.iter().rev().take(window).filter(is_inside).count() as f64 / window as f64
+            let part = self[composite.parts[side]].occurrences.learned().take(last);
+            let (window, oldest) = part.fold((0, 0), |(window, _), (number, _)| (window + 1, number));
+            let inside =
+                self[id].occurrences.learned().take(window).filter(|(_, whole)| whole.parts[side] >= oldest).count();
+            // With nothing left to judge by, as after a long freeze, it stands.
+            if window == 0 { 1.0 } else { inside as f64 / window as f64 }
         })
     }
 
@@ -168,8 +175,17 @@ impl Fluent {
     }
 
     pub fn add(&mut self, occurrence: Occurrence) -> u64 {
-        self.seconds_on += occurrence.span.end - occurrence.span.start;
+        if occurrence.is_learned {
+            // One occurrence that is stuck, or has a wild time, must not pass for the usual length.
+            let longest = if self.seconds_on > 0.0 { 20.0 * self.mean_length() } else { f64::MAX };
+            self.seconds_on += (occurrence.span.end - occurrence.span.start).min(longest);
+            self.learned += 1;
+        }
         self.occurrences.push(occurrence)
+    }
+
+    pub fn mean_length(&self) -> f64 {
+        self.seconds_on / self.learned.max(1) as f64
     }
 
     pub fn shares_a_sensor_with(&self, other: &Self) -> bool {

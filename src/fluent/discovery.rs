@@ -2,12 +2,13 @@
 
 use super::Learner;
 use super::catalog::{Composite, Id};
+use super::evidence::{Hearing, Thesis, evidence_needed};
 use super::matching::LOOK_BACK;
 use super::occurrences::Occurrence;
 use super::relation::{Relation, Slack};
 use super::settings::Acceptance;
 use super::track::{Latest, Track};
-use super::trial::{Claim, Claims, Hearing, evidence_needed};
+use super::trial::{CLAIMS, Claim, Claims};
 use crate::hash::key;
 use smallvec::SmallVec;
 
@@ -71,7 +72,7 @@ impl Learner {
         for theirs in earlier.take_while(|theirs| theirs.end >= ours.start - slack.pause) {
             for (x, y, x_side) in [(ours, theirs, side), (theirs, ours, 1 - side)] {
                 if let Some(relation) = Relation::between(x, y, slack) {
-                    claims.add(relation, x_side == 1, y.start - x.end, usual.pause, rest);
+                    claims.add(relation, x_side == 1, y.start - x.end, usual, rest);
                 }
             }
         }
@@ -84,6 +85,7 @@ impl Learner {
             for &(edges, first) in claim.relation().edges() {
                 self.catalog[parts[first]].margins.count(edges, 0);
                 self.catalog[parts[1 - first]].margins.count(edges, 1);
+                // The whole is counted as its parts are, so that its margins add up.
                 self.margins.count(edges, 0);
                 self.margins.count(edges, 1);
             }
@@ -95,10 +97,11 @@ impl Learner {
         let trial = self.trials.write(self.trial_key(pair));
         let hearing =
             Hearing { pair: pair.map(|id| &self.catalog[id]), exposure: &self.exposure, slack, grain: self.grain };
-        self.proposals += u64::from(trial.count(claims, pair, &hearing));
+        self.proposals += CLAIMS as u64 * u64::from(trial.count(claims, pair, &hearing, &self.margins));
         let holds_up = |&claim: &Claim| match self.settings.acceptance {
             Acceptance::EValue => {
-                trial.is_common(claim, &hearing) && trial.evidence(claim, &hearing) >= evidence_needed(self.proposals)
+                trial.is_common(claim, &hearing)
+                    && trial.evidence(claim, &hearing, &self.margins) >= evidence_needed(self.proposals)
             }
             Acceptance::ChiSquare => trial.is_significant(claim, &hearing, &self.margins),
         };
@@ -117,10 +120,19 @@ impl Learner {
             && let Some(trial) = self.trials.get(self.trial_key(pair))
         {
             let (baseline, hits) = (trial.baseline, trial.hits(claim));
-            let id =
-                self.catalog.add_composite(Composite { relation, parts, reach, baseline, earlier: 0, idle_reviews: 0 });
+            let Thesis { by_clock, .. } = trial.thesis(claim, &self.hearing(pair), &self.margins);
+            let id = self.catalog.add_composite(Composite {
+                relation,
+                parts,
+                reach,
+                baseline,
+                by_clock,
+                earlier: 0,
+                idle_reviews: 0,
+                lead_share: 0.0,
+            });
             self.recall(id, usual_gap);
-            let earlier = self.catalog[id].occurrences.count().saturating_sub(hits.into());
+            let earlier = self.catalog[id].learned.saturating_sub(hits.into());
             self.catalog[id].composite.iter_mut().for_each(|composite| composite.earlier = earlier);
             self.hasten_review();
         }

@@ -17,7 +17,7 @@ impl Learner {
         track: &mut Track,
         id: Id,
         mut occurrence: Occurrence,
-        learns: bool,
+
         completed: &mut Vec<(Id, u64)>,
     ) {
         let fluent = &mut self.catalog[id];
@@ -36,12 +36,12 @@ impl Learner {
                 Some((user, self.join(user, composite, side, number, partner, track.pace.usual_gap)?))
             })
             .collect();
-        if learns && self.catalog[id].is_block {
+        if occurrence.is_learned && self.catalog[id].is_block {
             self.discover(track, id, &occurrence);
         }
         for (user, occurrence) in joined {
             self.catalog[user].seconds_watched = self.seconds_watched(user);
-            self.end(track, user, occurrence, learns, completed);
+            self.end(track, user, occurrence, completed);
         }
     }
 

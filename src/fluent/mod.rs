@@ -7,6 +7,7 @@ mod boundaries;
 mod catalog;
 mod discovery;
 mod episodes;
+mod evidence;
 mod matching;
 mod occurrences;
 mod relation;
@@ -38,7 +39,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 use tables::Margins;
 use tempo::Exposure;
-use track::Stamp;
+use track::{Spell, Stamp};
 use trial::Trial;
 
 /// A longer pause counts as this many seconds, so that a wild time costs the later ones no precision.
@@ -56,7 +57,7 @@ pub struct Learner {
     proposals: u64,
     margins: Margins,
     exposure: Exposure,
-    /// The least time between changes so far, and the usual time on the track that changed last.
+    /// A short time between changes and the usual one, on the track that changed last.
     grain: f64,
     usual_gap: f64,
     next_review: u64,
@@ -69,6 +70,7 @@ pub struct Learner {
     unswept: usize,
     /// The tracks that have such occurrences, each with its last step.
     track_names: BTreeMap<u64, (Name, u64)>,
+    changes: u64,
     episodes: u64,
     sensors_forgotten: usize,
     fluents_retired: usize,
@@ -116,7 +118,7 @@ impl Learner {
             proposals: 0,
             margins: Margins::default(),
             exposure: Exposure::default(),
-            grain: MAX_PAUSE,
+            grain: 0.0,
             usual_gap: 0.0,
             next_review: 0,
             steps: 0,
@@ -124,6 +126,7 @@ impl Learner {
             first_time: None,
             unswept: 0,
             track_names: BTreeMap::new(),
+            changes: 0,
             episodes: 0,
             sensors_forgotten: 0,
             fluents_retired: 0,
@@ -142,7 +145,8 @@ impl Learner {
     }
 
     /// Sets a track's sensors to a vector. Any shifts that this returns must be passed to [`Learner::observe`].
-    pub fn read(&mut self, track: &mut Track, vector: &Vector) -> Vec<Shift> {
+    pub fn read(&mut self, track: &mut Track, vector: &Vector, time: f64) -> Vec<Shift> {
+        track.quiet = (time - track.now.given).clamp(0.0, MAX_PAUSE);
         track.board.read(vector, &self.settings.sensors, &mut self.catalog)
     }
 
@@ -151,24 +155,35 @@ impl Learner {
         self.keep_time(track, shifts.iter().filter(|shift| shift.is_change()).count(), intake);
         let mut closings = Vec::new();
         for shift in shifts {
-            let since = if shift.is_change() {
-                track.changed.insert(shift.sensor, track.now)
-            } else {
-                track.changed.remove(&shift.sensor)
-            };
-            if let Some(since) = since.filter(|_| shift.is_change()) {
-                self.note_spell(shift, track.now.own - since.own, intake.learns);
-                closings.extend((shift.from == Some(true)).then_some((shift.sensor, since)));
+            let spell = track
+                .spells
+                .insert(shift.sensor, Spell { since: track.now, is_whole: shift.is_change() })
+                .unwrap_or_default();
+            if intake.learns && shift.from.is_some() {
+                self.learn_spell(shift, track.now.own - spell.since.own, spell.is_whole && shift.is_change());
+            }
+            if spell.is_whole && (shift.from, shift.to) == (Some(true), Some(false)) {
+                closings.push((shift.sensor, spell.since));
             }
         }
         closings.sort_by(|a, b| a.1.own.total_cmp(&b.1.own));
         for &(sensor, since) in
             closings.chunk_by(|a, b| a.1.own == b.1.own).flat_map(|twins| twins.iter().take(MAX_TWINS))
         {
-            let (span, given) =
-                (Span { start: since.own, end: track.now.own }, Span { start: since.given, end: track.now.given });
-            let occurrence = Occurrence { span, given, track: track.id, step: self.steps, parts: [0; 2], previous: 0 };
-            self.end(track, sensor, occurrence, intake.learns, &mut findings.completed);
+            let (span, given) = (
+                Span { start: since.own, end: track.now.own },
+                Span { start: since.given.min(track.now.given), end: track.now.given },
+            );
+            let occurrence = Occurrence {
+                span,
+                given,
+                track: track.id,
+                step: self.steps,
+                parts: [0; 2],
+                previous: 0,
+                is_learned: intake.learns,
+            };
+            self.end(track, sensor, occurrence, &mut findings.completed);
         }
         if !closings.is_empty() {
             self.track_names.entry(track.id).or_insert_with(|| (intake.track.clone(), 0)).1 = self.steps;
@@ -206,7 +221,7 @@ impl Learner {
         }
         for track in tracks {
             track.board.retain(|sensor| self.catalog[sensor].serial > 0);
-            track.changed.retain(|&sensor, _| self.catalog[sensor].serial > 0);
+            track.spells.retain(|&sensor, _| self.catalog[sensor].serial > 0);
         }
         Findings { unlisted: self.bury(removed), ..Findings::default() }
     }
@@ -223,7 +238,7 @@ impl Learner {
 
     /// How many times a sensor has opened or closed.
     pub fn changes(&self) -> u64 {
-        self.exposure.changes
+        self.changes
     }
 
     /// How many vectors have completed an occurrence of a listed fluent.
@@ -255,25 +270,26 @@ impl Learner {
         ]
     }
 
-    fn keep_time(&mut self, track: &mut Track, changes: usize, Intake { time, pause, .. }: Intake) {
+    fn keep_time(&mut self, track: &mut Track, changes: usize, Intake { time, pause, learns, .. }: Intake) {
         self.steps += 1;
         if track.id == 0 {
             track.id = self.steps;
         }
         let gap = pause.as_secs_f64().min(MAX_PAUSE);
         track.now = Stamp { own: track.now.own + gap, given: time };
+        track.quiet = 0.0;
         let rate = track.pace.step(gap, changes);
-        self.exposure.add(gap, changes, rate);
-        self.usual_gap = track.pace.usual_gap;
-        if gap > 0.0 {
-            self.grain = self.grain.min(gap);
+        self.changes += changes as u64;
+        if learns {
+            self.exposure.add(gap, changes, rate);
+            (self.usual_gap, self.grain) = (track.pace.usual_gap, track.pace.short_gap);
         }
     }
 
-    fn note_spell(&mut self, shift: &Shift, seconds: f64, learns: bool) {
+    fn learn_spell(&mut self, shift: &Shift, seconds: f64, is_whole: bool) {
         let sensor = &mut self.catalog[shift.sensor];
         sensor.seconds_watched += seconds;
-        if learns && let Some((tolerance, rest)) = sensor.spells.add(seconds, shift.from == Some(true)) {
+        if is_whole && let Some((tolerance, rest)) = sensor.spells.add(seconds, shift.from == Some(true)) {
             // A memory that is set is the only reach.
             (sensor.tolerance, sensor.rest) = (tolerance, if self.settings.memory.is_some() { 0.0 } else { rest });
         }

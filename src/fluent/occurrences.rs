@@ -20,6 +20,8 @@ pub struct Occurrence {
     pub parts: [u64; 2],
     /// The number of the occurrence before it on its track.
     pub previous: u64,
+    /// False if the stream was frozen.
+    pub is_learned: bool,
 }
 
 /// The recent occurrences of one fluent, numbered from 1 in order of completion. Number 0 is none.
@@ -33,8 +35,10 @@ impl Occurrence {
     /// The occurrence that two parts make, of which `last` ended last.
     pub fn joining([(x_number, x), (y_number, y)]: [(u64, &Self); 2], last: &Self) -> Self {
         let first = if x.span.start <= y.span.start { x } else { y };
-        let (span, given) =
-            (Span { start: first.span.start, ..last.span }, Span { start: first.given.start, ..last.given });
+        let (span, given) = (
+            Span { start: first.span.start, ..last.span },
+            Span { start: first.given.start.min(last.given.end), ..last.given },
+        );
         Self { span, given, parts: [x_number, y_number], previous: 0, ..*last }
     }
 }
@@ -43,10 +47,6 @@ impl Occurrences {
     /// How many there have ever been, which is the number of the last.
     pub fn count(&self) -> u64 {
         self.dropped + self.recent.len() as u64
-    }
-
-    pub fn len(&self) -> usize {
-        self.recent.len()
     }
 
     #[inline]
@@ -66,6 +66,11 @@ impl Occurrences {
 
     pub fn numbered(&self) -> impl Iterator<Item = (u64, &Occurrence)> {
         (self.dropped + 1..).zip(&self.recent)
+    }
+
+    /// Those that were learned from, with their numbers, newest first.
+    pub fn learned(&self) -> impl Iterator<Item = (u64, &Occurrence)> {
+        (1..=self.count()).rev().zip(self.recent.iter().rev()).filter(|(_, occurrence)| occurrence.is_learned)
     }
 
     /// The occurrence of this number and those before it on its track, newest first.

@@ -2,9 +2,10 @@
 
 use super::Learner;
 use super::catalog::{Composite, Id};
+use super::evidence::{Hearing, Thesis, evidence_needed};
 use super::tables::Contingency;
 use super::tempo::quantile;
-use super::trial::{Claim, Hearing, Trial, evidence_needed};
+use super::trial::{Claim, Trial};
 use crate::observation::Name;
 
 /// A composite fluent.
@@ -39,6 +40,8 @@ pub struct Candidate {
     pub count: u64,
     /// The share of the rarer part's occurrences that this is.
     pub share: f64,
+    /// The share that chance could explain.
+    pub chance: f64,
     /// The natural logarithm of the odds that it has built up against chance.
     pub evidence: f64,
 }
@@ -58,12 +61,13 @@ impl Learner {
             let hearing = self.hearing(trial.pair);
             let seen = Claim::all()
                 .filter(|&claim| trial.hits(claim) > 0)
-                .map(|claim| (trial.evidence(claim, &hearing), claim));
+                .map(|claim| (trial.evidence(claim, &hearing, &self.margins), claim));
             let (evidence, claim) = seen.min_by(|a, b| b.0.total_cmp(&a.0))?;
             let [x, y] = claim.order(trial.pair).map(|part| self.catalog[part].expression());
             let (count, rarer) = (u64::from(trial.hits(claim)), hearing.rarer_count(&trial.baseline));
             let share = count as f64 / rarer.max(count) as f64;
-            Some(Candidate { expression: format!("({} {x} {y})", claim.relation()), count, share, evidence })
+            let chance = hearing.chance(&trial.baseline, trial.thesis(claim, &hearing, &self.margins));
+            Some(Candidate { expression: format!("({} {x} {y})", claim.relation()), count, share, chance, evidence })
         };
         let mut candidates: Vec<_> = self.trials.values().filter(is_current).filter_map(best_claim).collect();
         candidates.sort_by(|a, b| b.evidence.total_cmp(&a.evidence).then_with(|| a.expression.cmp(&b.expression)));
@@ -106,8 +110,13 @@ impl Learner {
     }
 
     pub(super) fn evidence(&self, id: Id, composite: &Composite) -> f64 {
-        let ((pair, x), hits) = (self.by_age(composite), self.catalog[id].occurrences.count() - composite.earlier);
-        self.hearing(pair).evidence(&composite.baseline, composite.relation, x, composite.reach, hits)
+        let ((pair, x), hits) = (self.by_age(composite), self.catalog[id].learned - composite.earlier);
+        let pause = self.slack_within(composite, self.usual_gap).pause;
+        self.hearing(pair).evidence(
+            &composite.baseline,
+            Thesis { relation: composite.relation, x, pause, by_clock: composite.by_clock },
+            hits,
+        )
     }
 
     fn sentence(&self, id: Id) -> String {
@@ -118,7 +127,7 @@ impl Learner {
         composite.relation.sentence(&phrase(composite.parts[0]), &phrase(composite.parts[1]))
     }
 
-    fn hearing(&self, pair: [Id; 2]) -> Hearing<'_> {
+    pub(super) fn hearing(&self, pair: [Id; 2]) -> Hearing<'_> {
         Hearing {
             pair: pair.map(|id| &self.catalog[id]),
             exposure: &self.exposure,

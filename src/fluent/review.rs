@@ -10,8 +10,10 @@ use std::collections::{BinaryHeap, HashMap, HashSet};
 
 /// The most fluents that are listed.
 const MAX_LISTED: usize = 100;
-/// A fluent is judged by so many of its last occurrences.
+const NEARLY_ALWAYS: f64 = 0.75;
+/// Blocks are picked by so many of their last occurrences, and all else is judged by these fewer.
 const WINDOW: usize = 1_024;
+const RECENT: usize = 100;
 /// A composite is retired after so many reviews in a row at which one of its parts was no block.
 const MAX_IDLE_REVIEWS: u8 = 16;
 /// Reviews come at every twentieth more changes, but at least this often; and this soon after an acceptance.
@@ -59,7 +61,7 @@ impl Learner {
     /// The composites that have faded or lie idle and, if there is no room for more, the weakest of those unlisted.
     fn spent(&self) -> Vec<Id> {
         let is_spent = |&(id, composite): &(Id, &Composite)| {
-            let has_faded = || self.catalog.shares(id, composite, 100).iter().all(|&share| share < MIN_SHARE / 2.0);
+            let has_faded = || self.catalog.shares(id, composite, RECENT).iter().all(|&share| share < MIN_SHARE / 2.0);
             composite.idle_reviews >= MAX_IDLE_REVIEWS || self.settings.acceptance == Acceptance::EValue && has_faded()
         };
         let mut spent: Vec<_> = self.catalog.composites().filter(is_spent).map(|(id, _)| id).collect();
@@ -92,13 +94,12 @@ impl Learner {
             let counts = composite.parts.map(|part| self.catalog[part].occurrences.count());
             let ages = fluent
                 .occurrences
-                .iter()
-                .rev()
+                .learned()
                 .take(WINDOW)
-                .map(|whole| [0, 1].map(|side| (counts[side] - whole.parts[side]) as usize));
+                .map(|(_, whole)| [0, 1].map(|side| (counts[side] - whole.parts[side]) as usize));
             let (free, used): (Vec<_>, Vec<_>) =
                 ages.partition(|ages| (0..2).all(|side| marks[side].get(ages[side]) != Some(&true)));
-            if free.len() > used.len() {
+            if free.len() > used.len() || fluent.is_block && used.is_empty() {
                 for (ages, side) in free.iter().flat_map(|ages| [(ages, 0), (ages, 1)]) {
                     marks[side].get_mut(ages[side]).into_iter().for_each(|mark| *mark = true);
                 }
@@ -114,36 +115,50 @@ impl Learner {
 
     /// Parts must be refreshed before what is made of them.
     fn refresh(&mut self, id: Id, is_block: bool) {
-        let Some(parts) = self.catalog[id].composite.as_ref().map(|composite| composite.parts) else { return };
-        let [x, y] = parts.map(|part| &self.catalog[part]);
-        let (tolerance, is_idle) = (x.tolerance.min(y.tolerance), !(x.is_block && y.is_block));
+        let Some(composite) = &self.catalog[id].composite else { return };
+        let ([x, y], [lead_share, _]) =
+            (composite.parts.map(|part| &self.catalog[part]), self.catalog.shares(id, composite, RECENT));
+        let (tolerance, idle_reviews) =
+            (x.tolerance.min(y.tolerance), if x.is_block && y.is_block { 0 } else { composite.idle_reviews + 1 });
         let fluent = &mut self.catalog[id];
         (fluent.is_block, fluent.tolerance) = (is_block, tolerance);
-        fluent
-            .composite
-            .iter_mut()
-            .for_each(|composite| composite.idle_reviews = if is_idle { composite.idle_reviews + 1 } else { 0 });
+        if let Some(composite) = &mut fluent.composite {
+            (composite.lead_share, composite.idle_reviews) = (lead_share, idle_reviews);
+        }
+    }
+
+    /// Whether a pair is related more tightly too, or its X nearly always leads to its Y by way of a third.
+    fn is_roundabout(&self, id: Id, &Composite { relation, parts: [x, y], reach, .. }: &Composite) -> bool {
+        let has_tighter = reach > 0.0 && self.catalog.composites_of([x, y]).any(|(_, other)| other.reach == 0.0);
+        let is_step = |step: Id, composite: &Composite| {
+            composite.relation == Relation::Se
+                && composite.lead_share >= NEARLY_ALWAYS
+                && self.catalog[step].mean_length() < self.catalog[id].mean_length()
+        };
+        let successors = |from: Id| {
+            let users = self.catalog.composites_among(self.catalog[from].users.iter().copied());
+            users
+                .filter(move |&(step, user)| user.parts[0] == from && is_step(step, user))
+                .map(|(_, user)| user.parts[1])
+        };
+        has_tighter || relation == Relation::Se && successors(x).any(|third| successors(third).any(|next| next == y))
     }
 
     /// The blocks and the other pairs, less those that repeat a pattern: twins within a larger set of twins, a pair of which
-    /// one sensor nearly always acts with a twin, and a pair that is related more tightly too.
+    /// one sensor nearly always acts with a twin, and a pair that is roundabout.
     fn pick_listed(&self) -> Vec<Id> {
         let twinnings = self
             .catalog
             .composites()
             .filter(|&(id, composite)| self.catalog[id].is_block && composite.relation == Relation::Swew);
         let shares = twinnings
-            .flat_map(|(id, composite)| composite.parts.into_iter().zip(self.catalog.shares(id, composite, WINDOW)));
-        let twins: HashSet<Id> = shares.filter(|&(_, share)| share >= 0.75).map(|(part, _)| part).collect();
+            .flat_map(|(id, composite)| composite.parts.into_iter().zip(self.catalog.shares(id, composite, RECENT)));
+        let twins: HashSet<Id> = shares.filter(|&(_, share)| share >= NEARLY_ALWAYS).map(|(part, _)| part).collect();
         let is_plain = |&(id, composite): &(Id, &Composite)| {
-            let has_tighter = || {
-                composite.reach > 0.0
-                    && self.catalog.composites_of(composite.parts).any(|(_, other)| other.reach == 0.0)
-            };
             self.catalog[id].is_block && !(composite.relation == Relation::Swew && twins.contains(&id))
                 || self.catalog[id].depth == 1
                     && !composite.parts.iter().any(|part| twins.contains(part))
-                    && !has_tighter()
+                    && !self.is_roundabout(id, composite)
         };
         let mut listed = self.by_evidence(self.catalog.composites().filter(is_plain).map(|(id, _)| id));
         listed.truncate(MAX_LISTED);

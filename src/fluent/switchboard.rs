@@ -20,10 +20,10 @@ pub struct Shift {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Switchboard {
-    /// The states that differ from `rest`.
+    /// The states that differ from `others`.
     states: BTreeMap<Id, State>,
     /// The state of every other sensor, those never seen too: unknown until a vector has listed all that is on.
-    rest: State,
+    others: State,
 }
 
 impl Shift {
@@ -35,7 +35,7 @@ impl Shift {
 
 impl Switchboard {
     pub fn state(&self, sensor: Id) -> State {
-        self.states.get(&sensor).copied().unwrap_or(self.rest)
+        self.states.get(&sensor).copied().unwrap_or(self.others)
     }
 
     /// Takes in a vector whose bits have these names. The shifts are in order of sensor.
@@ -46,12 +46,12 @@ impl Switchboard {
         wanted.reverse();
         wanted.sort_by_key(|&(sensor, _)| sensor);
         wanted.dedup_by_key(|&mut (sensor, _)| sensor);
-        let rest = if matches!(vector, Vector::On(_)) { Some(false) } else { self.rest };
+        let others = if matches!(vector, Vector::On(_)) { Some(false) } else { self.others };
         if matches!(vector, Vector::On(_)) {
             let listed = wanted.len();
             for &sensor in self.states.keys() {
                 if wanted[..listed].binary_search_by_key(&sensor, |&(sensor, _)| sensor).is_err() {
-                    wanted.push((sensor, rest));
+                    wanted.push((sensor, others));
                 }
             }
             wanted.sort_by_key(|&(sensor, _)| sensor);
@@ -62,13 +62,13 @@ impl Switchboard {
             if from != to {
                 shifts.push(Shift { sensor, from, to });
             }
-            if to == rest {
+            if to == others {
                 self.states.remove(&sensor);
             } else if from != to {
                 self.states.insert(sensor, to);
             }
         }
-        self.rest = rest;
+        self.others = others;
         shifts
     }
 

@@ -83,6 +83,13 @@ impl Contingency {
         if margins > 0.0 { (a + b + c + d) * self.association().powi(2) / margins } else { 0.0 }
     }
 
+    /// For edges with no order: how many pairs the two would make if they met each other as they meet all else.
+    pub(super) fn expected_from_others(&self) -> f64 {
+        let [[a, b], [c, d]] = self.counts.map(|row| row.map(|count| count as f64));
+        // Each pair is counted both ways, so `d` also holds the other three cells, mirrored.
+        (b * c / (d - a - b - c).max(1.0)).min(b).min(c)
+    }
+
     pub(super) fn is_significant(&self) -> bool {
         self.association() > 0.0 && self.chi_square() > SIGNIFICANT
     }

@@ -23,8 +23,9 @@ pub struct Pace {
     gaps: VecDeque<(f32, u32)>,
     steps: u64,
     last_changes: u32,
-    /// The median gap.
+    /// The median gap, and one that seven in eight exceed, which says how finely time is told.
     pub usual_gap: f64,
+    pub short_gap: f64,
 }
 
 /// Totals over all tracks, whose differences say how much room there has been for coincidences.
@@ -59,7 +60,8 @@ impl Pace {
             push_within(&mut self.gaps, (gap as f32, std::mem::take(&mut self.last_changes)), GAPS);
             self.steps += 1;
             if is_due(self.steps, GAPS) {
-                self.usual_gap = quantile(self.gaps.iter().map(|gap| gap.0), 2);
+                [self.usual_gap, self.short_gap] =
+                    [2, 8].map(|parts| quantile(self.gaps.iter().map(|gap| gap.0), parts));
             }
         }
         self.last_changes = self.last_changes.saturating_add(changes as u32);

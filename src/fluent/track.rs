@@ -16,6 +16,14 @@ pub struct Stamp {
     pub given: f64,
 }
 
+/// The time for which a sensor has had its state.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Spell {
+    pub since: Stamp,
+    /// Whether it began with a change, and not with the sensor coming into sight.
+    pub is_whole: bool,
+}
+
 /// A fluent's last occurrence on a track.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Latest {
@@ -33,14 +41,21 @@ pub struct Track {
     pub(super) board: Switchboard,
     /// The time of the last shift.
     pub(super) now: Stamp,
-    /// When each sensor last changed, if that was seen.
-    pub(super) changed: BTreeMap<Id, Stamp>,
+    /// How long nothing has been seen to shift since then.
+    pub(super) quiet: f64,
+    /// The present spell of each sensor that has shifted.
+    pub(super) spells: BTreeMap<Id, Spell>,
     /// In order of ending.
     pub(super) latest: Vec<Latest>,
     pub(super) pace: Pace,
 }
 
 impl Track {
+    /// Its own time as of its last vector.
+    pub(super) fn present(&self) -> f64 {
+        self.now.own + self.quiet
+    }
+
     /// The number of a fluent's last occurrence here; 0 if there is none.
     pub(super) fn latest_of(&self, id: Id, catalog: &Catalog) -> u64 {
         let latest = self.latest.iter().rfind(|latest| latest.id == id);

@@ -52,7 +52,8 @@ impl Learner {
     pub(super) fn progress(&self, track: &Track, id: Id) -> Option<Progress> {
         let fluent = &self.catalog[id];
         let Some(composite) = &fluent.composite else {
-            let start = *track.changed.get(&id).filter(|_| track.board.state(id) == Some(true))?;
+            let start =
+                track.spells.get(&id).filter(|spell| spell.is_whole && track.board.state(id) == Some(true))?.since;
             return Some(Progress { start, end: None, awaits: vec![format_compact!("{}-", fluent.name)] });
         };
         let [xs, ys] = [0, 1].map(|side| self.options(track, id, composite, side));
@@ -62,7 +63,7 @@ impl Learner {
                 (if x.start.own <= y.start.own { x.start } else { y.start }, [x.awaits.clone(), y.awaits.clone()])
             }
             None => {
-                let x = xs.into_iter().find(|x| self.can_lead(track, id, composite, x))?;
+                let x = xs.into_iter().find(|x| self.can_lead(track, composite, x))?;
                 (x.start, [x.awaits, self.all_changes(composite.parts[1])])
             }
         };
@@ -87,7 +88,7 @@ impl Learner {
     /// Whether some endings of the parts that have yet to end would give the relation.
     fn can_fit(&self, track: &Track, composite: &Composite, x: &Progress, y: &Progress) -> bool {
         let slack = self.slack_within(composite, track.pace.usual_gap);
-        let futures = [0.0, 1.0, 2.0].map(|turn| track.now.own + turn * (2.0 * slack.tolerance + 1.0));
+        let futures = [0.0, 1.0, 2.0].map(|turn| track.present() + turn * (2.0 * slack.tolerance + 1.0));
         let spans =
             |part: &Progress| futures.map(|future| Span { start: part.start.own, end: part.end.unwrap_or(future) });
         let fits = |x: Span| spans(y).into_iter().any(|y| Relation::between(x, y, slack) == Some(composite.relation));
@@ -95,10 +96,10 @@ impl Learner {
     }
 
     /// Whether Y can still start in time after this X, and usually does.
-    fn can_lead(&self, track: &Track, id: Id, composite: &Composite, x: &Progress) -> bool {
+    fn can_lead(&self, track: &Track, composite: &Composite, x: &Progress) -> bool {
         let pause = self.slack_within(composite, track.pace.usual_gap).pause;
-        let is_in_time = x.end.is_none_or(|end| composite.relation == Relation::Se && track.now.own <= end + pause);
-        is_in_time && !composite.relation.starts_together() && self.catalog.shares(id, composite, 100)[0] >= LIKELY
+        let is_in_time = x.end.is_none_or(|end| composite.relation == Relation::Se && track.present() <= end + pause);
+        is_in_time && !composite.relation.starts_together() && composite.lead_share >= LIKELY
     }
 
     fn all_changes(&self, id: Id) -> Vec<Name> {

@@ -10,6 +10,8 @@ use serde_path_to_error::Segment;
 use std::fmt;
 
 const NO_PREDICATE: &str = "missing; a percept needs it, and a vector needs `on`, `values` or `bits`";
+const UNKNOWN_FIELD: &str = "unknown field; a record has `time`, `track` and `end`, with `predicate` and `args` for a percept, \
+                             or `on`, `values` or `bits` for a vector";
 const TWO_KINDS: &str = "a record may have only one of `predicate` with its `args`, `on`, `values` and `bits`";
 
 pub fn read(text: &str) -> Result<Vec<Observation>, InputError> {
@@ -49,6 +51,8 @@ fn diagnose(text: &str, offset: usize) -> InputError {
         );
     let field =
         path.collect::<String>().strip_prefix('.').or((message == NO_PREDICATE).then_some("predicate")).map(brief);
+    // Its own list of the fields would have each in three spellings.
+    let message = if message.starts_with("unknown field") { UNKNOWN_FIELD } else { message };
     let reason = if cause.is_data() { brief(message) } else { format!("this is not valid JSON: {message}") };
     // What is cut short is found wanting only after the last line break.
     let line = (line_at(text, offset) + cause.line().saturating_sub(1)).min(line_at(text, text.trim_end().len()));
@@ -134,7 +138,7 @@ deserialize_with_visitor! {
 }
 
 deserialize_with_visitor! {
-    Record, r#"an object such as {"predicate": "loc+", "args": ["Ed", "road"]}"#,
+    Record, r#"an object such as {"predicate": "loc+", "args": ["Ed", "road"]} or {"bits": [0, 1]}"#,
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Record, A::Error> {
         observation(map).map(Record)
     }

@@ -94,6 +94,7 @@ fn a_refusal_names_the_line_and_the_field() {
         ),
         (r#"{"bits": [0, "maybe"]}"#.into(), "line 1, field `bits[1]`: invalid value"),
         (r#"{"on": "touch"}"#.into(), "line 1, field `on`: invalid type"),
+        (r#"{"on": [1, 0, 1]}"#.into(), "line 1, field `on`: these look like states"),
         (r#"{"on": [""]}"#.into(), "line 1, field `on`: a sensor's name is empty"),
         (r#"{"on": [], "bits": [1]}"#.into(), "line 1: a record may have only one of"),
         ("(a x, y)".into(), "line 1, field `args`: names are parted by spaces"),

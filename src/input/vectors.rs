@@ -13,7 +13,12 @@ struct State(Option<bool>);
 deserialize_with_visitor! {
     On, r#"an array of the sensors that are on, such as ["touch", "push"]"#,
     fn visit_seq<A: SeqAccess<'de>>(self, mut names: A) -> Result<On, A::Error> {
-        collect(|| names.next_element()?.map(|Text(name)| sensor(name)).transpose()).map(On)
+        let names = collect(|| names.next_element()?.map(|Text(name)| sensor(name)).transpose())?;
+        let are_all = |states: [&str; 2]| !names.is_empty() && names.iter().all(|name| states.contains(&name.as_str()));
+        if are_all(["true", "false"]) || are_all(["0", "1"]) && (names.len() > 2 || names.first() == names.get(1)) {
+            return Err(de::Error::custom("these look like states; `on` takes names, and `bits` takes states"));
+        }
+        Ok(On(names))
     }
 }
 

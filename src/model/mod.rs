@@ -106,7 +106,10 @@ impl Model {
             self.seq += 1;
             let (track, time, ranks) = (&observation.track, observation.time, ranks.max(self.accuracy.ranks_needed()));
             outcome = match content {
-                Content::Percept(percept) => self.observe_percept(track, time, percept, ranks),
+                Content::Percept(percept) => match self.as_vector(track, percept) {
+                    Some(vector) => self.observe_vector(track, time, &vector, ranks),
+                    None => self.observe_percept(track, time, percept, ranks),
+                },
                 Content::Vector(vector) => self.observe_vector(track, time, vector, ranks),
             };
             outcome.score.inspect(|score| self.accuracy.add(score));

@@ -28,6 +28,16 @@ impl Sensing {
 }
 
 impl Model {
+    /// A percept such as `(door+)` on a track where `door` is a sensor says the same as a vector would.
+    pub(super) fn as_vector(&self, track: &Name, percept: &Percept) -> Option<Vector> {
+        let name = percept
+            .predicate
+            .strip_suffix(['+', '-'])
+            .filter(|_| percept.args.is_empty() && self.fluents.sensor_count() > 0)?;
+        self.fluents.sensor_state(Some(self.tracks.get(track)?.sensors()?), name)?;
+        Some(Vector::Values(vec![(name.into(), Some(percept.predicate.ends_with('+')))]))
+    }
+
     pub(super) fn observe_vector(&mut self, name: &Name, time: Option<f64>, vector: &Vector, ranks: usize) -> Outcome {
         let sensings = self.tracks.values_mut().filter_map(|live| live.sensing.as_deref_mut());
         let mut findings = self.fluents.make_room(sensings.map(|sensing| &mut sensing.track), !self.frozen);
@@ -38,7 +48,7 @@ impl Model {
             Box::new(Sensing { track: Default::default(), clock: *clock, unseen: Duration::ZERO })
         });
         let tick = clock.tick(time);
-        let shifts = self.fluents.read(&mut sensing.track, vector);
+        let shifts = self.fluents.read(&mut sensing.track, vector, tick.time);
         let mut score = None;
         if !shifts.is_empty() || sensing.clock.time().is_none() {
             let (pause, learns) = (sensing.pause_until(tick.time), !self.frozen);

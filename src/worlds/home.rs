@@ -38,14 +38,14 @@ impl Home {
                 let start = start + seconds * 0.1 * (1.0 - until) * random.f64();
                 spells.push((sensor, start + seconds * from, start + seconds * until));
             }
-            let pet = start + seconds * random.f64();
-            spells.push(("cat flap", pet, pet + 3.0));
             while now < start + seconds {
                 let end = now + 2.0 + 6.0 * random.f64();
                 spells.push((room, now, end));
                 now = end + 1.0 + 2.0 * stillness * random.f64();
             }
         }
+        let outings = (0..activities).map(|outing| (outing as f64 + 0.9 * random.f64()) * now / activities as f64);
+        spells.extend(Vec::from_iter(outings.map(|start| ("cat flap", start, start + 3.0))));
         let mut changes: Vec<_> =
             spells.iter().flat_map(|&(sensor, start, end)| [(start, sensor, true), (end, sensor, false)]).collect();
         changes.sort_by(|a, b| a.0.total_cmp(&b.0));

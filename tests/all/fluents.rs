@@ -126,6 +126,93 @@ fn independent_sensors_give_no_fluent_where_the_papers_rule_gives_many() {
 }
 
 #[test]
+fn sensors_are_not_related_by_being_polled_together() {
+    for (sensors, pulse) in [(6, 0.1), (3, 0.1), (6, 0.0)] {
+        let mut random = fastrand::Rng::with_seed(1);
+        let poll = |round: u32| {
+            let up = on((0..sensors).filter(|_| random.f64() < 0.35).map(|sensor: u8| sensor.to_string()));
+            [(0.0, up), (pulse, on([""; 0]))]
+                .map(|(lag, vector)| Observation { time: Some(f64::from(round) * 10.0 + lag), ..vector })
+        };
+        let blip = [(0.0, on(["blip"])), (0.001, on([""; 0]))]
+            .map(|(time, vector)| Observation { time: Some(time), ..vector });
+        assert_eq!(listed(&learn(blip.into_iter().chain((1..2_000).flat_map(poll)))), [""; 0], "{sensors} {pulse}");
+    }
+}
+
+#[test]
+fn a_short_cycle_typed_by_hand_has_its_fluent() {
+    for (cycle, expected) in
+        [(",d,d l,l", "(SBEB d l)"), (",a,a b,a", "(SAEB a b)"), ("a,b,c", "(SE a b)"), ("r,r y,g,y", "(SE r g)")]
+    {
+        let found = listed(&learn(cycle.split(',').cycle().take(400).map(|names| on(names.split_whitespace()))));
+        assert!(found.contains(&expected.into()), "{cycle}: {found:?}");
+    }
+}
+
+#[test]
+fn a_pattern_is_found_though_each_track_has_it_once() {
+    let mut random = fastrand::Rng::with_seed(1);
+    let job = |track: u32| {
+        let start = f64::from(random.u32(10..800));
+        let vectors = [(0.0, &[][..]), (start, &["a", "b"]), (start + 5.0, &[]), (900.0, &["c"])];
+        vectors.map(|(time, names)| Observation {
+            time: Some(time),
+            track: track.to_string().into(),
+            ..on(names.iter().copied())
+        })
+    };
+    assert_eq!(listed(&learn((0..100).flat_map(job))), ["(SWEW a b)"]);
+}
+
+#[test]
+fn neither_a_freeze_nor_a_wild_time_costs_a_fluent_its_evidence() {
+    let ticks = rounds(60, &[("x", 10, 40), ("y", 20, 30)]);
+    let evidence = |model: &Model| model.fluents().fluents().next().unwrap().evidence;
+    let mut model = learn(ticks.clone());
+    let clean = evidence(&model);
+    model.adopt(&Settings { frozen: true, ..Settings::default() });
+    teach(&mut model, rounds(200, &[("x", 10, 40), ("y", 120, 130)]));
+    model.adopt(&Settings::default());
+    teach(&mut model, rounds(20, &[("x", 10, 40), ("y", 20, 30)]));
+    assert!(evidence(&model) > clean);
+
+    let wild = ticks.iter().enumerate().filter(|(_, tick)| **tick == on(["x", "y"])).nth(300).unwrap().0;
+    let timed = ticks
+        .into_iter()
+        .enumerate()
+        .map(|(at, tick)| Observation { time: Some(if at == wild { 1.7e9 } else { at as f64 }), ..tick });
+    assert!(evidence(&learn(timed)) > clean / 2.0);
+}
+
+#[test]
+fn changes_that_always_come_together_are_each_near_certain() {
+    let model = learn((0..1_200).map(|tick| on([format!("s{}", tick % 12)])));
+    let next = model.outlook("").predictions(3, None);
+    let sure = next.iter().filter(|it| it.probability > 0.9).map(|it| it.percept.predicate.as_str());
+    assert!(
+        BTreeSet::from_iter(sure) == ["s0+", "s11-"].into() && next.get(2).is_none_or(|it| it.probability < 0.1),
+        "{next:?}"
+    );
+}
+
+#[test]
+fn what_can_no_longer_complete_is_not_under_way() {
+    let mut model =
+        learn([rounds(60, &[("x", 10, 40), ("y", 41, 60)]), vec![on(["x"]); 30], vec![on([""; 0])]].concat());
+    assert_eq!(model.under_way("").unwrap()[0].awaits, ["y+", "y-"]);
+    teach(&mut model, vec![on([""; 0]); 1_000]);
+    assert_eq!(model.under_way(""), Some(Vec::new()));
+}
+
+#[test]
+fn a_percept_that_names_a_sensor_switches_it() {
+    let mut model = learn((0..50).map(|tick| on(["a"].into_iter().take(tick % 2))));
+    teach(&mut model, portent::input::records("(a-)").unwrap());
+    assert_eq!(model.outlook("").predictions(1, None)[0].percept.predicate, "a+");
+}
+
+#[test]
 fn sensors_are_not_related_by_sharing_one_of_many_tracks() {
     let mut machines: Vec<_> = (0..30).map(|machine| Noise::new(machine, 10)).collect();
     let vectors = (0..60_000).map(|turn| {

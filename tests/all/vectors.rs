@@ -74,7 +74,7 @@ fn a_stream_says_how_near_it_is_and_then_what_it_found() {
     let progress = &service.get("s/fluents")["progress"];
     assert_eq!((&progress["sensors"], &progress["changes"]), (&json!(2), &json!(12)));
     assert!(
-        progress["summary"].as_str().unwrap().contains("The nearest is (SWEB touch stop), seen 2 times"),
+        progress["summary"].as_str().unwrap().contains("The nearest is (SWEB touch stop), seen in 2 of"),
         "{progress}"
     );
 

@@ -33,9 +33,9 @@ pub struct Choice {
     /// Sums of evidence, and after [`Choice::finish`] the raw probabilities that learning goes by.
     pub scores: PerCandidate<f32>,
     pub leader: Candidate,
-    /// The leader's probability after calibration, and what the others' are multiplied by.
-    lead: f32,
-    correction: f32,
+    /// The probabilities to state: the leader's, and the others'.
+    pub lead: f32,
+    pub stated: PerCandidate<f32>,
     pub selector: u64,
     /// Whether it is among the changes of sensors, of which several may come at once.
     pub is_of_sensors: bool,
@@ -109,7 +109,7 @@ impl Choice {
         self.scores[..self.len].iter().fold(f32::MIN, |best, &score| if score > best { score } else { best })
     }
 
-    /// Turns the scores into probabilities. Those of sensors may add up to more than 1.
+    /// Turns the scores into probabilities.
     pub fn finish(&mut self, calibration: &Calibration) {
         let best = self.best_score();
         self.leader = self.scores.iter().position(|&score| score == best).unwrap_or_default() as Candidate;
@@ -126,12 +126,23 @@ impl Choice {
 
         // However far the leader is marked down, it stays ahead.
         let lead = std::mem::take(&mut self.scores[usize::from(self.leader)]);
-        self.correction = calibration.correction(lead).min(0.999 / (1.0 - lead + self.best_score()));
+        let correction = calibration.correction(lead).min(0.999 / (1.0 - lead + self.best_score()));
         self.scores[usize::from(self.leader)] = lead;
-        self.lead = 1.0 - (1.0 - lead) * self.correction;
-        if self.is_of_sensors && self.lead > lead {
-            self.correction = self.lead / lead;
+        for (stated, raw) in self.stated[..self.len].iter_mut().zip(&self.scores) {
+            *stated = raw * correction;
         }
+        self.lead = 1.0 - (1.0 - lead) * correction;
+    }
+
+    #[inline]
+    pub fn features_of(&self, vote: &Vote) -> &[(Candidate, f32x4)] {
+        &self.features[vote.features.start.into()..vote.features.end.into()]
+    }
+
+    /// Which way the weights of a vote should move, given each candidate's error.
+    #[inline]
+    pub fn gradient(&self, vote: &Vote, error: impl Fn(Candidate) -> f32) -> f32x4 {
+        self.features_of(vote).iter().fold(f32x4::ZERO, |sum, &(candidate, features)| sum + features * error(candidate))
     }
 
     /// The summed raw probability of a set of candidates, with a bit for each.
@@ -148,7 +159,7 @@ impl Choice {
     /// The probability to state for a candidate, once the choice is finished.
     #[inline]
     pub fn probability(&self, candidate: Candidate) -> f32 {
-        if candidate == self.leader { self.lead } else { self.scores[usize::from(candidate)] * self.correction }
+        if candidate == self.leader { self.lead } else { self.stated[usize::from(candidate)] }
     }
 }
 
@@ -162,7 +173,7 @@ impl Default for Choice {
             scores: [0.0; 256],
             leader: OTHER,
             lead: 0.0,
-            correction: 1.0,
+            stated: [0.0; 256],
             selector: 0,
             is_of_sensors: false,
             votes: Vec::new(),

@@ -71,7 +71,7 @@ impl Experience {
             if let Some(excluded) = fork.reflex.and_then(|reflex| choice.find(reflex.symbol)) {
                 choice.rule_out(excluded);
             }
-            choice.finish(&mixer.calibration);
+            mixer.finish(choice);
         }
         choice
     }

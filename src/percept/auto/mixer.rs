@@ -8,6 +8,7 @@
 use super::calibration::Calibration;
 use super::choice::{Candidate, Choice, OTHER, PerCandidate, Places, Vote};
 use super::facts::Facts;
+use super::marginals::Marginals;
 use super::tallies::{Counts, POINTERS, PointerOutcomes, PointerRates, Record};
 use super::weight::{Pace, Weight, Weights};
 use crate::hash::mix;
@@ -17,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use wide::f32x4;
 
 /// The most sources that vote in one choice.
-const SOURCES: usize = 16;
+pub const SOURCES: usize = 16;
 /// Each source has a set of weights for each degree of trust.
 const LEVELS: usize = 8;
 /// The cases of one flag.
@@ -66,7 +67,9 @@ pub struct Mixer {
     pointers: Table<PointerRates>,
     cues: Table<Record>,
     facts: Facts,
-    pub calibration: Calibration,
+    calibration: Calibration,
+    /// Made when a track first has sensors.
+    marginals: Option<Box<Marginals>>,
 }
 
 impl Mixer {
@@ -82,6 +85,7 @@ impl Mixer {
             cues: Table::new(limit),
             facts: Facts::new(limit / 2),
             calibration: Calibration::default(),
+            marginals: None,
         }
     }
 
@@ -99,6 +103,14 @@ impl Mixer {
         Ballot { mixer: self, selected: self.selected.get(selector), choice, places, source: 0 }
     }
 
+    /// Turns the scores of a choice into probabilities. Those of sensors may add up to more than 1.
+    pub fn finish(&self, choice: &mut Choice) {
+        choice.finish(&self.calibration);
+        if let Some(marginals) = self.marginals.as_ref().filter(|_| choice.is_of_sensors) {
+            marginals.restate(choice);
+        }
+    }
+
     /// Raises the summed probability of the outcomes, of which there are several when sensors change together.
     pub fn learn(&mut self, choice: &Choice, outcomes: &[Outcome]) {
         let right =
@@ -110,7 +122,11 @@ impl Mixer {
             gain * choice.scores[usize::from(candidate)] * (f32::from(is_right(candidate)) / mass - 1.0)
         };
         let is_worth_learning = 1.0 - mass > MIN_ERROR;
-        self.calibration.learn(choice, !is_right(choice.leader));
+        if choice.is_of_sensors {
+            self.marginals.get_or_insert_default().learn(choice, is_right);
+        } else {
+            self.calibration.learn(choice, !is_right(choice.leader));
+        }
         for &(context, mirrored) in &choice.contexts {
             if let Some(counts) = self.counts.write_if(is_worth_learning, context) {
                 counts.add(outcomes.iter().map(|outcome| {
@@ -150,8 +166,7 @@ impl Mixer {
         let mut selected = self.selected.write_if(self.lessons >= SELECTED_AFTER, choice.selector);
         self.lessons = self.lessons.saturating_add(1);
         for vote in &choice.votes {
-            let features = &choice.features[vote.features.start.into()..vote.features.end.into()];
-            let gradient = features.iter().fold(f32x4::ZERO, |sum, &(candidate, x)| sum + x * error(candidate));
+            let gradient = choice.gradient(vote, &error);
             self.shared[usize::from(vote.source)][usize::from(vote.level)].step(gradient, SHARED_PACE);
             if let Some(selected) = &mut selected {
                 selected[usize::from(vote.source)].step(gradient, SELECTED_PACE);

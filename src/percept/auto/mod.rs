@@ -8,6 +8,7 @@ mod facts;
 mod fork;
 mod guesses;
 mod habit;
+mod marginals;
 mod mixer;
 mod predicates;
 mod profile;

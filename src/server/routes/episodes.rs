@@ -102,7 +102,7 @@ fn select(tiling: &Tiling, selection: &Selection, since: Option<f64>) -> Episode
 
 impl<'de> Deserialize<'de> for Time {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // In a URL a date's `+` turns into a space unless it is written `%2B`, and a number is never a date.
+        // A URL has no other way to write a number, so here digits are always seconds.
         let text = String::deserialize(deserializer)?;
         let seconds = text.parse().ok().filter(|seconds: &f64| seconds.is_finite()).or_else(|| input::seconds(&text));
         seconds.map(Self).ok_or_else(|| {

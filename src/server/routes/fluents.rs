@@ -52,6 +52,8 @@ struct Candidate {
     count: u64,
     /// The share of its rarer part's occurrences that this is.
     share: f32,
+    /// The share that chance could explain.
+    chance: f32,
     evidence: f32,
 }
 
@@ -82,20 +84,25 @@ fn progress(learner: &fluent::Learner) -> Progress {
     let outlook = match candidates.first() {
         _ if sensors == 0 => "Fluents are learned from /vectors.".into(),
         None => "No two sensors have yet switched near each other twice.".into(),
-        Some(best) => format!(
-            "The nearest is {}, seen {} times: evidence {:.1} of the {needed:.1} needed, in {:.0}% of its rarer part's occurrences.",
-            best.expression,
-            best.count,
-            best.evidence,
-            best.share * 100.0
-        ),
+        Some(best) => {
+            let verdict = match best {
+                best if best.chance >= best.share => "Chance explains that, as often as these sensors switch.".into(),
+                best if best.evidence >= needed => "Its next sighting may settle it.".into(),
+                best => format!("Its evidence is {:.1} of the {needed:.1} needed.", best.evidence),
+            };
+            let fluent::Candidate { expression, count, share, .. } = best;
+            format!(
+                "The nearest is {expression}, seen in {count} of its rarer part's occurrences ({:.0}%). {verdict}",
+                share * 100.0
+            )
+        }
     };
     let summary = format!("No fluent yet in {changes} changes of {sensors} sensors. {outlook}");
     Progress { summary, sensors, changes, evidence_needed: needed as f32, candidates: convert(candidates) }
 }
 
 impl From<fluent::Candidate> for Candidate {
-    fn from(fluent::Candidate { expression, count, share, evidence }: fluent::Candidate) -> Self {
-        Self { expression, count, share: share as f32, evidence: evidence as f32 }
+    fn from(fluent::Candidate { expression, count, share, chance, evidence }: fluent::Candidate) -> Self {
+        Self { expression, count, share: share as f32, chance: chance as f32, evidence: evidence as f32 }
     }
 }

@@ -1,0 +1,109 @@
+//! How strongly the sightings of a relation speak against chance.
+//!
+//! The measure is an e-value: the winnings of bets against chance, which stays honest however often it is looked at.
+//! The more pairs have been proposed, the more each must win.
+
+use super::catalog::Fluent;
+use super::relation::{Relation, Slack};
+use super::tempo::Exposure;
+use serde::{Deserialize, Serialize};
+
+/// The accepted risk of a false fluent.
+const RISK: f64 = 0.05;
+/// The bets are that a relation holds this share of the times that chance would miss.
+const BETS: [f64; 5] = [0.1, 0.3, 0.6, 0.85, 0.97];
+/// Nothing is taken to be rarer by chance, so that a few coincidences prove little.
+const MIN_CHANCE: f64 = 0.005;
+
+/// The totals when a trial began, for the elder fluent and the younger.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Baseline {
+    counts: [u64; 2],
+    seconds_on: [f64; 2],
+    seconds_watched: [f64; 2],
+    exposure: Exposure,
+}
+
+/// What is claimed of a pair.
+#[derive(Clone, Copy)]
+pub struct Thesis {
+    pub relation: Relation,
+    /// Whether X is the elder (0) or the younger.
+    pub x: usize,
+    /// The longest pause of an SE.
+    pub pause: f64,
+    /// The share of occurrences that a shared clock would give the relation.
+    pub by_clock: f64,
+}
+
+/// A pair as it stands now.
+pub struct Hearing<'a> {
+    /// The elder and the younger.
+    pub pair: [&'a Fluent; 2],
+    pub exposure: &'a Exposure,
+    pub slack: Slack,
+    /// How finely time is told.
+    pub grain: f64,
+}
+
+impl Hearing<'_> {
+    /// The shorter typical time off; 0 unless both are sensors.
+    pub fn rest(&self) -> f64 {
+        self.pair[0].rest.min(self.pair[1].rest)
+    }
+
+    /// The natural logarithm of the e-value of so many hits since the baseline.
+    pub fn evidence(&self, since: &Baseline, thesis: Thesis, hits: u64) -> f64 {
+        let (chance, tries) = (self.chance(since, thesis), self.rarer_count(since));
+        if chance >= 1.0 {
+            return -(BETS.len() as f64).ln();
+        }
+        let (hits, misses) = (hits.min(tries) as f64, tries.saturating_sub(hits) as f64);
+        let winnings = |bet: f64| hits * (1.0 + bet * (1.0 / chance - 1.0)).ln() + misses * (1.0 - bet).ln();
+        // The best bet's part of the stake is a lower bound on the mean of them all.
+        BETS.map(winnings).into_iter().fold(f64::MIN, f64::max) - (BETS.len() as f64).ln()
+    }
+
+    /// The share of the rarer part's occurrences that chance could give the relation.
+    pub fn chance(&self, since: &Baseline, Thesis { relation, x, pause, by_clock }: Thesis) -> f64 {
+        let counts = self.counts(since).map(|count| count as f64);
+        let length = |at: usize| (self.pair[at].seconds_on - since.seconds_on[at]) / counts[at];
+        // The range of offsets between an X and a Y that would give the relation.
+        let width = match relation {
+            Relation::Swew | Relation::Sweb | Relation::Saew => 2.0 * self.slack.tolerance + self.grain,
+            Relation::Se => self.slack.tolerance + pause + self.grain,
+            Relation::Sbeb => length(0).min(length(1)),
+            Relation::Saeb => (length(x) - length(1 - x)).max(length(x) / 2.0),
+        };
+        // Sensors that only some tracks have can meet only there.
+        let watched = [0, 1].map(|at| self.pair[at].seconds_watched - since.seconds_watched[at]);
+        let share_watched = (watched[0].max(watched[1]) / (self.exposure.seconds - since.exposure.seconds)).min(1.0);
+        let share =
+            counts[0].max(counts[1]) * width / (self.exposure.busy_seconds_since(&since.exposure) * share_watched);
+        // That is only roughly known, so chance is given two tries. With no time to go by, it explains anything.
+        if share < 1.0 { (share * (2.0 - share)).max(by_clock).max(MIN_CHANCE) } else { 1.0 }
+    }
+
+    pub fn rarer_count(&self, since: &Baseline) -> u64 {
+        let [elder, younger] = self.counts(since);
+        elder.min(younger)
+    }
+
+    pub fn baseline(&self) -> Baseline {
+        Baseline {
+            counts: self.pair.map(|fluent| fluent.learned),
+            seconds_on: self.pair.map(|fluent| fluent.seconds_on),
+            seconds_watched: self.pair.map(|fluent| fluent.seconds_watched),
+            exposure: *self.exposure,
+        }
+    }
+
+    fn counts(&self, since: &Baseline) -> [u64; 2] {
+        [0, 1].map(|at| self.pair[at].learned - since.counts[at])
+    }
+}
+
+/// The evidence that a claim needs once so many have been put on trial.
+pub fn evidence_needed(claims: u64) -> f64 {
+    (claims.max(1) as f64 / RISK).ln()
+}

@@ -1,0 +1,64 @@
+//! The chance that each candidate is among the changes of the next vector.
+//!
+//! A choice learns only to name one of them, and may give all its probability to that one. So a logistic model takes
+//! its verdict together with the same votes, and judges each candidate on its own.
+
+use super::choice::{Candidate, Choice, PerCandidate};
+use super::mixer::SOURCES;
+use super::weight::{Pace, Weights, rough_log2};
+use serde::{Deserialize, Serialize};
+use wide::f32x4;
+
+const VERDICT_PACE: Pace = Pace { rate: 0.5, damping: 1.0 };
+const VOTE_PACE: Pace = Pace { rate: 0.02, damping: 1.0 };
+/// A raw probability this small marks a candidate that has been ruled out.
+const RULED_OUT: f32 = 1e-12;
+
+#[derive(Serialize, Deserialize)]
+pub struct Marginals {
+    verdict: Weights,
+    votes: [Weights; SOURCES],
+}
+
+impl Marginals {
+    /// Replaces the probabilities that a finished choice states.
+    pub fn restate(&self, choice: &mut Choice) {
+        let mut scores: PerCandidate<f32> = [0.0; 256];
+        for vote in &choice.votes {
+            for &(candidate, features) in choice.features_of(vote) {
+                scores[usize::from(candidate)] +=
+                    (features * self.votes[usize::from(vote.source)].value()).reduce_add();
+            }
+        }
+        for candidate in 0..choice.named().end {
+            let (at, own) = (usize::from(candidate), (verdict(choice, candidate) * self.verdict.value()).reduce_add());
+            choice.stated[at] =
+                if choice.scores[at] < RULED_OUT { 0.0 } else { 0.9999 / (1.0 + (-scores[at] - own).exp()) };
+        }
+        // The choice is the better judge of which is likeliest, so its leader stays in front.
+        choice.lead = choice.stated[..choice.symbols().len()].iter().copied().fold(0.0, f32::max).next_up();
+    }
+
+    pub fn learn(&mut self, choice: &Choice, is_right: impl Fn(Candidate) -> bool) {
+        let error = |candidate: Candidate| f32::from(is_right(candidate)) - choice.stated[usize::from(candidate)];
+        for vote in &choice.votes {
+            self.votes[usize::from(vote.source)].step(choice.gradient(vote, error), VOTE_PACE);
+        }
+        self.verdict.step(
+            (0..choice.named().end).map(|candidate| verdict(choice, candidate) * error(candidate)).sum(),
+            VERDICT_PACE,
+        );
+    }
+}
+
+/// To begin with, it says what the choice does.
+impl Default for Marginals {
+    fn default() -> Self {
+        Self { verdict: Weights::new([0.0, 2.8, -2.8, 0.0]), votes: Default::default() }
+    }
+}
+
+fn verdict(choice: &Choice, candidate: Candidate) -> f32x4 {
+    let raw = choice.scores[usize::from(candidate)];
+    f32x4::from([1.0, rough_log2(raw + 1e-3) / 4.0, rough_log2(1.001 - raw) / 4.0, raw])
+}
