@@ -109,9 +109,13 @@ impl Learner {
     ) -> BTreeMap<u64, Vec<(Id, &Occurrence)>> {
         let mut by_track = BTreeMap::<u64, Vec<_>>::new();
         for &id in ids {
-            for occurrence in
-                self.catalog[id].occurrences.iter().filter(|occurrence| occurrence.step >= self.first_step)
-            {
+            let parts = self.catalog[id].composite.iter().flat_map(|composite| composite.parts);
+            // One that straddles the start of the span may have lost a part.
+            let is_whole = |occurrence: &&Occurrence| {
+                let is_kept = |(part, number): (Id, u64)| self.catalog[part].occurrences.get(number).is_some();
+                occurrence.step >= self.first_step && parts.clone().zip(occurrence.parts).all(is_kept)
+            };
+            for occurrence in self.catalog[id].occurrences.iter().filter(is_whole) {
                 by_track.entry(occurrence.track).or_default().push((id, occurrence));
             }
         }

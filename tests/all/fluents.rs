@@ -330,6 +330,15 @@ fn old_episodes_are_forgotten_and_the_span_says_so() {
         (model.fluents().remembered_since().unwrap(), Vec::from_iter(model.tiling(None, None).unwrap().spans()));
     assert!((70..=100).contains(&spans.len()) && spans[0].1 == Some(since), "{since} {spans:?}");
     assert_eq!(model.fluents().fluents().next().unwrap().count, 400);
+
+    let mut model = learn_with(json!({"vectors": {"limits": {"occurrences": 1_000}}}), []);
+    for ticks in Vec::from_iter(Robot::new(1).take(200_000)).chunks(2_000) {
+        teach(&mut model, ticks.to_vec());
+        let tiling = model.tiling(None, None).unwrap();
+        assert!(
+            tiling.spans().enumerate().all(|(place, (_, end))| end.is_none() || tiling.episode(place).parts.len() == 2)
+        );
+    }
 }
 
 #[test]

@@ -16,7 +16,7 @@ const COUNT_SOURCES: usize = 7;
 const POINTER_SOURCES: usize = 2;
 const CUE_SOURCES: usize = 6;
 /// A candidate that counts and pointers put this far behind the best gets no close look.
-const MARGIN: f32 = 3.2;
+const MARGIN: f32 = 2.6;
 
 /// The pointer to what last filled this argument on the track.
 const PREVIOUS: usize = 0;

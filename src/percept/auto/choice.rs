@@ -145,17 +145,6 @@ impl Choice {
         self.features_of(vote).iter().fold(f32x4::ZERO, |sum, &(candidate, features)| sum + features * error(candidate))
     }
 
-    /// The summed raw probability of a set of candidates, with a bit for each.
-    #[inline]
-    pub fn mass(&self, mut set: u128) -> f32 {
-        let mut mass = 0.0;
-        while set != 0 {
-            mass += self.scores[set.trailing_zeros() as usize];
-            set &= set - 1;
-        }
-        mass
-    }
-
     /// The probability to state for a candidate, once the choice is finished.
     #[inline]
     pub fn probability(&self, candidate: Candidate) -> f32 {

@@ -116,11 +116,7 @@ impl Mixer {
         let right =
             outcomes.iter().fold(0u128, |set, outcome| set | 1 << choice.find(outcome.foreseeable()).unwrap_or(OTHER));
         let is_right = |candidate: Candidate| right >> (candidate % 128) & 1 == 1;
-        let mass = choice.mass(right);
-        let gain = 1.0 + SET_GAIN * (outcomes.len().min(5) - 1) as f32;
-        let error = |candidate: Candidate| {
-            gain * choice.scores[usize::from(candidate)] * (f32::from(is_right(candidate)) / mass - 1.0)
-        };
+        let mass = members(right).map(|candidate| choice.scores[usize::from(candidate)]).sum::<f32>();
         let is_worth_learning = 1.0 - mass > MIN_ERROR;
         if choice.is_of_sensors {
             self.marginals.get_or_insert_default().learn(choice, is_right);
@@ -141,13 +137,21 @@ impl Mixer {
             };
             choice.pointer_contexts.iter().for_each(|&context| self.pointers.write(context).add(&outcomes));
         }
-        if !is_worth_learning {
-            return;
+        if is_worth_learning {
+            let gain = 1.0 + SET_GAIN * (outcomes.len().min(5) - 1) as f32;
+            let mut errors: PerCandidate<f32> = choice.scores.map(|probability| -gain * probability);
+            members(right).for_each(|candidate| errors[usize::from(candidate)] *= 1.0 - 1.0 / mass);
+            self.learn_weights(choice, &errors);
         }
+    }
+
+    /// A candidate's error is positive if it was right.
+    fn learn_weights(&mut self, choice: &Choice, errors: &PerCandidate<f32>) {
+        let error = |candidate: Candidate| errors[usize::from(candidate)];
         for &(candidate, cue) in &choice.cues {
             let error = error(candidate);
             if let Some(record) = self.cues.write_if(error.abs() > MIN_CANDIDATE_ERROR, cue) {
-                record.add(is_right(candidate));
+                record.add(error > 0.0);
                 record.weight.step(error, CUE_PACE);
             }
         }
@@ -173,6 +177,15 @@ impl Mixer {
             }
         }
     }
+}
+
+/// The candidates in a set that has a bit for each.
+fn members(mut set: u128) -> impl Iterator<Item = Candidate> {
+    std::iter::from_fn(move || {
+        let candidate = (set != 0).then(|| set.trailing_zeros() as Candidate);
+        set &= set.wrapping_sub(1);
+        candidate
+    })
 }
 
 /// A choice while its evidence is gathered. Sources are numbered in the order that they speak, which must not vary.
