@@ -301,6 +301,7 @@ fn a_home_has_its_habits_and_its_activities_found() {
     let hits = home.beginnings.iter().filter(|time| boundaries.contains(time)).count();
     let f1 = 2.0 * hits as f64 / (boundaries.len() + home.beginnings.len()) as f64;
     assert!(f1 > 0.5, "{f1} {found:?}");
+    println!("boundary F1: {f1:.2}");
 }
 
 #[test]
