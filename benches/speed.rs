@@ -80,7 +80,8 @@ fn time_single_requests() {
     let service = Service::start();
     let bodies: Vec<_> = Dungeon::new(12).take(2_000).map(|percept| to_json(&[percept])).collect();
     println!(
-        "\nMicroseconds for one request from one client, on the dungeon and on 250,000 robot ticks\n\n| Request | Median | 99% |\n|---|--:|--:|"
+        "\nMicroseconds for one request from one client, on the dungeon and on 250,000 robot ticks\n\n\
+         | Request | Median | 99% |\n|---|--:|--:|"
     );
     let report = |name: &str, request: &mut dyn FnMut(&serde_json::Value)| {
         let mut times: Vec<_> = bodies.iter().map(|body| micros(|| request(body))).collect();

@@ -1,4 +1,4 @@
-//! Embeds the model to see how well it predicts a file of percepts or vectors, or the simulated dungeon if none is named.
+//! Embeds the model to see how well it predicts a file of percepts or vectors, or else the simulated dungeon.
 //!
 //! `cargo run --release --example backtest -- events.jsonl`
 

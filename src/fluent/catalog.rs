@@ -25,7 +25,8 @@ pub struct Fluent {
     /// The composites that it is a part of.
     pub users: Vec<Id>,
     pub occurrences: Occurrences,
-    /// How many of its occurrences were learned from, the seconds that those lasted, and the seconds it was watched for.
+    /// How many of its occurrences were learned from, the seconds that those lasted, and the seconds it was watched
+    /// for.
     pub learned: u64,
     pub seconds_on: f64,
     pub seconds_watched: f64,

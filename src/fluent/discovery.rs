@@ -133,7 +133,9 @@ impl Learner {
             });
             self.recall(id, usual_gap);
             let earlier = self.catalog[id].learned.saturating_sub(hits.into());
-            self.catalog[id].composite.iter_mut().for_each(|composite| composite.earlier = earlier);
+            if let Some(composite) = &mut self.catalog[id].composite {
+                composite.earlier = earlier;
+            }
             self.hasten_review();
         }
     }

@@ -101,7 +101,9 @@ impl Learner {
                 ages.partition(|ages| (0..2).all(|side| marks[side].get(ages[side]) != Some(&true)));
             if free.len() > used.len() || fluent.is_block && used.is_empty() {
                 for (ages, side) in free.iter().flat_map(|ages| [(ages, 0), (ages, 1)]) {
-                    marks[side].get_mut(ages[side]).into_iter().for_each(|mark| *mark = true);
+                    if let Some(mark) = marks[side].get_mut(ages[side]) {
+                        *mark = true;
+                    }
                 }
                 blocks.insert(id);
                 let is_ready = |part: &Id| self.catalog[*part].depth == 0 || blocks.contains(part);
@@ -144,8 +146,8 @@ impl Learner {
         has_tighter || relation == Relation::Se && successors(x).any(|third| successors(third).any(|next| next == y))
     }
 
-    /// The blocks and the other pairs, less those that repeat a pattern: twins within a larger set of twins, a pair of which
-    /// one sensor nearly always acts with a twin, and a pair that is roundabout.
+    /// The blocks and the other pairs, less those that repeat a pattern: twins within a larger set of twins, a pair of
+    /// which one sensor nearly always acts with a twin, and a pair that is roundabout.
     fn pick_listed(&self) -> Vec<Id> {
         let twinnings = self
             .catalog

@@ -10,8 +10,8 @@ use serde_path_to_error::Segment;
 use std::fmt;
 
 const NO_PREDICATE: &str = "missing; a percept needs it, and a vector needs `on`, `values` or `bits`";
-const UNKNOWN_FIELD: &str = "unknown field; a record has `time`, `track` and `end`, with `predicate` and `args` for a percept, \
-                             or `on`, `values` or `bits` for a vector";
+const UNKNOWN_FIELD: &str = "unknown field; a record has `time`, `track` and `end`, with `predicate` and `args` \
+                             for a percept, or `on`, `values` or `bits` for a vector";
 const TWO_KINDS: &str = "a record may have only one of `predicate` with its `args`, `on`, `values` and `bits`";
 
 pub fn read(text: &str) -> Result<Vec<Observation>, InputError> {

@@ -27,9 +27,7 @@ pub enum InputError {
         reason: String,
     },
     /// There are no records.
-    #[error(
-        r#"there are no records; send JSON such as {{"predicate": "loc+", "args": ["Ed"]}} or {{"on": ["touch"]}}, or atoms such as (loc+ Ed)"#
-    )]
+    #[error(r#"there are no records; send {{"predicate": "loc+", "args": ["Ed"]}}, {{"on": ["touch"]}} or (loc+ Ed)"#)]
     Empty,
     /// There are more than [`MAX_RECORDS`].
     #[error("there are more than {MAX_RECORDS} records; split them over several requests")]

@@ -25,7 +25,10 @@ deserialize_with_visitor! {
 deserialize_with_visitor! {
     Values, r#"an object such as {"touch": true, "push": 0}"#,
     fn visit_map<A: MapAccess<'de>>(self, mut values: A) -> Result<Values, A::Error> {
-        let checked = |(name, State(state)): (Name, _)| Ok((sensor(super::checked_name(&name).map_err(de::Error::custom)?)?, state));
+        let checked = |(name, State(state)): (Name, _)| {
+            let name = super::checked_name(&name).map_err(de::Error::custom)?;
+            Ok((sensor(name)?, state))
+        };
         collect(|| values.next_entry()?.map(checked).transpose()).map(Values)
     }
 }
@@ -49,7 +52,10 @@ deserialize_with_visitor! {
         if bit <= 1 { self.visit_bool(bit == 1) } else { Err(E::invalid_value(Unexpected::Unsigned(bit), &self)) }
     }
     fn visit_f64<E: de::Error>(self, bit: f64) -> Result<State, E> {
-        if bit == 0.0 || bit == 1.0 { self.visit_bool(bit == 1.0) } else { Err(E::invalid_value(Unexpected::Float(bit), &self)) }
+        match bit {
+            0.0 | 1.0 => self.visit_bool(bit == 1.0),
+            _ => Err(E::invalid_value(Unexpected::Float(bit), &self)),
+        }
     }
     fn visit_str<E: de::Error>(self, text: &str) -> Result<State, E> {
         match text.trim().to_ascii_lowercase().as_str() {

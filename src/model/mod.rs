@@ -112,7 +112,9 @@ impl Model {
                 },
                 Content::Vector(vector) => self.observe_vector(track, time, vector, ranks),
             };
-            outcome.score.inspect(|score| self.accuracy.add(score));
+            if let Some(score) = &outcome.score {
+                self.accuracy.add(score);
+            }
             self.percepts.make_room(self.tracks.values_mut().map(|live| &mut live.track), !self.frozen);
         }
         if let Some(end) = observation.end

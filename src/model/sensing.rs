@@ -12,7 +12,8 @@ use std::time::Duration;
 #[derive(Serialize, Deserialize)]
 pub struct Sensing {
     pub track: fluent::Track,
-    /// Ticks only when something happens, so that the vectors that change nothing make no difference, not even by rounding.
+    /// Ticks only when something happens, so that the vectors that change nothing make no difference, not even by
+    /// rounding.
     clock: Clock,
     /// The time that percepts have let pass since the last shifts.
     unseen: Duration,

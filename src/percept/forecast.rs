@@ -62,8 +62,8 @@ struct Daydream {
 }
 
 impl<'a> Outlook<'a> {
-    /// Offers only the changes that sensors in these states can make: none for a name that is no sensor's, else its state,
-    /// which is none if it is unknown.
+    /// Offers only the changes that sensors in these states can make: none for a name that is no sensor's, else its
+    /// state, which is none if it is unknown.
     pub fn among_sensors(self, states: impl Fn(&str) -> Option<Option<bool>> + 'a) -> Self {
         Self { sensors: Some(Box::new(states)), ..self }
     }
@@ -73,7 +73,8 @@ impl<'a> Outlook<'a> {
         self.likeliest(top, about, |_, _| {})
     }
 
-    /// [`Outlook::predictions`], and the percepts that need a constant never seen and are as likely as the last of them.
+    /// [`Outlook::predictions`], and the percepts that need a constant never seen and are as likely as the last of
+    /// them.
     pub fn known_and_novel(&self, top: usize, about: Option<&str>) -> (Vec<Prediction>, Vec<NovelPrediction>) {
         let Learner { vocabulary, timing, .. } = self.learner;
         let name = |&arg: &Symbol| arg.is_name().then(|| vocabulary.constants.name(arg).clone());

@@ -102,8 +102,8 @@ impl Learner {
         Score { rank: verdict.rank, probability: verdict.probability, is_novel: arrival.is_novel() }
     }
 
-    /// Like [`Learner::observe`], for the `changes` of one vector, which have no order and no arguments. `sightings` are
-    /// the states of sensors that came into sight or left it: they are taken as given, and teach nothing.
+    /// Like [`Learner::observe`], for the `changes` of one vector, which have no order and no arguments. `sightings`
+    /// are the states of sensors that came into sight or left it: they are taken as given, and teach nothing.
     pub fn observe_switches(
         &mut self,
         track: &mut Track,

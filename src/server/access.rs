@@ -51,7 +51,8 @@ impl Access {
             // A page can have its own name resolve to this machine, and is then of the same origin.
             Self::Local if !host.is_none_or(is_loopback) => Err(Problem::new(
                 Code::Forbidden,
-                "without a token the `Host` must be localhost or a loopback address; set PORTENT_TOKEN to serve other names",
+                "without a token the `Host` must be localhost or a loopback address; \
+                 set PORTENT_TOKEN to serve other names",
             )),
             Self::Token(token) if !PUBLIC_PATHS.contains(&uri.path()) && !carries(headers, token.as_bytes()) => {
                 Err(Problem::new(Code::Unauthorized, "send the service's token as `Authorization: Bearer <token>`"))

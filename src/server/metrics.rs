@@ -96,7 +96,9 @@ fn report_streams(scrape: &Registry, summaries: &[(StreamName, Summary)]) {
             (&accuracy, &[name, "5"], summary.accuracy.top5()),
             (&surprise, &[name], summary.accuracy.surprise()),
         ] {
-            value.inspect(|&value| gauges.with_label_values(labels).set(value));
+            if let Some(value) = value {
+                gauges.with_label_values(labels).set(value);
+            }
         }
         for (kind, count) in &summary.sizes {
             sizes.with_label_values(&[name, kind]).set(*count as f64);

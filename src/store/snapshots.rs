@@ -1,4 +1,5 @@
-//! Snapshots as files: compressed, checksummed and renamed into place. They are not synced, as the log can rebuild them.
+//! Snapshots as files: compressed, checksummed and renamed into place. They are not synced, as the log can rebuild
+//! them.
 
 use super::StreamId;
 use std::fs::{self, File};
@@ -17,7 +18,7 @@ impl Snapshots {
             Ok(snapshot) => Some(snapshot),
             Err(error) if error.kind() == io::ErrorKind::NotFound => None,
             Err(error) => {
-                tracing::warn!(path = %path.display(), %error, "a snapshot is damaged, and will be rebuilt from the log");
+                tracing::warn!(path = %path.display(), %error, "a snapshot is damaged, and will be rebuilt");
                 None
             }
         }

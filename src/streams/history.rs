@@ -51,7 +51,9 @@ impl History {
                     self.clocks.set_limit(settings.percepts.limits.tracks);
                     self.bit_names = settings.vectors.sensors;
                 }
-                Record::Write(_, observations) => page.extend(observations.into_iter().map(|it| self.complete(it))),
+                Record::Write(_, observations) => {
+                    page.extend(observations.into_iter().map(|observation| self.complete(observation)))
+                }
             }
         }
         Ok(page)

@@ -30,7 +30,9 @@ pub fn teach(model: &mut Model, write: &Write, subscribers: &Subscribers) -> (Re
             receipt.accepted += 1;
             receipt.out_of_order += usize::from(outcome.is_backward);
             receipt.scored = outcome.score;
-            receipt.results.iter_mut().for_each(|results| results.push(outcome.score));
+            if let Some(results) = &mut receipt.results {
+                results.push(outcome.score);
+            }
         }
         if wants_reports {
             let report = |news| Notice::Report(Arc::new(Report { seq: model.seq(), news }));
@@ -49,8 +51,8 @@ pub fn teach(model: &mut Model, write: &Write, subscribers: &Subscribers) -> (Re
     (receipt, notices)
 }
 
-/// For each track of the write that someone listens to, in order: the position of its last observation (or of its end, if
-/// it has none), and how many predictions are wanted.
+/// For each track of the write that someone listens to, in order: the position of its last observation (or of its end,
+/// if it has none), and how many predictions are wanted.
 fn heard_tracks(write: &Write, subscribers: &Subscribers) -> Vec<(usize, usize)> {
     if subscribers.len() == 0 {
         return Vec::new();

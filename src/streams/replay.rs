@@ -36,7 +36,7 @@ impl Replay<'_> {
     pub async fn catch_up(&self, state: &mut State) -> Result<(), StreamError> {
         self.read_on(state).await?;
         if state.model().is_ok() && !state.suits(&state.settings) {
-            *state = self.relearn(state.settings.clone()).await?;
+            *state = self.relearn(Settings::clone(&state.settings)).await?;
         }
         Ok(())
     }

@@ -40,7 +40,7 @@ impl Saver {
         self.saving = Some(tokio::spawn(async move {
             let outcome = shared.store.save_snapshot(id, snapshot).await;
             if let Err(error) = &outcome {
-                tracing::warn!(%error, "a snapshot could not be saved; nothing is lost, but the next start will be slower");
+                tracing::warn!(%error, "a snapshot could not be saved; nothing is lost, but a start will be slower");
             }
             shared.metrics.snapshots.with_label_values(&[if outcome.is_ok() { "saved" } else { "failed" }]).inc();
         }));

@@ -8,13 +8,15 @@ use crate::model::{Accuracy, Census, Model, REVISION, Settings};
 use crate::observation::Observation;
 use serde::{Deserialize, Serialize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 #[derive(Serialize, Deserialize)]
 pub struct State {
     /// The number of the last record applied.
     pub head: u64,
     pub seq: u64,
-    pub settings: Settings,
+    /// Shared with each summary, since it may name thousands of sensors.
+    pub settings: Arc<Settings>,
     pub keys: Keys,
     pub bits: BitCount,
     /// None once it has panicked. The fields above do not depend on it, so they go on working.
@@ -27,7 +29,7 @@ pub struct Summary {
     /// How many observations it has had.
     pub seq: u64,
     /// Its settings.
-    pub settings: Settings,
+    pub settings: Arc<Settings>,
     /// How much it remembers.
     pub sizes: Census,
     /// How much it has forgotten to stay within its limits.
@@ -56,7 +58,7 @@ impl State {
             head: 0,
             seq: 0,
             model: Some(Model::new(&settings)),
-            settings,
+            settings: settings.into(),
             keys: Keys::default(),
             bits: BitCount::AtLeast(0),
         }
@@ -75,9 +77,11 @@ impl State {
         match record {
             Record::Settings(settings) => {
                 self.head += 1;
-                self.model.iter_mut().for_each(|model| model.adopt(&settings));
+                if let Some(model) = &mut self.model {
+                    model.adopt(&settings);
+                }
                 self.bits = BitCount::under(&settings, self.bits);
-                self.settings = settings;
+                self.settings = settings.into();
             }
             Record::Write(key, observations) => {
                 self.apply_write(key.as_ref(), &observations, |model| {

@@ -156,7 +156,7 @@ async fn a_relearning_that_fails_changes_nothing() {
     let refusal = stream.configure(serde_json::from_str(r#"{"percepts": {"window": 5}}"#).unwrap()).await;
     assert!(matches!(refusal, Err(StreamError::Store(StoreError::Damaged(_)))));
     let summary = stream.summary().await.unwrap();
-    assert_eq!((summary.seq, summary.settings, store.list().await.unwrap()[0].head), (1, Settings::default(), 2));
+    assert_eq!((summary.seq, summary.settings, store.list().await.unwrap()[0].head), (1, Arc::default(), 2));
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -5,8 +5,8 @@ use fastrand::Rng;
 use std::collections::VecDeque;
 use std::ops::RangeInclusive;
 
-/// An endless stream of the robot's nine sensors, with a vector for every tick. A sensor may report a tick late, and the
-/// sonar loses the object now and then.
+/// An endless stream of the robot's nine sensors, with a vector for every tick. A sensor may report a tick late, and
+/// the sonar loses the object now and then.
 pub struct Robot {
     random: Rng,
     tick: u64,

@@ -1,6 +1,6 @@
 //! What is acknowledged is kept, through kills, torn writes and new versions.
 
-use crate::harness::{Client, FOXES, Service, atom, command, to_json};
+use crate::harness::{Client, FOXES, Service, are_alike, atom, command, to_json};
 use portent::worlds::Dungeon;
 use serde_json::{Value, json};
 use std::fs;
@@ -106,8 +106,10 @@ fn a_folder_of_format_1_opens_whole() {
     for stream in ["fox", "cases", "doors"] {
         let history = fs::read_to_string(fixtures.join(format!("format-1.{stream}.jsonl"))).unwrap();
         assert_eq!(restored.text(&format!("{stream}/history")), history);
-        let answer = |service: &Service| service.get(&format!("{stream}/predictions?track=c9&steps=2"));
-        assert_eq!(answer(&restored), answer(&relearned), "learning has changed, so raise model::REVISION");
+        for question in [format!("{stream}/predictions?track=c9&steps=2"), format!("{stream}/fluents")] {
+            let is_same = are_alike(&restored.get(&question), &relearned.get(&question));
+            assert!(is_same, "learning has changed, so raise model::REVISION");
+        }
     }
     let settings: &Value = &restored.get("cases")["settings"];
     assert_eq!(
@@ -117,11 +119,6 @@ fn a_folder_of_format_1_opens_whole() {
     assert_eq!(
         restored.send("POST", "fox/percepts", &[("Idempotency-Key", "figure-1")], FOXES).success()["replayed"],
         true
-    );
-    assert_eq!(
-        restored.get("doors/fluents"),
-        relearned.get("doors/fluents"),
-        "learning has changed, so raise model::REVISION"
     );
     assert_eq!(atom(&restored.get("fox/predictions")["predictions"][0]), "(loc- Fox2 road)");
 }

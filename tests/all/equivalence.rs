@@ -4,7 +4,7 @@ use crate::harness::{Service, to_json};
 use portent::observation::{Content, End, Observation, Vector};
 use portent::worlds::{Dungeon, Robot};
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug)]
@@ -15,6 +15,17 @@ enum Step {
     Kill,
     Stop,
     Relearn,
+}
+
+/// Checks a property on so many seeded cases.
+pub fn for_all<S: Strategy>(cases: u32, inputs: S, check: impl Fn(S::Value)) {
+    let (rng_seed, failure_persistence) = (RngSeed::Fixed(1), None);
+    let config = ProptestConfig { cases, max_shrink_iters: 32, rng_seed, failure_persistence, ..Default::default() };
+    let passes = |input| {
+        check(input);
+        Ok(())
+    };
+    TestRunner::new(config).run(&inputs, passes).unwrap();
 }
 
 fn step() -> impl Strategy<Value = Step> {
@@ -74,8 +85,11 @@ fn unruly_vectors(seed: u64, len: usize) -> Vec<Observation> {
 }
 
 pub fn cramped() -> Value {
-    json!({"percepts": {"limits": {"predicates": 64, "constants": 64, "contexts": 500, "situations": 64, "tracks": 64, "intervals": 64}},
-        "vectors": {"limits": {"sensors": 64, "fluents": 64, "candidates": 64, "occurrences": 500}}})
+    let percepts = json!({
+        "predicates": 64, "constants": 64, "contexts": 500, "situations": 64, "tracks": 64, "intervals": 64,
+    });
+    let vectors = json!({"sensors": 64, "fluents": 64, "candidates": 64, "occurrences": 500});
+    json!({"percepts": {"limits": percepts}, "vectors": {"limits": vectors}})
 }
 
 fn answers(service: &Service, stream: &str, track: &str) -> Vec<String> {
@@ -91,41 +105,50 @@ fn answers(service: &Service, stream: &str, track: &str) -> Vec<String> {
     questions.map(|question| service.text(&format!("{stream}{question}")).replacen(stream, "", 1)).into()
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 24, max_shrink_iters: 32, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn any_way_of_sending_gives_the_same_answers(seed: u64, is_cramped: bool, has_vectors: bool, steps in prop::collection::vec(step(), 8..30)) {
-        let (observations, mut service) = (if has_vectors { unruly_vectors } else { unruly }(seed, 12_000), Service::start());
-        for stream in ["pieces", "whole"] {
-            service.put(stream, if is_cramped { cramped() } else { json!({}) });
-        }
-        let (mut sent, mut scores) = (0, Vec::new());
-        for step in [Step::Post(5)].into_iter().chain(steps) {
-            let mut take = |len: usize| {
-                sent += len;
-                to_json(&observations[sent - len..sent])
-            };
-            match step {
-                Step::Post(len) => scores.push(service.post("pieces/percepts", take(len).to_string())),
-                Step::Socket(len) => {
-                    let mut socket = service.socket("pieces/ws");
-                    socket.send(json!({"type": "percepts", "id": 1, "data": take(len)}));
-                    scores.push(socket.next_of(&["ack", "error"]));
-                }
-                Step::Read => drop(answers(&service, "pieces", &observations[sent - 1].track)),
-                Step::Kill | Step::Stop => {
-                    if matches!(step, Step::Kill) { service.kill() } else { service.stop() }
-                    service.resume();
-                }
-                Step::Relearn => [json!(7), json!(null)].into_iter().for_each(|window| drop(service.put("pieces", json!({"percepts": {"window": window}})))),
+#[test]
+fn any_way_of_sending_gives_the_same_answers() {
+    for_all(
+        24,
+        (any::<u64>(), any::<bool>(), any::<bool>(), prop::collection::vec(step(), 8..30)),
+        |(seed, is_cramped, has_vectors, steps)| {
+            let (observations, mut service) =
+                (if has_vectors { unruly_vectors } else { unruly }(seed, 12_000), Service::start());
+            for stream in ["pieces", "whole"] {
+                service.put(stream, if is_cramped { cramped() } else { json!({}) });
             }
-        }
-        let whole = service.post("whole/percepts?each=true", to_json(&observations[..sent]).to_string());
-        for reply in scores.iter().filter(|reply| reply["accepted"] != 0) {
-            prop_assert_eq!(&reply["scored"], &whole["results"][reply["seq"].as_u64().unwrap() as usize - 1]);
-        }
-        let track = &observations[sent - 1].track;
-        prop_assert_eq!(answers(&service, "pieces", track), answers(&service, "whole", track));
-    }
+            let (mut sent, mut scores) = (0, Vec::new());
+            for step in [Step::Post(5)].into_iter().chain(steps) {
+                let mut take = |len: usize| {
+                    sent += len;
+                    to_json(&observations[sent - len..sent])
+                };
+                match step {
+                    Step::Post(len) => scores.push(service.post("pieces/percepts", take(len).to_string())),
+                    Step::Socket(len) => {
+                        let mut socket = service.socket("pieces/ws");
+                        socket.send(json!({"type": "percepts", "id": 1, "data": take(len)}));
+                        scores.push(socket.next_of(&["ack", "error"]));
+                    }
+                    Step::Read => drop(answers(&service, "pieces", &observations[sent - 1].track)),
+                    Step::Kill | Step::Stop => {
+                        if matches!(step, Step::Kill) {
+                            service.kill()
+                        } else {
+                            service.stop()
+                        }
+                        service.resume();
+                    }
+                    Step::Relearn => [json!(7), json!(null)]
+                        .into_iter()
+                        .for_each(|window| drop(service.put("pieces", json!({"percepts": {"window": window}})))),
+                }
+            }
+            let whole = service.post("whole/percepts?each=true", to_json(&observations[..sent]).to_string());
+            for reply in scores.iter().filter(|reply| reply["accepted"] != 0) {
+                assert_eq!(&reply["scored"], &whole["results"][reply["seq"].as_u64().unwrap() as usize - 1]);
+            }
+            let track = &observations[sent - 1].track;
+            assert_eq!(answers(&service, "pieces", track), answers(&service, "whole", track));
+        },
+    );
 }

@@ -205,6 +205,17 @@ impl Socket {
     }
 }
 
+/// Equal but for the last digits of numbers, which another kind of processor may round differently.
+pub fn are_alike(one: &Value, other: &Value) -> bool {
+    match (one, other) {
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| are_alike(a, b)),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| are_alike(a, &other[key]))
+        }
+        _ => one.as_f64().zip(other.as_f64()).map_or(one == other, |(a, b)| (a - b).abs() < 1e-4),
+    }
+}
+
 /// A prediction as atom text.
 pub fn atom(prediction: &Value) -> String {
     let args = prediction["args"].as_array().unwrap().iter().map(|arg| format!(" {}", arg.as_str().unwrap_or("?")));

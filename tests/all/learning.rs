@@ -1,12 +1,11 @@
 //! What the default predictor promises, through the library.
 
-use crate::equivalence::{cramped, unruly};
+use crate::equivalence::{cramped, for_all, unruly};
 use portent::model::{Model, Settings};
 use portent::observation::{Content, Observation, Percept};
 use portent::percept::Prediction;
 use portent::worlds::Dungeon;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use std::collections::HashSet;
 
 fn fresh() -> Model {
@@ -153,33 +152,39 @@ fn a_frozen_model_keeps_what_it_learned_however_many_names_pass() {
     assert!(model.sizes().iter().all(|&(kind, size)| kind == "contexts" || size <= 2 * 64));
 }
 
-proptest! {
-    #![proptest_config(ProptestConfig { cases: 6, max_shrink_iters: 0, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
-
-    #[test]
-    fn answers_are_coherent_while_every_limit_is_at_work(seed: u64) {
+#[test]
+fn answers_are_coherent_while_every_limit_is_at_work() {
+    for_all(6, any::<u64>(), |seed| {
         let (mut model, mut seen) = (cramped_model(), HashSet::new());
         for observation in unruly(seed, 3_000) {
             let outlook = model.outlook(&observation.track);
             let ((known, novel), ends) = (outlook.known_and_novel(20, None), outlook.ends());
             let total: f32 = known.iter().map(|it| it.probability).chain(novel.iter().map(|it| it.probability)).sum();
-            prop_assert!(total + ends < 1.001);
-            prop_assert!(known.is_sorted_by(|a, b| a.probability >= b.probability));
-            prop_assert_eq!(&outlook.predictions(3, None)[..], &known[..known.len().min(3)]);
-            prop_assert_eq!(known.iter().map(|it| &it.percept).collect::<HashSet<_>>().len(), known.len());
+            assert!(total + ends < 1.001);
+            assert!(known.is_sorted_by(|a, b| a.probability >= b.probability));
+            assert_eq!(&outlook.predictions(3, None)[..], &known[..known.len().min(3)]);
+            assert_eq!(known.iter().map(|it| &it.percept).collect::<HashSet<_>>().len(), known.len());
             // No forgotten name may come back as another.
-            let shape = |percept: &Percept| (percept.predicate.trim_end_matches(['+', '-']).to_owned(), percept.args.len());
-            prop_assert!(known.iter().all(|it| seen.contains(&shape(&it.percept)) && !it.percept.args.contains(&"".into())));
+            let shape =
+                |percept: &Percept| (percept.predicate.trim_end_matches(['+', '-']).to_owned(), percept.args.len());
+            assert!(known.iter().all(|it| seen.contains(&shape(&it.percept)) && !it.percept.args.contains(&"".into())));
 
             drop(outlook);
             let place = known.iter().position(|it| Some(&it.percept) == observation.percept());
             if let Some(score) = model.observe(&observation, 20).score {
-                prop_assert_eq!(score.rank, place.map(|place| place + 1));
-                prop_assert!(place.is_none_or(|place| (known[place].probability / score.probability - 1.0).abs() < 1e-4));
+                assert_eq!(score.rank, place.map(|place| place + 1));
+                assert!(place.is_none_or(|place| (known[place].probability / score.probability - 1.0).abs() < 1e-4));
             }
             seen.extend(observation.percept().map(shape));
         }
-        prop_assert!(model.sizes().iter().all(|&(kind, size)| size <= 64 || kind == "contexts" && size <= 8 * 500));
-        prop_assert!(model.forgotten().iter().all(|&(kind, count)| count > 0 || ["sensors", "fluents", "candidates"].contains(&kind)), "{:?}", model.forgotten());
-    }
+        assert!(model.sizes().iter().all(|&(kind, size)| size <= 64 || kind == "contexts" && size <= 8 * 500));
+        assert!(
+            model
+                .forgotten()
+                .iter()
+                .all(|&(kind, count)| count > 0 || ["sensors", "fluents", "candidates"].contains(&kind)),
+            "{:?}",
+            model.forgotten()
+        );
+    });
 }

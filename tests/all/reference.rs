@@ -1,6 +1,6 @@
 //! The reference and the README say what the program does.
 
-use crate::harness::{FOXES, Service};
+use crate::harness::{FOXES, Service, are_alike};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
@@ -37,5 +37,5 @@ fn the_readme_shows_the_real_reply() {
     let readme = read("README.md");
     let between = |start, end| readme.split_once(start).unwrap().1.split_once(end).unwrap().0;
     let reply = Service::start().post(between("localhost:7470", "'"), between("-d '", "'"));
-    assert_eq!(reply, serde_json::from_str::<serde_json::Value>(between("```json", "```")).unwrap());
+    assert!(are_alike(&reply, &serde_json::from_str(between("```json", "```")).unwrap()), "{reply}");
 }

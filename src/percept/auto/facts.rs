@@ -62,8 +62,8 @@ impl Facts {
     }
 }
 
-/// The blocks of columns that the contenders fall in, and for each contender which of them and which column. A predicate
-/// that takes a forgotten one's slot starts from its weights, and soon moves them.
+/// The blocks of columns that the contenders fall in, and for each contender which of them and which column. A
+/// predicate that takes a forgotten one's slot starts from its weights, and soon moves them.
 fn arrange(choice: &Choice) -> (PerBlock<u64>, SmallVec<[(usize, usize); 32]>) {
     let mut blocks = SmallVec::new();
     let place = |&candidate: &Candidate| {

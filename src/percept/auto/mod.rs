@@ -129,7 +129,8 @@ impl Auto {
             }
             let rank = match is_named && ranks > 0 {
                 false => None,
-                true if probability > 0.5 => Some(1),
+                // The chances of sensors are not exclusive, so there even a likely one may have a rival.
+                true if probability > 0.5 && !view.present.has_switches => Some(1),
                 true => Search::new(&self.experience, &scene, workspace, &symbols, probability * 0.999)
                     .filter(|(atom, _)| atom.is_named())
                     .take(ranks)
@@ -170,7 +171,9 @@ impl Auto {
             let rank = atoms.take(ranks).position(|(atom, _)| arrivals.iter().any(|arrival| arrival.atom == atom));
             if learns {
                 self.experience.learn_together(&workspace.path[0], &outcomes);
-                arrivals.last().inspect(|last| self.successors.record(&view.trail.history, &last.atom));
+                if let Some(last) = arrivals.last() {
+                    self.successors.record(&view.trail.history, &last.atom);
+                }
             }
             Verdict { probability, rank: rank.map(|place| place + 1) }
         })

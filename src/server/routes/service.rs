@@ -17,19 +17,28 @@ const WELCOME: &str = concat!(
 );
 
 /// Say how to begin
-#[utoipa::path(get, path = "/", tag = "service", security(()), responses((status = OK, description = "A few lines of text.", body = String)))]
+#[utoipa::path(
+    get, path = "/", tag = "service", security(()),
+    responses((status = OK, description = "A few lines of text.", body = String)),
+)]
 pub async fn get_welcome() -> &'static str {
     WELCOME
 }
 
 /// Check liveness
-#[utoipa::path(get, path = "/healthz", tag = "service", security(()), responses((status = OK, description = "The process runs.", body = String)))]
+#[utoipa::path(
+    get, path = "/healthz", tag = "service", security(()),
+    responses((status = OK, description = "The process runs.", body = String)),
+)]
 pub async fn get_health() -> &'static str {
     "ok\n"
 }
 
 /// Check readiness
-#[utoipa::path(get, path = "/readyz", tag = "service", security(()), responses((status = OK, description = "All streams have loaded.", body = String)))]
+#[utoipa::path(
+    get, path = "/readyz", tag = "service", security(()),
+    responses((status = OK, description = "All streams have loaded.", body = String)),
+)]
 pub async fn get_readiness(State(app): State<Arc<App>>) -> Result<&'static str, Problem> {
     if app.streams.is_ready() {
         Ok("ready\n")
@@ -39,7 +48,10 @@ pub async fn get_readiness(State(app): State<Arc<App>>) -> Result<&'static str, 
 }
 
 /// Scrape the metrics
-#[utoipa::path(get, path = "/metrics", tag = "service", responses((status = OK, description = "Prometheus text.", body = String)))]
+#[utoipa::path(
+    get, path = "/metrics", tag = "service",
+    responses((status = OK, description = "Prometheus text.", body = String)),
+)]
 pub async fn get_metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Problem> {
     let text = blocking(true, || {
         TextEncoder.encode_to_string(&app.metrics.gather(app.streams.summaries(), app.options.max_reported_streams))
@@ -48,7 +60,10 @@ pub async fn get_metrics(State(app): State<Arc<App>>) -> Result<impl IntoRespons
 }
 
 /// Get this description
-#[utoipa::path(get, path = "/openapi.json", tag = "service", security(()), responses((status = OK, description = "OpenAPI 3.1.", body = Object)))]
+#[utoipa::path(
+    get, path = "/openapi.json", tag = "service", security(()),
+    responses((status = OK, description = "OpenAPI 3.1.", body = Object)),
+)]
 pub async fn get_openapi(State(app): State<Arc<App>>) -> impl IntoResponse {
     ([(header::CONTENT_TYPE, "application/json")], app.openapi.clone())
 }

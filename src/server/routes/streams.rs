@@ -47,7 +47,8 @@ pub struct Description {
     name: String,
     /// How many observations it has had.
     seq: u64,
-    settings: Settings,
+    #[schema(value_type = Settings)]
+    settings: Arc<Settings>,
     /// How many things it remembers, by kind: `constants`, `tracks` and so on.
     sizes: BTreeMap<&'static str, usize>,
     /// How many it has forgotten to stay within its limits.

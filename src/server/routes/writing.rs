@@ -63,7 +63,10 @@ pub async fn post_percepts(
 /// The body is one JSON object, an array or JSON Lines, and all else is as for percepts.
 #[utoipa::path(
     post, path = "/v1/streams/{stream}/vectors", tag = "writing", params(Named, WriteParams, KeyHeader),
-    request_body(content((Vec<Record> = "application/json", example = json!([{"on": ["touch", "push"]}])), (Record = "application/x-ndjson"))),
+    request_body(content(
+        (Vec<Record> = "application/json", example = json!([{"on": ["touch", "push"]}])),
+        (Record = "application/x-ndjson"),
+    )),
     responses((status = OK, description = "The vectors are on disk.", body = Receipt)),
 )]
 pub async fn post_vectors(

@@ -81,7 +81,8 @@ pub fn convert<A, B: From<A>>(items: impl IntoIterator<Item = A>) -> Vec<B> {
     items.into_iter().map(B::from).collect()
 }
 
-/// Of items that each come with their cursor: up to `limit`, or fewer if they are large, and the cursor of the last if more follow it.
+/// Of items that each come with their cursor: up to `limit`, or fewer if they are large, and the cursor of the last if
+/// more follow it.
 pub fn page<T: Serialize>(items: impl Iterator<Item = (String, T)>, limit: usize) -> (Vec<Item<T>>, Option<String>) {
     let (mut page, mut bytes, mut last_cursor) = (Vec::new(), 0, None);
     for (cursor, item) in items {

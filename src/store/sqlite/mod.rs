@@ -30,7 +30,8 @@ impl SqliteStore {
         let log = Log::new(folder::connect(folder)?).map_err(unreadable)?;
         let snapshots = Snapshots { folder: folder::snapshots_folder(folder) };
         for path in snapshots.orphans(log.list().map_err(unreadable)?.iter().map(|listing| listing.id))? {
-            tracing::error!(path = %path.display(), "the log has lost the stream of this snapshot; restore a backup, or delete the file");
+            let path = path.display();
+            tracing::error!(%path, "the log has lost the stream of this snapshot; restore a backup, or delete it");
         }
         let (commands, queue) = mpsc::unbounded_channel();
         tokio::spawn(Writer::new(log, registry).run(queue));

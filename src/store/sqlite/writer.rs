@@ -55,7 +55,8 @@ impl Writer {
         while closers.is_empty()
             && let Some(first) = commands.recv().await
         {
-            // The requests that have already arrived get to join this commit. Under load that makes it several times larger.
+            // The requests that have already arrived get to join this commit. Under load that makes it several times
+            // larger.
             tokio::task::yield_now().await;
             let (mut appends, mut replies, mut chores) = (Vec::new(), Vec::new(), Vec::new());
             for command in std::iter::once(first).chain(std::iter::from_fn(|| commands.try_recv().ok())) {

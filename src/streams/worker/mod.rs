@@ -174,13 +174,15 @@ impl Worker {
     async fn change_settings(&mut self, settings: Settings) -> Result<(), StreamError> {
         let shared = self.shared.clone();
         let Live { id, state, .. } = self.live()?;
-        let (replay, is_changed) = (Replay { shared: &shared, id: *id }, settings != state.settings);
+        let (replay, is_changed) = (Replay { shared: &shared, id: *id }, settings != *state.settings);
         let relearned = if state.suits(&settings) { None } else { Some(replay.relearn(settings.clone()).await?) };
         if is_changed {
             self.append(vec![record::encode_settings(&settings)]).await?;
         }
         let (has_relearned, live) = (relearned.is_some(), self.live()?);
-        relearned.into_iter().for_each(|relearned| live.state = relearned);
+        if let Some(relearned) = relearned {
+            live.state = relearned;
+        }
         if is_changed {
             live.state.apply(Record::Settings(settings));
         }

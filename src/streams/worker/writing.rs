@@ -36,8 +36,8 @@ impl Worker {
         }
     }
 
-    /// Takes the writes that can be stored together, and answers repeats and misfits. A key that is met twice ends the group, so
-    /// that the second is judged by what became of the first.
+    /// Takes the writes that can be stored together, and answers repeats and misfits. A key that is met twice ends the
+    /// group, so that the second is judged by what became of the first.
     fn admit(&self, waiting: &mut Vec<Pending>) -> Vec<Pending> {
         let key_name = |at: usize| waiting[at].0.key.as_ref().map(|key| &key.name);
         let is_second =
