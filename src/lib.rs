@@ -17,6 +17,7 @@
 //! # Ok::<(), portent::input::InputError>(())
 //! ```
 
+mod bit_set;
 pub mod cli;
 pub mod fluent;
 mod hash;

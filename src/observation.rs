@@ -65,6 +65,13 @@ pub enum End {
 }
 
 impl Percept {
+    /// If it opens or closes an interval: its predicate without the sign, and whether it opens. A lone `+` or `-` is
+    /// the name of a point.
+    pub fn interval(&self) -> Option<(&str, bool)> {
+        let stem = self.predicate.strip_suffix(['+', '-']).filter(|stem| !stem.is_empty())?;
+        Some((stem, self.predicate.ends_with('+')))
+    }
+
     /// Builds a percept from its names.
     pub fn new(predicate: &str, args: &[&str]) -> Self {
         Self { predicate: predicate.into(), args: args.iter().copied().map(Name::from).collect() }

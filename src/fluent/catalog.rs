@@ -194,6 +194,11 @@ impl Fluent {
     }
 }
 
+/// The shorter typical time off of a pair; 0 unless both are sensors.
+pub fn shorter_rest([one, other]: [&Fluent; 2]) -> f64 {
+    one.rest.min(other.rest)
+}
+
 impl std::ops::Index<Id> for Catalog {
     type Output = Fluent;
 

@@ -1,9 +1,8 @@
 //! Setting an occurrence that has ended against the others of its time, and accepting the relations that hold up.
 
 use super::Learner;
-use super::catalog::{Composite, Id};
+use super::catalog::{Composite, Id, shorter_rest};
 use super::evidence::{Hearing, Thesis, evidence_needed};
-use super::matching::LOOK_BACK;
 use super::occurrences::Occurrence;
 use super::relation::{Relation, Slack};
 use super::settings::Acceptance;
@@ -64,12 +63,11 @@ impl Learner {
 
     /// What an occurrence of one of the pair shows against those of the other, from number `partner` back.
     fn claims(&self, pair: [Id; 2], side: usize, occurrence: &Occurrence, partner: u64, usual: Slack) -> Claims {
-        let rest = self.catalog[pair[0]].rest.min(self.catalog[pair[1]].rest);
+        let rest = shorter_rest(pair.map(|id| &self.catalog[id]));
         let slack = Slack { pause: usual.pause.max(Claim::longest_reach(rest)), ..usual };
         let (mut claims, ours) = (Claims::default(), occurrence.span);
-        let earlier =
-            self.catalog[pair[1 - side]].occurrences.back_from(partner).take(LOOK_BACK).map(|(_, other)| other.span);
-        for theirs in earlier.take_while(|theirs| theirs.end >= ours.start - slack.pause) {
+        let earlier = self.catalog[pair[1 - side]].occurrences.back_from(partner, ours.start - slack.pause);
+        for theirs in earlier.map(|(_, other)| other.span) {
             for (x, y, x_side) in [(ours, theirs, side), (theirs, ours, 1 - side)] {
                 if let Some(relation) = Relation::between(x, y, slack) {
                     claims.add(relation, x_side == 1, y.start - x.end, usual, rest);
@@ -110,7 +108,7 @@ impl Learner {
 
     fn accept(&mut self, pair: [Id; 2], claim: Claim, usual_gap: f64) {
         let (relation, parts) = (claim.relation(), claim.order(pair));
-        let reach = claim.reach(self.catalog[pair[0]].rest.min(self.catalog[pair[1]].rest));
+        let reach = claim.reach(shorter_rest(pair.map(|id| &self.catalog[id])));
         let is_it =
             |other: &Composite| other.relation == relation && (other.parts == parts || relation == Relation::Swew);
         let known = self.catalog.composites_of(pair).find(|(_, composite)| is_it(composite)).map(|(id, _)| id);

@@ -47,11 +47,6 @@ pub struct Hearing<'a> {
 }
 
 impl Hearing<'_> {
-    /// The shorter typical time off; 0 unless both are sensors.
-    pub fn rest(&self) -> f64 {
-        self.pair[0].rest.min(self.pair[1].rest)
-    }
-
     /// The natural logarithm of the e-value of so many hits since the baseline.
     pub fn evidence(&self, since: &Baseline, thesis: Thesis, hits: u64) -> f64 {
         let (chance, tries) = (self.chance(since, thesis), self.rarer_count(since));

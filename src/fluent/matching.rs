@@ -2,13 +2,10 @@
 
 use super::Learner;
 use super::catalog::{Composite, Id};
-use super::occurrences::Occurrence;
+use super::occurrences::{LOOK_BACK, Occurrence};
 use super::relation::{Relation, Slack};
 use super::track::{Latest, Track};
 use std::collections::HashMap;
-
-/// An ending occurrence is compared with at most this many of any one other fluent.
-pub const LOOK_BACK: usize = 8;
 
 impl Learner {
     /// Records an occurrence that has just ended, and then those of the composites that it completes.
@@ -17,7 +14,6 @@ impl Learner {
         track: &mut Track,
         id: Id,
         mut occurrence: Occurrence,
-
         completed: &mut Vec<(Id, u64)>,
     ) {
         let fluent = &mut self.catalog[id];
@@ -99,9 +95,9 @@ impl Learner {
     ) -> Option<Occurrence> {
         let slack = self.slack_within(composite, usual_gap);
         let last = self.catalog[composite.parts[side]].occurrences.get(number)?;
-        let earlier = self.catalog[composite.parts[1 - side]].occurrences.back_from(partner).take(LOOK_BACK);
+        let earlier =
+            self.catalog[composite.parts[1 - side]].occurrences.back_from(partner, last.span.start - slack.pause);
         let parts = earlier
-            .take_while(|(_, earlier)| earlier.span.end >= last.span.start - slack.pause)
             .map(|earlier| if side == 0 { [(number, last), earlier] } else { [earlier, (number, last)] })
             .find(|[(_, x), (_, y)]| Relation::between(x.span, y.span, slack) == Some(composite.relation))?;
         (!self.is_taken(id, 1 - side, parts[1 - side].0)).then(|| Occurrence::joining(parts, last))

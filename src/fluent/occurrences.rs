@@ -4,6 +4,8 @@ use super::relation::Span;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
+/// An ending occurrence is compared with at most this many of any one other fluent.
+pub const LOOK_BACK: usize = 8;
 /// However old, so many occurrences of each fluent are kept to judge it by.
 const ALWAYS_KEPT: usize = 128;
 
@@ -73,11 +75,13 @@ impl Occurrences {
         (1..=self.count()).rev().zip(self.recent.iter().rev()).filter(|(_, occurrence)| occurrence.is_learned)
     }
 
-    /// The occurrence of this number and those before it on its track, newest first.
+    /// The occurrence of this number and a few before it on its track, newest first, that ended at `horizon` or later.
     #[inline]
-    pub fn back_from(&self, number: u64) -> impl Iterator<Item = (u64, &Occurrence)> {
+    pub fn back_from(&self, number: u64, horizon: f64) -> impl Iterator<Item = (u64, &Occurrence)> {
         let find = |number| self.get(number).map(|occurrence| (number, occurrence));
         std::iter::successors(find(number), move |(_, occurrence)| find(occurrence.previous))
+            .take(LOOK_BACK)
+            .take_while(move |(_, occurrence)| occurrence.span.end >= horizon)
     }
 
     /// Drops those completed before the step.

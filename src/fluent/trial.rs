@@ -1,9 +1,10 @@
 //! The trial of a pair of fluents: how often each relation has been sighted. The first sighting only proposes the pair.
 
-use super::catalog::{Fluent, Id};
+use super::catalog::{Fluent, Id, shorter_rest};
 use super::evidence::{Baseline, Hearing, Thesis};
 use super::relation::{Relation, Slack};
 use super::tables::{Contingency, Edges, Margins};
+use crate::bit_set::members;
 use serde::{Deserialize, Serialize};
 
 /// A relation must take in this share of the rarer part's occurrences.
@@ -107,12 +108,8 @@ impl Claims {
         self.0 == 0
     }
 
-    pub fn iter(mut self) -> impl Iterator<Item = Claim> {
-        std::iter::from_fn(move || {
-            let claim = (self.0 != 0).then(|| Claim(self.0.trailing_zeros() as usize));
-            self.0 &= self.0.wrapping_sub(1);
-            claim
-        })
+    pub fn iter(self) -> impl Iterator<Item = Claim> {
+        members(self.0).map(Claim)
     }
 }
 
@@ -160,7 +157,7 @@ impl Trial {
         let expected = tables.map(|table| table.expected_from_others()).reduce(f64::min).unwrap_or(0.0);
         let by_clock =
             (2.0 * expected / hearing.pair[0].learned.min(hearing.pair[1].learned).max(1) as f64).min(MAX_BY_CLOCK);
-        Thesis { relation, x, pause: claim.pause(hearing.slack, hearing.rest()), by_clock }
+        Thesis { relation, x, pause: claim.pause(hearing.slack, shorter_rest(hearing.pair)), by_clock }
     }
 
     pub fn evidence(&self, claim: Claim, hearing: &Hearing, all: &Margins) -> f64 {

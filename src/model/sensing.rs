@@ -31,12 +31,10 @@ impl Sensing {
 impl Model {
     /// A percept such as `(door+)` on a track where `door` is a sensor says the same as a vector would.
     pub(super) fn as_vector(&self, track: &Name, percept: &Percept) -> Option<Vector> {
-        let name = percept
-            .predicate
-            .strip_suffix(['+', '-'])
-            .filter(|_| percept.args.is_empty() && self.fluents.sensor_count() > 0)?;
+        let (name, is_on) =
+            percept.interval().filter(|_| percept.args.is_empty() && self.fluents.sensor_count() > 0)?;
         self.fluents.sensor_state(Some(self.tracks.get(track)?.sensors()?), name)?;
-        Some(Vector::Values(vec![(name.into(), Some(percept.predicate.ends_with('+')))]))
+        Some(Vector::Values(vec![(name.into(), Some(is_on))]))
     }
 
     pub(super) fn observe_vector(&mut self, name: &Name, time: Option<f64>, vector: &Vector, ranks: usize) -> Outcome {

@@ -45,7 +45,10 @@ impl Arrival {
 impl Vocabulary {
     pub fn intern(&mut self, percept: &Percept, learns: bool) -> Arrival {
         assert!(percept.args.len() <= MAX_ARITY, "a percept has too many arguments");
-        let (stem, sign) = split_sign(&percept.predicate);
+        let (stem, sign) = match percept.interval() {
+            None => (percept.predicate.as_str(), Sign::Point),
+            Some((stem, opens)) => (stem, if opens { Sign::Open } else { Sign::Close }),
+        };
         let tag = percept.args.len() as u8 | if sign == Sign::Point { 0 } else { INTERVAL };
         let (family, is_new) = self.predicates.intern(stem, tag, learns);
         let mut arrival = Arrival { atom: Atom::new(family.with_sign(sign), &[]), new_names: is_new.into() };
@@ -77,14 +80,5 @@ impl Vocabulary {
     pub fn percept(&self, atom: &Atom) -> Percept {
         let args = atom.args.iter().map(|&arg| self.constants.name(arg).clone()).collect();
         Percept { predicate: self.predicate_name(atom.predicate), args }
-    }
-}
-
-/// A lone `+` or `-` is the name of a point.
-fn split_sign(predicate: &str) -> (&str, Sign) {
-    match predicate.as_bytes() {
-        [_, .., b'+'] => (&predicate[..predicate.len() - 1], Sign::Open),
-        [_, .., b'-'] => (&predicate[..predicate.len() - 1], Sign::Close),
-        _ => (predicate, Sign::Point),
     }
 }

@@ -6,6 +6,7 @@ use super::profile::{Profile, Role};
 use super::recency::count_class;
 use super::scene::Scene;
 use super::tallies::POINTERS;
+use crate::bit_set::members;
 use crate::hash::{fold, key, mix};
 use crate::percept::symbol::{Sign, Symbol};
 use smallvec::SmallVec;
@@ -239,12 +240,9 @@ impl<'a> Argument<'a> {
             Flag::Kinship,
             is_object * 16 + kinship((constant, profile), (self.neighbour(), scene.profile(self.neighbour()))),
         );
-        let mut pointers = (0..POINTERS).fold(0u32, |set, n| set | u32::from(self.pointers[n] == constant) << n);
-        while pointers != 0 {
-            let flag = if bound.is_empty() { Flag::SubjectPointer } else { Flag::ObjectPointer };
-            ballot.flag(candidate, flag, pointers.trailing_zeros() as usize);
-            pointers &= pointers - 1;
-        }
+        let pointers = (0..POINTERS).fold(0u32, |set, n| set | u32::from(self.pointers[n] == constant) << n);
+        let flag = if bound.is_empty() { Flag::SubjectPointer } else { Flag::ObjectPointer };
+        members(pointers).for_each(|pointer| ballot.flag(candidate, flag, pointer));
         let last_role = key!(role, profile.roles[0]);
         [
             key!(last_role, rank as u64),

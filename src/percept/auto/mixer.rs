@@ -11,6 +11,7 @@ use super::facts::Facts;
 use super::marginals::Marginals;
 use super::tallies::{Counts, POINTERS, PointerOutcomes, PointerRates, Record};
 use super::weight::{Pace, Weight, Weights};
+use crate::bit_set::members;
 use crate::hash::mix;
 use crate::percept::symbol::Symbol;
 use crate::table::Table;
@@ -116,7 +117,7 @@ impl Mixer {
         let right =
             outcomes.iter().fold(0u128, |set, outcome| set | 1 << choice.find(outcome.foreseeable()).unwrap_or(OTHER));
         let is_right = |candidate: Candidate| right >> (candidate % 128) & 1 == 1;
-        let mass = members(right).map(|candidate| choice.scores[usize::from(candidate)]).sum::<f32>();
+        let mass = members(right).map(|candidate| choice.scores[candidate]).sum::<f32>();
         let is_worth_learning = 1.0 - mass > MIN_ERROR;
         if choice.is_of_sensors {
             self.marginals.get_or_insert_default().learn(choice, is_right);
@@ -140,7 +141,7 @@ impl Mixer {
         if is_worth_learning {
             let gain = 1.0 + SET_GAIN * (outcomes.len().min(5) - 1) as f32;
             let mut errors: PerCandidate<f32> = choice.scores.map(|probability| -gain * probability);
-            members(right).for_each(|candidate| errors[usize::from(candidate)] *= 1.0 - 1.0 / mass);
+            members(right).for_each(|candidate| errors[candidate] *= 1.0 - 1.0 / mass);
             self.learn_weights(choice, &errors);
         }
     }
@@ -177,15 +178,6 @@ impl Mixer {
             }
         }
     }
-}
-
-/// The candidates in a set that has a bit for each.
-fn members(mut set: u128) -> impl Iterator<Item = Candidate> {
-    std::iter::from_fn(move || {
-        let candidate = (set != 0).then(|| set.trailing_zeros() as Candidate);
-        set &= set.wrapping_sub(1);
-        candidate
-    })
 }
 
 /// A choice while its evidence is gathered. Sources are numbered in the order that they speak, which must not vary.

@@ -1,6 +1,7 @@
 //! The statistics kept for one context. Each turns into four features of a candidate.
 
 use super::weight::{TINY, Weight, rough_log2};
+use crate::bit_set::members;
 use crate::percept::symbol::Symbol;
 use serde::{Deserialize, Serialize};
 use wide::f32x4;
@@ -72,12 +73,10 @@ impl Counts {
     #[inline]
     pub fn speak(&self, mut hear: impl FnMut(Symbol, f32x4)) -> usize {
         let least = (self.total * MIN_SHARE * f32::from(ONE)) as u16;
-        let mut ways = (0..WAYS).fold(0u32, |mask, way| mask | u32::from(self.slow[way] > least) << way);
+        let ways = (0..WAYS).fold(0u32, |mask, way| mask | u32::from(self.slow[way] > least) << way);
         let level = trust(self.total) * 2 + usize::from(ways & ways.wrapping_sub(1) == 0);
         let scale = f32x4::from([1.0 / ((self.total + 0.15) * f32::from(ONE)), 0.25, 1.5 / FULL, 0.5]);
-        while ways != 0 {
-            let way = ways.trailing_zeros() as usize % WAYS;
-            ways &= ways - 1;
+        for way in members(ways) {
             let slow = f32::from(self.slow[way]);
             let log = rough_log2(1.0 + slow * (4.8 / f32::from(ONE)));
             hear(self.symbols[way], f32x4::from([slow, log, self.fast[way].into(), 1.0]) * scale);
