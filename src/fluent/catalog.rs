@@ -98,13 +98,22 @@ impl Catalog {
         self.composites_among(self[x].users.iter().copied()).filter(move |(_, composite)| composite.parts.contains(&y))
     }
 
-    pub fn add_composite(&mut self, mut composite: Composite) -> Id {
-        if composite.relation == Relation::Swew {
-            composite.parts.sort_by_key(|&part| self[part].expression());
+    /// The parts of a composite in the order that they are written in, and its expression.
+    pub fn spell(&self, relation: Relation, parts: [Id; 2]) -> ([Id; 2], Name) {
+        let mut parts = parts.map(|part| (self[part].expression(), part));
+        if relation == Relation::Swew {
+            parts.sort();
         }
+        let [(x, x_id), (y, y_id)] = parts;
+        ([x_id, y_id], compact_str::format_compact!("({relation} {x} {y})"))
+    }
+
+    pub fn add_composite(&mut self, mut composite: Composite) -> Id {
+        let name;
+        (composite.parts, name) = self.spell(composite.relation, composite.parts);
         let (parts, [x, y]) = (composite.parts, composite.parts.map(|part| &self[part]));
         let id = self.add(Fluent {
-            name: compact_str::format_compact!("({} {} {})", composite.relation, x.expression(), y.expression()),
+            name,
             sensors: x.sensors.iter().chain(&y.sensors).copied().collect(),
             depth: x.depth.max(y.depth) + 1,
             tolerance: x.tolerance.min(y.tolerance),

@@ -63,11 +63,11 @@ impl Learner {
                 .filter(|&claim| trial.hits(claim) > 0)
                 .map(|claim| (trial.evidence(claim, &hearing, &self.margins), claim));
             let (evidence, claim) = seen.min_by(|a, b| b.0.total_cmp(&a.0))?;
-            let [x, y] = claim.order(trial.pair).map(|part| self.catalog[part].expression());
+            let (_, expression) = self.catalog.spell(claim.relation(), claim.order(trial.pair));
             let (count, rarer) = (u64::from(trial.hits(claim)), hearing.rarer_count(&trial.baseline));
             let share = count as f64 / rarer.max(count) as f64;
             let chance = hearing.chance(&trial.baseline, trial.thesis(claim, &hearing, &self.margins));
-            Some(Candidate { expression: format!("({} {x} {y})", claim.relation()), count, share, chance, evidence })
+            Some(Candidate { expression: expression.into(), count, share, chance, evidence })
         };
         let mut candidates: Vec<_> = self.trials.values().filter(is_current).filter_map(best_claim).collect();
         candidates.sort_by(|a, b| b.evidence.total_cmp(&a.evidence).then_with(|| a.expression.cmp(&b.expression)));

@@ -56,6 +56,12 @@ fn each_of_the_six_relations_is_found_and_nothing_else() {
 }
 
 #[test]
+fn a_candidate_is_spelled_as_it_would_be_listed() {
+    let model = learn(rounds(3, &[("y", 10, 40), ("x", 10, 40)]));
+    assert_eq!(model.fluents().candidates(1)[0].expression, "(SWEW x y)");
+}
+
+#[test]
 fn a_set_tolerance_and_memory_decide_what_is_related() {
     let found = |settings, y| listed(&learn_with(json!({"vectors": settings}), rounds(60, &[("x", 10, 40), y])));
     assert_eq!(found(json!({"tolerance": 0}), ("y", 11, 39)), ["(SAEB x y)"]);
