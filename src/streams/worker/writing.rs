@@ -10,6 +10,8 @@ use crate::streams::{StreamError, blocking, lesson};
 
 /// Learning more observations than this would hold up the other tasks of an async thread.
 const INLINE_OBSERVATIONS: usize = 128;
+/// A larger observation, such as a vector of many sensors, costs as much as several.
+const OBSERVATION_BYTES: usize = 64;
 /// Ranking for a reply or a push may cost as much as learning so many.
 const RANKING_COST: usize = 8;
 /// How often a write is tried against a log that others keep moving.
@@ -74,7 +76,8 @@ impl Worker {
     fn learn(&mut self, group: Vec<Pending>) {
         let Self { life: Life::Live(live), subscribers, shared, .. } = self else { return };
         let cost = |write: &Write| {
-            write.observations.len() * if write.each || subscribers.len() > 0 { RANKING_COST } else { 1 }
+            write.observations.len().max(write.payload.len() / OBSERVATION_BYTES)
+                * if write.each || subscribers.len() > 0 { RANKING_COST } else { 1 }
         };
         let observations: usize = group.iter().map(|(write, _)| cost(write)).sum();
         let seq_before = live.state.seq;
