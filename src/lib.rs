@@ -26,6 +26,7 @@ mod metrics;
 pub mod model;
 pub mod observation;
 pub mod percept;
+pub mod projection;
 pub mod server;
 pub mod store;
 pub mod streams;

@@ -1,6 +1,7 @@
 //! What a stream is told. Input decodes into these types, the log keeps them and the learners read them.
 
 use compact_str::{CompactString, format_compact};
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// The name of a track, predicate, constant or sensor.
@@ -10,10 +11,16 @@ pub type Name = CompactString;
 pub const MAX_ARITY: usize = 32;
 /// The most sensors that one vector may name.
 pub const MAX_SENSORS: usize = 20_000;
+/// The most features and controls that a stream's frames may name between them.
+pub const MAX_FEATURES: usize = 1_000;
+/// The largest size of a number in a frame.
+pub const MAX_NUMBER: f64 = 1e30;
+/// The goal of a reward that names none.
+pub const UNNAMED_GOAL: &str = "reward";
 /// The longest name, in bytes.
 pub const MAX_NAME_BYTES: usize = 8_192;
 
-/// One record of a write: a percept or a vector, the end of a track, or both.
+/// One record of a write: a percept, vector or frame, the end of a track, or both.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
     /// Seconds. Left out, it is the track's last time plus 1.
@@ -33,6 +40,35 @@ pub enum Content {
     Percept(Percept),
     /// The state of on/off sensors.
     Vector(Vector),
+    /// Named numbers and categories.
+    Frame(Box<Frame>),
+}
+
+/// Named numbers and categories at one step. A reading of none is missing.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Frame {
+    /// The features.
+    pub values: Readings,
+    /// These act from this frame on, each until it is given again.
+    pub controls: Readings,
+    /// What arriving here earned, by goal.
+    pub rewards: Vec<(Name, f64)>,
+}
+
+/// Features or controls, by name.
+pub type Readings = Vec<(Name, Option<Reading>)>;
+
+/// The value of a feature or control, in the type that it was written in. The log holds it, so it may only be added to.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Reading {
+    /// A number with a point or an exponent.
+    Real(f64),
+    /// A number with neither.
+    Whole(i64),
+    /// True or false.
+    Flag(bool),
+    /// A category, or a number in quotes.
+    Text(Name),
 }
 
 /// The state of named on/off sensors, which holds until the track's next vector. A state of none is unknown.
@@ -92,6 +128,45 @@ impl Vector {
     }
 }
 
+impl Reading {
+    /// The number that it is or spells. Text such as `007` is a code and no number.
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Real(number) => Some(*number),
+            Self::Whole(number) => Some(*number as f64),
+            Self::Flag(_) => None,
+            Self::Text(text) if matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]) => None,
+            Self::Text(text) => text.trim().parse().ok().filter(|number: &f64| number.abs() <= MAX_NUMBER),
+        }
+    }
+}
+
+/// As JSON has it, but cut short if it is long.
+impl fmt::Display for Reading {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Real(number) => serde_json::Value::from(*number).fmt(out),
+            Self::Whole(number) => number.fmt(out),
+            Self::Flag(flag) => flag.fmt(out),
+            Self::Text(text) => serde_json::Value::from(String::from_iter(text.chars().take(100))).fmt(out),
+        }
+    }
+}
+
+impl Frame {
+    /// A frame of these numbers alone.
+    pub fn of<'a>(numbers: impl IntoIterator<Item = (&'a str, f64)>) -> Self {
+        let values = numbers.into_iter().map(|(name, number)| (name.into(), Some(Reading::Real(number))));
+        Self { values: values.collect(), ..Self::default() }
+    }
+
+    /// What it gives that is not missing, and whether among the controls.
+    pub fn readings(&self) -> impl Iterator<Item = (&Name, &Reading, bool)> {
+        let all = self.values.iter().map(|value| (value, false)).chain(self.controls.iter().map(|value| (value, true)));
+        all.filter_map(|((name, reading), is_control)| Some((name, reading.as_ref()?, is_control)))
+    }
+}
+
 impl Observation {
     /// Its percept, if that is what it holds.
     pub fn percept(&self) -> Option<&Percept> {
@@ -111,6 +186,12 @@ impl From<Percept> for Observation {
 impl From<Vector> for Observation {
     fn from(vector: Vector) -> Self {
         Self { content: Some(Content::Vector(vector)), ..Self::default() }
+    }
+}
+
+impl From<Frame> for Observation {
+    fn from(frame: Frame) -> Self {
+        Self { content: Some(Content::Frame(frame.into())), ..Self::default() }
     }
 }
 

@@ -18,6 +18,7 @@ impl Learner {
         for &(_, id) in sensors.iter().take(self.catalog.sensor_count() - if learns { limit * 2 / 3 } else { limit }) {
             self.catalog.remove(id, &mut removed);
         }
+        self.chronicle.retain(|sensor| self.catalog[sensor].serial > 0);
         for track in tracks {
             track.board.retain(|sensor| self.catalog[sensor].serial > 0);
             track.spells.retain(|&sensor, _| self.catalog[sensor].serial > 0);

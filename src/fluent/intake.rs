@@ -36,6 +36,7 @@ impl Learner {
     /// Learns from the shifts of one vector, and adds to the findings.
     pub fn observe(&mut self, track: &mut Track, shifts: &[Shift], intake: Intake, findings: &mut Findings) {
         self.keep_time(track, shifts.iter().filter(|shift| shift.is_change()).count(), intake);
+        self.chronicle.note(&mut track.bookmark, shifts, intake.pause.as_secs_f64().min(MAX_PAUSE), intake.learns);
         let mut closings = Vec::new();
         for shift in shifts {
             let spell = track

@@ -5,6 +5,7 @@
 
 mod boundaries;
 mod catalog;
+mod chronicle;
 mod discovery;
 mod episodes;
 mod evidence;
@@ -23,6 +24,7 @@ mod track;
 mod trial;
 mod under_way;
 
+pub use chronicle::Prospect;
 pub use episodes::{Episode, Tiling, UnknownFluent};
 pub use intake::Intake;
 pub use report::{Candidate, Description};
@@ -35,6 +37,7 @@ pub use under_way::UnderWay;
 use crate::observation::Name;
 use crate::table::Table;
 use catalog::{Catalog, Id};
+use chronicle::Chronicle;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use tables::Margins;
@@ -51,6 +54,7 @@ pub struct Learner {
     proposals: u64,
     margins: Margins,
     exposure: Exposure,
+    chronicle: Chronicle,
     /// A short time between changes and the usual one, on the track that changed last.
     grain: f64,
     usual_gap: f64,
@@ -99,6 +103,7 @@ impl Learner {
             proposals: 0,
             margins: Margins::default(),
             exposure: Exposure::default(),
+            chronicle: Chronicle::default(),
             grain: 0.0,
             usual_gap: 0.0,
             next_review: 0,

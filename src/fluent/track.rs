@@ -1,6 +1,7 @@
 //! What the fluent learner remembers of one track.
 
 use super::catalog::{Catalog, Id};
+use super::chronicle::Bookmark;
 use super::relation::Span;
 use super::switchboard::Switchboard;
 use super::tempo::Pace;
@@ -48,6 +49,7 @@ pub struct Track {
     /// In order of ending.
     pub(super) latest: Vec<Latest>,
     pub(super) pace: Pace,
+    pub(super) bookmark: Bookmark,
 }
 
 impl Track {

@@ -1,25 +1,31 @@
 //! Records as JSON: any run of objects and arrays of objects.
 
-use super::vectors::{Bits, On, Values};
+use super::frames::{self, Rewards, Values};
+use super::vectors::{self, Bits, On};
 use super::{InputError, MAX_RECORDS, checked_name, checked_predicate, line_at, push_argument, time};
 use crate::observation::{Content, End, Name, Observation, Percept, Vector};
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
+use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
 use serde_json::value::RawValue;
 use serde_path_to_error::Segment;
 use std::fmt;
 
-const NO_PREDICATE: &str = "missing; a percept needs it, and a vector needs `on`, `values` or `bits`";
+const NO_PREDICATE: &str = "missing; a percept needs it, a vector needs `on`, `values` or `bits`, and a frame `values`";
+/// Parts the field at fault from the reason, in an error that is found once the whole record has been read.
+const FIELD_END: char = '\0';
 const UNKNOWN_FIELD: &str = "unknown field; a record has `time`, `track` and `end`, with `predicate` and `args` \
-                             for a percept, or `on`, `values` or `bits` for a vector";
-const TWO_KINDS: &str = "a record may have only one of `predicate` with its `args`, `on`, `values` and `bits`";
+                             for a percept; `on`, `values` or `bits` for a vector; or `values`, `controls` and \
+                             `reward` for a frame";
+const TWO_KINDS: &str = "a record may have only one of `predicate` with its `args`, `on`, `bits`, and \
+                         `values` with its `controls` and `reward`";
 
-pub fn read(text: &str) -> Result<Vec<Observation>, InputError> {
+/// With `FRAMES`, a record of `values` alone is a frame and not a vector.
+pub fn read<const FRAMES: bool>(text: &str) -> Result<Vec<Observation>, InputError> {
     let mut observations = Vec::new();
     let mut values = serde_json::Deserializer::from_str(text).into_iter();
     while let Some(value) = values.next() {
-        match value.map_err(|_| diagnose(text, values.byte_offset()))? {
-            Records::One(observation) => observations.push(observation),
+        match value.map_err(|_| diagnose::<Records<FRAMES>>(text, values.byte_offset()))? {
+            Records::<FRAMES>::One(observation) => observations.push(observation),
             Records::Many(many) => observations.extend(many),
             Records::TooMany => return Err(InputError::TooMany),
         }
@@ -30,10 +36,15 @@ pub fn read(text: &str) -> Result<Vec<Observation>, InputError> {
     Ok(observations)
 }
 
+/// Reads one JSON value of any type, with errors like those of records.
+pub fn document<T: DeserializeOwned>(text: &str) -> Result<T, InputError> {
+    serde_json::from_str(text).map_err(|_| diagnose::<T>(text, 0))
+}
+
 /// Reads the value at `offset` again, slowly, to learn which field is at fault.
-fn diagnose(text: &str, offset: usize) -> InputError {
+fn diagnose<T: DeserializeOwned>(text: &str, offset: usize) -> InputError {
     let mut deserializer = serde_json::Deserializer::from_str(&text[offset..]);
-    let Err(error) = serde_path_to_error::deserialize::<_, Records>(&mut deserializer) else {
+    let Err(error) = serde_path_to_error::deserialize::<_, T>(&mut deserializer) else {
         return InputError::at(text, offset, None, "this is not valid JSON");
     };
     let cause = error.inner();
@@ -49,14 +60,21 @@ fn diagnose(text: &str, offset: usize) -> InputError {
                 _ => String::new(),
             },
         );
-    let field =
-        path.collect::<String>().strip_prefix('.').or((message == NO_PREDICATE).then_some("predicate")).map(brief);
+    let (named, message) =
+        message.rsplit_once(FIELD_END).map_or((None, message), |(field, reason)| (Some(field), reason));
+    let path = path.chain(named.map(|named| format!(".{named}"))).collect::<String>();
+    let field = path.strip_prefix('.').map(brief);
     // Its own list of the fields would have each in three spellings.
-    let message = if message.starts_with("unknown field") { UNKNOWN_FIELD } else { message };
+    let message =
+        if message.starts_with("unknown field") && message.contains("`TIME`") { UNKNOWN_FIELD } else { message };
     let reason = if cause.is_data() { brief(message) } else { format!("this is not valid JSON: {message}") };
     // What is cut short is found wanting only after the last line break.
     let line = (line_at(text, offset) + cause.line().saturating_sub(1)).min(line_at(text, text.trim_end().len()));
     InputError::Invalid { line, field, reason }
+}
+
+pub fn in_field<E: de::Error>(field: &str, reason: impl fmt::Display) -> E {
+    E::custom(format!("{field}{FIELD_END}{reason}"))
 }
 
 /// Messages quote the input, which may be huge.
@@ -64,13 +82,14 @@ fn brief(text: &str) -> String {
     text.chars().take(300).collect()
 }
 
-enum Records {
+enum Records<const FRAMES: bool> {
     One(Observation),
     Many(Vec<Observation>),
     TooMany,
 }
 
-struct Record(Observation);
+pub struct Record<const FRAMES: bool>(pub Observation);
+pub type FrameRecord = Record<true>;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -91,6 +110,10 @@ struct Fields {
     values: Option<Values>,
     #[serde(alias = "Bits", alias = "BITS")]
     bits: Option<Bits>,
+    #[serde(alias = "Controls", alias = "CONTROLS")]
+    controls: Option<Values>,
+    #[serde(alias = "Reward", alias = "REWARD")]
+    reward: Option<Rewards>,
 }
 
 /// A string, or a number or truth value read as it is written.
@@ -102,12 +125,12 @@ struct Ending(Option<End>);
 
 /// Implements `Deserialize` through a visitor with these methods, which expects what the text says.
 macro_rules! deserialize_with_visitor {
-    ($type:ty, $expecting:literal, $($method:item)*) => {
-        impl<'de> Deserialize<'de> for $type {
+    ($type:ident $(<$flag:ident>)?, $expecting:literal, $($method:item)*) => {
+        impl<'de $(, const $flag: bool)?> Deserialize<'de> for $type $(<$flag>)? {
             fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                struct Reader;
-                impl<'de> Visitor<'de> for Reader {
-                    type Value = $type;
+                struct Reader $(<const $flag: bool>)?;
+                impl<'de $(, const $flag: bool)?> Visitor<'de> for Reader $(<$flag>)? {
+                    type Value = $type $(<$flag>)?;
                     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
                         out.write_str($expecting)
                     }
@@ -121,13 +144,13 @@ macro_rules! deserialize_with_visitor {
 pub(super) use deserialize_with_visitor;
 
 deserialize_with_visitor! {
-    Records, "an object or an array of objects",
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Records, A::Error> {
-        observation(map).map(Records::One)
+    Records<FRAMES>, "an object or an array of objects",
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        observation(map, FRAMES).map(Records::One)
     }
-    fn visit_seq<A: SeqAccess<'de>>(self, mut records: A) -> Result<Records, A::Error> {
+    fn visit_seq<A: SeqAccess<'de>>(self, mut records: A) -> Result<Self::Value, A::Error> {
         let mut many = Vec::new();
-        while let Some(Record(observation)) = records.next_element()? {
+        while let Some(Record::<FRAMES>(observation)) = records.next_element()? {
             if many.len() == MAX_RECORDS {
                 return de::IgnoredAny.visit_seq(records).map(|_| Records::TooMany);
             }
@@ -138,9 +161,9 @@ deserialize_with_visitor! {
 }
 
 deserialize_with_visitor! {
-    Record, r#"an object such as {"predicate": "loc+", "args": ["Ed", "road"]} or {"bits": [0, 1]}"#,
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Record, A::Error> {
-        observation(map).map(Record)
+    Record<FRAMES>, r#"an object such as {"predicate": "loc+", "args": ["Ed", "road"]} or {"bits": [0, 1]}"#,
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+        observation(map, FRAMES).map(Record)
     }
 }
 
@@ -205,16 +228,26 @@ impl<'de> Deserialize<'de> for Predicate {
     }
 }
 
-fn observation<'de, A: MapAccess<'de>>(map: A) -> Result<Observation, A::Error> {
-    let Fields { time, track, predicate, args, end, on, values, bits } =
+fn observation<'de, A: MapAccess<'de>>(map: A, expects_frames: bool) -> Result<Observation, A::Error> {
+    let Fields { time, track, predicate, args, end, on, values, bits, controls, reward } =
         Fields::deserialize(MapAccessDeserializer::new(map))?;
     let (args, end) = (args.map(|args| args.0).unwrap_or_default(), end.and_then(|end| end.0));
+    let is_steered = controls.is_some() || reward.is_some();
+    let is_frame = is_steered || expects_frames && (values.is_some() || time.is_some() && end.is_none());
     let content = match (predicate, on, values, bits) {
+        (None, None, values, None) if is_frame && args.is_empty() => {
+            Some(Content::Frame(frames::frame(values, controls, reward)?.into()))
+        }
+        _ if is_steered => return Err(de::Error::custom(TWO_KINDS)),
         (Some(Predicate(predicate)), None, None, None) => Some(Content::Percept(Percept { predicate, args })),
-        (None, None, None, None) if end.is_none() || !args.is_empty() => return Err(de::Error::custom(NO_PREDICATE)),
+        (None, None, None, None) if end.is_none() || !args.is_empty() => {
+            return Err(in_field(if expects_frames { "values" } else { "predicate" }, NO_PREDICATE));
+        }
         (None, None, None, None) => None,
         (None, Some(On(names)), None, None) if args.is_empty() => Some(Content::Vector(Vector::On(names))),
-        (None, None, Some(Values(values)), None) if args.is_empty() => Some(Content::Vector(Vector::Values(values))),
+        (None, None, Some(Values(values)), None) if args.is_empty() => {
+            Some(Content::Vector(Vector::Values(vectors::states(values)?)))
+        }
         (None, None, None, Some(Bits(bits))) if args.is_empty() => Some(Content::Vector(Vector::Bits(bits))),
         _ => return Err(de::Error::custom(TWO_KINDS)),
     };

@@ -1,10 +1,13 @@
 //! Bytes to observations: JSON, JSON Lines and atom text.
 
 mod atoms;
+mod frames;
 mod json;
 mod time;
 mod vectors;
 
+pub(crate) use frames::{Value, Values};
+pub(crate) use json::{FrameRecord, Text, document};
 pub use time::seconds;
 
 use crate::observation::{MAX_ARITY, MAX_NAME_BYTES, Name, Observation};
@@ -12,6 +15,9 @@ use std::borrow::Cow;
 
 /// The most records in one request.
 pub const MAX_RECORDS: usize = 1_000_000;
+
+/// [`records`] or [`frames`].
+pub type Reader = fn(&str) -> Result<Vec<Observation>, InputError>;
 
 /// Why input was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,12 +56,22 @@ pub fn text(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
     }
 }
 
-/// Reads percepts and vectors as one JSON object, an array, JSON Lines, or atoms such as `(loc+ Ed road)`.
+/// Reads one JSON object, an array, JSON Lines, or atoms such as `(loc+ Ed road)`. A record with `values` is a vector,
+/// unless it has `controls` or a `reward`.
 pub fn records(text: &str) -> Result<Vec<Observation>, InputError> {
+    read::<false>(text)
+}
+
+/// Like [`records`], but every record with `values` is a frame.
+pub fn frames(text: &str) -> Result<Vec<Observation>, InputError> {
+    read::<true>(text)
+}
+
+fn read<const FRAMES: bool>(text: &str) -> Result<Vec<Observation>, InputError> {
     let start = text.trim_start();
     let observations = match start.chars().next() {
         None => Vec::new(),
-        Some('{' | '[') => json::read(text)?,
+        Some('{' | '[') => json::read::<FRAMES>(text)?,
         Some('(') => atoms::read(text)?,
         Some(_) => {
             let reason = "expected JSON, which begins with `{` or `[`, or an atom such as (loc+ Ed road)";

@@ -1,12 +1,11 @@
 //! The three forms of a vector in JSON.
 
-use super::json::{Text, deserialize_with_visitor};
-use crate::observation::{MAX_SENSORS, Name};
-use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
+use super::json::{Text, deserialize_with_visitor, in_field};
+use crate::observation::{MAX_SENSORS, Name, Reading, Readings};
+use serde::de::{self, Deserialize, Deserializer, IntoDeserializer, SeqAccess, Unexpected, Visitor};
 use std::fmt;
 
 pub struct On(pub Vec<Name>);
-pub struct Values(pub Vec<(Name, Option<bool>)>);
 pub struct Bits(pub Vec<Option<bool>>);
 struct State(Option<bool>);
 
@@ -19,17 +18,6 @@ deserialize_with_visitor! {
             return Err(de::Error::custom("these look like states; `on` takes names, and `bits` takes states"));
         }
         Ok(On(names))
-    }
-}
-
-deserialize_with_visitor! {
-    Values, r#"an object such as {"touch": true, "push": 0}"#,
-    fn visit_map<A: MapAccess<'de>>(self, mut values: A) -> Result<Values, A::Error> {
-        let checked = |(name, State(state)): (Name, _)| {
-            let name = super::checked_name(&name).map_err(de::Error::custom)?;
-            Ok((sensor(name)?, state))
-        };
-        collect(|| values.next_entry()?.map(checked).transpose()).map(Values)
     }
 }
 
@@ -66,11 +54,30 @@ deserialize_with_visitor! {
     }
 }
 
-fn collect<T, E: de::Error>(mut next: impl FnMut() -> Result<Option<T>, E>) -> Result<Vec<T>, E> {
+/// Reads values as the states of sensors.
+pub fn states<E: de::Error>(values: Readings) -> Result<Vec<(Name, Option<bool>)>, E> {
+    let state = |(name, reading): (Name, Option<Reading>)| {
+        let state: Result<State, de::value::Error> = match &reading {
+            None => Ok(State(None)),
+            Some(Reading::Flag(is_on)) => Ok(State(Some(*is_on))),
+            Some(Reading::Whole(bit @ 0..)) => State::deserialize(bit.unsigned_abs().into_deserializer()),
+            Some(Reading::Whole(bit)) => State::deserialize(bit.into_deserializer()),
+            Some(Reading::Real(bit)) => State::deserialize(bit.into_deserializer()),
+            Some(Reading::Text(text)) => State::deserialize(text.as_str().into_deserializer()),
+        };
+        let state = state.map_err(|error| {
+            in_field(&format!("values.{name}"), format!("{error}; numbers and categories go to /frames"))
+        })?;
+        Ok((name, state.0))
+    };
+    values.into_iter().map(state).collect()
+}
+
+pub fn collect<T, E: de::Error>(mut next: impl FnMut() -> Result<Option<T>, E>) -> Result<Vec<T>, E> {
     let mut items = Vec::new();
     while let Some(item) = next()? {
         if items.len() == MAX_SENSORS {
-            return Err(E::custom(format!("a vector may have at most {MAX_SENSORS} sensors")));
+            return Err(E::custom(format!("a record may have at most {MAX_SENSORS} sensors")));
         }
         items.push(item);
     }

@@ -2,29 +2,35 @@
 
 mod accuracy;
 mod clock;
+mod framing;
+mod projecting;
 mod sensing;
 mod settings;
 mod tracks;
 
 pub use accuracy::Accuracy;
 pub use clock::{Clock, Tick};
+pub use projecting::Course;
 pub use settings::{Settings, SettingsError};
 pub use tracks::Tracks;
 
 use crate::fluent::{self, Findings, Tiling, UnderWay, UnknownFluent};
 use crate::observation::{Content, End, Name, Observation, Percept};
 use crate::percept::{self, Intake, Outlook, Score, Situation};
+use crate::projection;
+use framing::Framing;
 use sensing::Sensing;
 use serde::{Deserialize, Serialize};
 
 /// Raise it whenever a model would be saved differently or would learn differently: older snapshots are then rebuilt.
-pub const REVISION: u32 = 2;
+pub const REVISION: u32 = 3;
 
 /// Everything that a stream has learned: a deterministic function of its settings and observations.
 #[derive(Serialize, Deserialize)]
 pub struct Model {
     percepts: percept::Learner,
     fluents: fluent::Learner,
+    frames: projection::Learner,
     tracks: Tracks<LiveTrack>,
     frozen: bool,
     seq: u64,
@@ -39,7 +45,10 @@ struct LiveTrack {
     seq: u64,
     count: u64,
     track: percept::Track,
+    /// Whether it has had a percept or a vector.
+    has_events: bool,
     sensing: Option<Box<Sensing>>,
+    framing: Option<Box<Framing>>,
 }
 
 /// What came of one observation.
@@ -69,7 +78,7 @@ pub struct TrackInfo {
 }
 
 /// How many things of each kind a model remembers, or has forgotten.
-pub type Census = smallvec::SmallVec<[(&'static str, usize); 9]>;
+pub type Census = smallvec::SmallVec<[(&'static str, usize); 11]>;
 
 impl Model {
     /// A model that knows nothing. Settings other than the defaults should come from [`Settings::merged`].
@@ -77,6 +86,7 @@ impl Model {
         Self {
             percepts: percept::Learner::new(settings.percepts.clone()),
             fluents: fluent::Learner::new(settings.vectors.clone()),
+            frames: projection::Learner::new(settings.frames.clone()),
             tracks: Tracks::new(settings.percepts.limits.tracks),
             frozen: settings.frozen,
             seq: 0,
@@ -93,7 +103,9 @@ impl Model {
 
     /// Whether it was made with those of the settings that apply to all history. If not, it must be learned anew.
     pub fn fits(&self, settings: &Settings) -> bool {
-        *self.percepts.settings() == settings.percepts && self.fluents.settings().learns_like(&settings.vectors)
+        *self.percepts.settings() == settings.percepts
+            && self.fluents.settings().learns_like(&settings.vectors)
+            && *self.frames.settings() == settings.frames
     }
 
     /// Scores an observation, looking for it among at least `ranks` predictions, and learns from it.
@@ -111,6 +123,7 @@ impl Model {
                     None => self.observe_percept(track, time, percept, ranks),
                 },
                 Content::Vector(vector) => self.observe_vector(track, time, vector, ranks),
+                Content::Frame(frame) => self.observe_frame(track, time, frame, ranks),
             };
             if let Some(score) = &outcome.score {
                 self.accuracy.add(score);
@@ -119,18 +132,25 @@ impl Model {
         }
         if let Some(end) = observation.end
             && let Some(live) = self.tracks.remove(&observation.track)
-            && end == End::Finished
             && !self.frozen
         {
-            self.percepts.finish(&live.track);
+            // A track of frames alone has nothing to teach of how percepts end.
+            if end == End::Finished && (live.framing.is_none() || live.has_events) {
+                self.percepts.finish(&live.track);
+            }
+            if let Some(framing) = live.framing {
+                self.frames.finish(framing.track, &observation.track, self.seq, end);
+            }
         }
         outcome
     }
 
     fn observe_percept(&mut self, track: &Name, time: Option<f64>, percept: &Percept, ranks: usize) -> Outcome {
         let live = self.tracks.enter(track);
-        (live.seq, live.count) = (self.seq, live.count + 1);
-        let Tick { time, pause, is_backward } = live.clock.tick(time);
+        let Tick { time, pause, is_backward } = live.tick(self.seq, time);
+        live.has_events = true;
+        let pause =
+            live.framing.as_mut().map_or(pause, |framing| pause.saturating_add(std::mem::take(&mut framing.unseen)));
         let pause = live.sensing.as_mut().map_or(pause, |sensing| sensing.pause_until(time));
         let score = self.percepts.observe(&mut live.track, percept, Intake { pause, ranks, learns: !self.frozen });
         Outcome { score: Some(score), is_backward, findings: Findings::default() }
@@ -150,6 +170,11 @@ impl Model {
     /// What has been learned from vectors.
     pub fn fluents(&self) -> &fluent::Learner {
         &self.fluents
+    }
+
+    /// What has been learned from frames.
+    pub fn frames(&self) -> &projection::Learner {
+        &self.frames
     }
 
     /// The listed fluents that are under way on a track; none if it has had no vector.
@@ -195,6 +220,7 @@ impl Model {
             .sizes()
             .into_iter()
             .chain(self.fluents.sizes())
+            .chain([("features", self.frames.feature_count()), ("cases", self.frames.census().0)])
             .chain([("tracks", self.tracks.iter().len())])
             .collect()
     }
@@ -205,12 +231,22 @@ impl Model {
             .forgotten()
             .into_iter()
             .chain(self.fluents.forgotten())
-            .chain([("tracks", self.tracks.forgotten())])
+            .chain([("cases", self.frames.census().1), ("tracks", self.tracks.forgotten())])
             .collect()
     }
 }
 
 impl LiveTrack {
+    /// Counts in observation `seq`.
+    fn tick(&mut self, seq: u64, time: Option<f64>) -> Tick {
+        (self.seq, self.count) = (seq, self.count + 1);
+        self.clock.tick(time)
+    }
+
+    fn frames(&self) -> Option<&projection::Track> {
+        self.framing.as_ref().map(|framing| &framing.track)
+    }
+
     fn sensors(&self) -> Option<&fluent::Track> {
         self.sensing.as_ref().map(|sensing| &sensing.track)
     }

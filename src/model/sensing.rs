@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// What a track has once it has had a vector.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Sensing {
     pub track: fluent::Track,
     /// Ticks only when something happens, so that the vectors that change nothing make no difference, not even by
@@ -17,9 +17,18 @@ pub struct Sensing {
     clock: Clock,
     /// The time that percepts have let pass since the last shifts.
     unseen: Duration,
+    /// Before each of the last few vectors.
+    pauses: [f32; 7],
 }
 
 impl Sensing {
+    /// The usual seconds between its vectors.
+    pub fn pace(&self) -> f64 {
+        let mut pauses = Vec::from_iter(self.pauses.into_iter().filter(|&pause| pause > 0.0));
+        pauses.sort_unstable_by(f32::total_cmp);
+        pauses.get(pauses.len().saturating_sub(1) / 2).map_or(1.0, |&pause| pause.into())
+    }
+
     /// The time since the track's last percept or shifts, for a percept.
     pub fn pause_until(&mut self, time: f64) -> Duration {
         let pause = self.clock.tick(Some(time)).pause;
@@ -41,12 +50,13 @@ impl Model {
         let sensings = self.tracks.values_mut().filter_map(|live| live.sensing.as_deref_mut());
         let mut findings = self.fluents.make_room(sensings.map(|sensing| &mut sensing.track), !self.frozen);
 
-        let LiveTrack { clock, seq, count, track, sensing } = self.tracks.enter(name);
-        (*seq, *count) = (self.seq, *count + 1);
-        let sensing = sensing.get_or_insert_with(|| {
-            Box::new(Sensing { track: Default::default(), clock: *clock, unseen: Duration::ZERO })
-        });
-        let tick = clock.tick(time);
+        let live = self.tracks.enter(name);
+        let (clock, tick) = (live.clock, live.tick(self.seq, time));
+        live.has_events = true;
+        let LiveTrack { track, sensing, .. } = live;
+        let sensing = sensing.get_or_insert_with(|| Box::new(Sensing { clock, ..Sensing::default() }));
+        sensing.pauses.rotate_left(1);
+        sensing.pauses[0] = tick.pause.as_secs_f32();
         let shifts = self.fluents.read(&mut sensing.track, vector, tick.time);
         let mut score = None;
         if !shifts.is_empty() || sensing.clock.time().is_none() {

@@ -3,6 +3,7 @@
 use crate::fluent::VectorSettings;
 use crate::observation::MAX_SENSORS;
 use crate::percept::PerceptSettings;
+use crate::projection::FrameSettings;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -15,6 +16,8 @@ pub struct Settings {
     pub percepts: PerceptSettings,
     /// How vectors are read and learned.
     pub vectors: VectorSettings,
+    /// How frames are read and learned.
+    pub frames: FrameSettings,
     /// Follow tracks and predict, but learn nothing from what arrives meanwhile.
     pub frozen: bool,
 }
@@ -51,9 +54,13 @@ impl Settings {
         }
         // The most names must leave room in a symbol's slot; the fewest must hold the widest atom.
         let mut limits = (self.percepts.limits.bounds().into_iter().map(|limit| ("percepts", limit)))
-            .chain(self.vectors.bounds().map(|limit| ("vectors", limit)));
+            .chain(self.vectors.bounds().map(|limit| ("vectors", limit)))
+            .chain([("frames", ("cases", self.frames.limits.cases))]);
         if let Some((group, (name, _))) = limits.find(|(_, (_, limit))| !(64..=1_000_000).contains(limit)) {
             return Some(fault(format!("{group}.limits.{name}"), "from 64 to 1,000,000"));
+        }
+        if let Some((field, range)) = self.frames.fault() {
+            return Some(fault(format!("frames.{field}"), &range));
         }
         let range = format!("at most {MAX_SENSORS} names, all different and none empty");
         (!self.vectors.has_valid_sensors()).then(|| fault("vectors.sensors".into(), &range))

@@ -2,7 +2,7 @@
 
 use super::problem::{Code, Problem};
 use crate::observation::Name;
-use crate::streams::{InvalidName, StreamName};
+use crate::streams::{InvalidName, StreamName, blocking};
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
@@ -11,6 +11,7 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 
 const MAX_KEY_BYTES: usize = 256;
+const MAX_QUESTION_BYTES: usize = 4 << 20;
 /// Decoding more bytes than this would hold up the other tasks of an async thread.
 pub const INLINE_BYTES: usize = 128 << 10;
 
@@ -22,6 +23,9 @@ pub struct Params<T>(pub T);
 
 /// The body, which the gate has already received and bounded.
 pub struct Content(pub Bytes);
+
+/// A body that is a JSON object, or empty for the defaults.
+pub struct Question<T>(pub T);
 
 /// A whole number from `MIN` to `MAX`, which is `DEFAULT` if it is left out.
 #[derive(Clone, Copy)]
@@ -56,6 +60,27 @@ impl<S: Sync> FromRequest<S> for Content {
     async fn from_request(request: Request, _: &S) -> Result<Self, Problem> {
         let received = request.into_body().collect().await.map_err(|error| Problem::new(Code::Fault, error))?;
         Ok(Self(received.to_bytes()))
+    }
+}
+
+impl<S: Sync, T: DeserializeOwned + Default> FromRequest<S> for Question<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, state: &S) -> Result<Self, Problem> {
+        let Content(body) = Content::from_request(request, state).await?;
+        question(&crate::input::text(&body)?).map(Self)
+    }
+}
+
+/// Reads a JSON object. No text at all asks for the defaults.
+pub fn question<T: DeserializeOwned + Default>(text: &str) -> Result<T, Problem> {
+    if text.len() > MAX_QUESTION_BYTES {
+        return Err(Problem::new(Code::TooLarge, format!("a question may have at most {MAX_QUESTION_BYTES} bytes")));
+    }
+    match text.trim_start().chars().next() {
+        None => Ok(T::default()),
+        Some('{') => blocking(text.len() > INLINE_BYTES, || crate::input::document(text)).map_err(Problem::from),
+        Some(_) => Err(Problem::new(Code::BadInput, "the question must be a JSON object")),
     }
 }
 

@@ -77,6 +77,11 @@ fn report_streams(scrape: &Registry, summaries: &[(StreamName, Summary)]) {
     let accuracy =
         gauges("stream_accuracy_ratio", "Running share of percepts among the top predictions.", &["stream", "top"]);
     let surprise = gauges("stream_surprise", "Running mean surprise of a percept, in bits.", &["stream"]);
+    let errors = gauges(
+        "stream_projection_error",
+        "Running mean error of projections, in standard deviations.",
+        &["stream", "steps"],
+    );
     let sizes = gauges("stream_remembered", "Things that a stream remembers, by kind.", &["stream", "kind"]);
     let forgotten = counters(
         scrape,
@@ -99,6 +104,9 @@ fn report_streams(scrape: &Registry, summaries: &[(StreamName, Summary)]) {
             if let Some(value) = value {
                 gauges.with_label_values(labels).set(value);
             }
+        }
+        for (steps, error) in &summary.projection_errors {
+            errors.with_label_values(&[name, &steps.to_string()]).set(*error);
         }
         for (kind, count) in &summary.sizes {
             sizes.with_label_values(&[name, kind]).set(*count as f64);

@@ -1,6 +1,7 @@
 //! Errors as RFC 9457 problem documents. This is the one place that gives an error its status.
 
 use crate::input::InputError;
+use crate::projection::QuestionError;
 use crate::store::StoreError;
 use crate::streams::{InvalidName, StreamError};
 use axum::http::{HeaderValue, StatusCode, header};
@@ -119,6 +120,12 @@ impl From<InputError> for Problem {
     }
 }
 
+impl From<QuestionError> for Problem {
+    fn from(QuestionError { field, reason }: QuestionError) -> Self {
+        Self::in_field("field", &field, reason)
+    }
+}
+
 impl From<InvalidName> for Problem {
     fn from(error: InvalidName) -> Self {
         Self::in_field("parameter", "stream", error)
@@ -131,8 +138,8 @@ impl From<StreamError> for Problem {
             StreamError::Settings(cause) => {
                 return Self { field: Some(cause.field.clone()), ..Self::new(Code::BadSettings, &error) };
             }
-            StreamError::Bits { .. } => {
-                return Self { field: Some("bits".into()), ..Self::new(Code::BadInput, &error) };
+            StreamError::Misfit { field, .. } => {
+                return Self { field: Some(field.clone()), ..Self::new(Code::BadInput, &error) };
             }
             StreamError::Store(StoreError::OutcomeUnknown(_)) => {
                 return Self::new(

@@ -1,8 +1,7 @@
 //! How many `bits` a stream's vectors must have.
 
-use super::StreamError;
 use crate::model::Settings;
-use crate::observation::{Content, Observation, Vector};
+use crate::observation::Vector;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,19 +22,16 @@ impl BitCount {
         }
     }
 
-    /// What is needed after the observations, if they have what is needed now.
-    pub fn after(self, observations: &[Observation]) -> Result<Self, StreamError> {
-        observations.iter().zip(1..).try_fold(self, |needed, (observation, record)| {
-            match (&observation.content, needed) {
-                (Some(Content::Vector(Vector::Bits(bits))), Self::AtLeast(least)) if bits.len() >= least => {
-                    Ok(Self::AtLeast(bits.len()))
-                }
-                (Some(Content::Vector(Vector::Bits(bits))), _) if needed != Self::Named(bits.len()) => {
-                    Err(StreamError::Bits { record, given: bits.len(), needed })
-                }
-                _ => Ok(needed),
+    /// Takes in a vector, or says why it has the wrong number of bits.
+    pub fn admit(&mut self, vector: &Vector) -> Result<(), String> {
+        match (vector, *self) {
+            (Vector::Bits(bits), Self::AtLeast(least)) if bits.len() >= least => *self = Self::AtLeast(bits.len()),
+            (Vector::Bits(bits), needed) if needed != Self::Named(bits.len()) => {
+                return Err(format!("it has {}, but {needed}", bits.len()));
             }
-        })
+            _ => {}
+        }
+        Ok(())
     }
 }
 

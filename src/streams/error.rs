@@ -1,6 +1,5 @@
 //! Why a stream did not do what was asked.
 
-use super::bits::BitCount;
 use crate::model::SettingsError;
 use crate::store::StoreError;
 
@@ -22,15 +21,15 @@ pub enum StreamError {
     /// The key is remembered for other records.
     #[error("this idempotency key was used for other records; give each batch a key of its own")]
     KeyReused,
-    /// A vector has the wrong number of bits.
-    #[error("record {record}, field `bits`: it has {given}, but {needed}")]
-    Bits {
+    /// A record does not agree with those before it, or with the settings.
+    #[error("record {record}, field `{field}`: {reason}")]
+    Misfit {
         /// Counted from 1.
         record: usize,
-        /// How many it has.
-        given: usize,
-        /// How many it must have.
-        needed: BitCount,
+        /// The field at fault.
+        field: String,
+        /// What is wrong, and how to mend it.
+        reason: String,
     },
     /// The settings are not valid.
     #[error(transparent)]

@@ -1,9 +1,10 @@
 //! Teaching a write to the model, and gathering what its sender and the subscribers are to be told.
 
-use super::subscribers::{Notice, Push, Report, Subscribers};
+use super::subscribers::{Notice, Push, Report, Sight, Subscribers};
 use super::write::{Receipt, Write};
 use crate::model::Model;
 use crate::observation::Name;
+use crate::projection::Question;
 use hashlink::LinkedHashMap;
 use std::hash::RandomState;
 use std::sync::Arc;
@@ -48,6 +49,12 @@ pub fn teach(model: &mut Model, write: &Write, subscribers: &Subscribers) -> (Re
         Notice::Predictions(Arc::new(Push { seq: receipt.seq, track, predictions, scored }))
     };
     notices.extend(heard.iter().zip(heard_scores).map(push));
+    for track in heard.iter().map(|&(position, _)| &observations[position].track) {
+        for steps in subscribers.projections(track) {
+            let course = model.project(Some(track), &[], &Question::steps(steps));
+            notices.push(Notice::Projection(Arc::new(Sight { seq: receipt.seq, track: track.clone(), steps, course })));
+        }
+    }
     (receipt, notices)
 }
 

@@ -11,6 +11,7 @@ mod options;
 mod record;
 mod replay;
 mod saver;
+mod schema;
 mod state;
 mod stream;
 mod subscribers;
@@ -23,7 +24,7 @@ pub use name::{InvalidName, StreamName};
 pub use options::Options;
 pub use state::Summary;
 pub use stream::{Effort, Seat, Stream};
-pub use subscribers::{Inbox, Interest, Notice, Push, Report};
+pub use subscribers::{Inbox, Interest, Notice, Push, Report, Sight};
 pub use write::{Receipt, Write};
 
 use crate::store::{Listing, Store, StoreError};

@@ -3,7 +3,7 @@
 
 use super::keys::Key;
 use crate::model::Settings;
-use crate::observation::{Content, End, Name, Observation, Percept, Vector};
+use crate::observation::{Content, End, Frame, Name, Observation, Percept, Reading, Vector};
 use crate::store::{Payload, StoreError};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -41,7 +41,11 @@ enum StoredContent<'a> {
     On(Cow<'a, [Name]>),
     Values(Cow<'a, [(Name, Option<bool>)]>),
     Bits(Cow<'a, [Option<bool>]>),
+    /// Values, controls and rewards.
+    Frame(StoredReadings<'a>, StoredReadings<'a>, Cow<'a, [(Name, f64)]>),
 }
+
+type StoredReadings<'a> = Cow<'a, [(Name, Option<Reading>)]>;
 
 #[derive(Serialize, Deserialize)]
 enum StoredEnd {
@@ -117,6 +121,9 @@ impl<'a> From<&'a Observation> for Stored<'a> {
             Some(Content::Vector(Vector::On(names))) => StoredContent::On(names.into()),
             Some(Content::Vector(Vector::Values(values))) => StoredContent::Values(values.into()),
             Some(Content::Vector(Vector::Bits(bits))) => StoredContent::Bits(bits.into()),
+            Some(Content::Frame(frame)) => {
+                StoredContent::Frame((&frame.values).into(), (&frame.controls).into(), (&frame.rewards).into())
+            }
         };
         let end = match end {
             None => StoredEnd::GoesOn,
@@ -137,6 +144,10 @@ impl From<Stored<'_>> for Observation {
             StoredContent::On(names) => Some(Content::Vector(Vector::On(names.into_owned()))),
             StoredContent::Values(values) => Some(Content::Vector(Vector::Values(values.into_owned()))),
             StoredContent::Bits(bits) => Some(Content::Vector(Vector::Bits(bits.into_owned()))),
+            StoredContent::Frame(values, controls, rewards) => {
+                let (values, controls, rewards) = (values.into_owned(), controls.into_owned(), rewards.into_owned());
+                Some(Content::Frame(Frame { values, controls, rewards }.into()))
+            }
         };
         let end = match end {
             StoredEnd::GoesOn => None,

@@ -12,7 +12,7 @@ pub struct Replay<'a> {
 }
 
 impl Replay<'_> {
-    /// The present state of a stream whose log ends at `head`, and the `seq` that its snapshot covers.
+    /// The present state of a stream whose log ends at `head`, and the `effort` that its snapshot covers.
     pub async fn load(&self, head: u64) -> Result<(State, u64), StreamError> {
         let snapshot = self.shared.store.load_snapshot(self.id).await;
         match snapshot.and_then(|snapshot| blocking(true, || State::restore(&snapshot))) {
@@ -24,9 +24,9 @@ impl Replay<'_> {
             ))
             .into()),
             Some((_, Some(mut state))) => {
-                let saved_seq = state.seq;
+                let saved_effort = state.effort;
                 self.catch_up(&mut state).await?;
-                Ok((state, saved_seq))
+                Ok((state, saved_effort))
             }
             _ => Ok((self.relearn(self.last_settings().await?).await?, 0)),
         }

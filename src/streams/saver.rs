@@ -7,34 +7,34 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::task::JoinHandle;
 
-/// This many observations take about a second to replay after a crash.
+/// This many percepts take about a second to replay after a crash.
 const ALWAYS_AFTER: u64 = 250_000;
 /// A slow stream is saved sooner, since there may be many of them.
 const SOON_AFTER: (u64, Duration) = (10_000, Duration::from_secs(60));
 
 pub struct Saver {
-    saved_seq: u64,
+    saved_effort: u64,
     saved_at: Instant,
     saving: Option<JoinHandle<()>>,
 }
 
 impl Saver {
-    pub fn new(saved_seq: u64) -> Self {
-        Self { saved_seq, saved_at: Instant::now(), saving: None }
+    pub fn new(saved_effort: u64) -> Self {
+        Self { saved_effort, saved_at: Instant::now(), saving: None }
     }
 
     pub fn is_due(&self, state: &State) -> bool {
-        let unsaved = state.seq - self.saved_seq;
+        let unsaved = state.effort - self.saved_effort;
         unsaved >= ALWAYS_AFTER || unsaved >= SOON_AFTER.0 && self.saved_at.elapsed() >= SOON_AFTER.1
     }
 
     pub fn is_behind(&self, state: &State) -> bool {
-        state.seq > self.saved_seq
+        state.effort > self.saved_effort
     }
 
     pub async fn save(&mut self, shared: &Arc<Shared>, id: StreamId, state: &State) {
         self.settle().await;
-        *self = Self::new(state.seq);
+        *self = Self::new(state.effort);
         let Some(snapshot) = blocking(true, || state.snapshot()) else { return };
         let shared = shared.clone();
         self.saving = Some(tokio::spawn(async move {

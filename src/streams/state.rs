@@ -1,9 +1,10 @@
 //! A stream as of some record of its log.
 
 use super::StreamError;
-use super::bits::BitCount;
 use super::keys::{Key, Keys};
 use super::record::Record;
+use super::schema::Schema;
+use super::write::effort;
 use crate::model::{Accuracy, Census, Model, REVISION, Settings};
 use crate::observation::Observation;
 use serde::{Deserialize, Serialize};
@@ -15,10 +16,12 @@ pub struct State {
     /// The number of the last record applied.
     pub head: u64,
     pub seq: u64,
+    /// What replaying it would cost, in percepts.
+    pub effort: u64,
     /// Shared with each summary, since it may name thousands of sensors.
     pub settings: Arc<Settings>,
     pub keys: Keys,
-    pub bits: BitCount,
+    pub schema: Schema,
     /// None once it has panicked. The fields above do not depend on it, so they go on working.
     model: Option<Model>,
 }
@@ -40,6 +43,8 @@ pub struct Summary {
     pub changes: u64,
     /// How many vectors have completed an episode.
     pub episodes: u64,
+    /// For some numbers of steps, the running mean error of its projections, in standard deviations.
+    pub projection_errors: Vec<(usize, f64)>,
     /// Why it does not learn, if it does not.
     pub fault: Option<StreamError>,
 }
@@ -57,10 +62,11 @@ impl State {
         Self {
             head: 0,
             seq: 0,
+            effort: 0,
             model: Some(Model::new(&settings)),
             settings: settings.into(),
             keys: Keys::default(),
-            bits: BitCount::AtLeast(0),
+            schema: Schema::default(),
         }
     }
 
@@ -80,7 +86,7 @@ impl State {
                 if let Some(model) = &mut self.model {
                     model.adopt(&settings);
                 }
-                self.bits = BitCount::under(&settings, self.bits);
+                self.schema = self.schema.clone().under(&settings);
                 self.settings = settings.into();
             }
             Record::Write(key, observations) => {
@@ -102,7 +108,10 @@ impl State {
     ) -> Option<T> {
         self.head += 1;
         self.seq += observations.iter().filter(|observation| observation.content.is_some()).count() as u64;
-        self.bits = self.bits.after(observations).unwrap_or(self.bits);
+        self.effort += effort(observations) as u64;
+        if let Ok(schema) = self.schema.after(observations, &self.settings) {
+            self.schema = schema;
+        }
         if let Some(key) = key {
             self.keys.remember(key, self.head, self.seq);
         }
@@ -124,6 +133,7 @@ impl State {
             accuracy: model.map(Model::accuracy).unwrap_or_default(),
             changes: model.map_or(0, |model| model.fluents().changes()),
             episodes: model.map_or(0, |model| model.fluents().episodes()),
+            projection_errors: model.map(|model| model.frames().errors().collect()).unwrap_or_default(),
             fault: self.model().err(),
         }
     }

@@ -30,7 +30,7 @@ pub struct Stream {
 /// How long a reading may take.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Effort {
-    /// Well under a millisecond.
+    /// Well under a millisecond, unless it leaves the async threads by itself.
     Light,
     /// Long enough to leave the async threads for.
     Heavy,
@@ -75,12 +75,15 @@ impl Stream {
         effort: Effort,
         read: impl FnOnce(&Model) -> T + Send + 'static,
     ) -> Result<T, StreamError> {
-        let guarded = move |model: &Model| {
-            blocking(effort == Effort::Heavy, || {
-                catch_unwind(AssertUnwindSafe(|| read(model))).map_err(|_| StreamError::ReadFailed)
-            })
-        };
-        self.ask(|reply| Task::Read(Box::new(|model| drop(reply.send(model.and_then(guarded)))))).await
+        self.ask(|reply| reading(effort, read, reply)).await
+    }
+
+    /// Like [`Stream::submit`], for a reading.
+    pub async fn submit_read<T: Send + 'static, F: FnOnce(&Model) -> T + Send + 'static>(
+        &self,
+        read: F,
+    ) -> impl Future<Output = Result<T, StreamError>> + use<T, F> {
+        self.enqueue(|reply| reading(Effort::Light, read, reply)).await
     }
 
     /// The stream at a glance.
@@ -143,6 +146,19 @@ impl Stream {
         let job = Box::new((task(reply), Some(Self::hold(&self.streams, &self.entry))));
         (job, async { answer.await.unwrap_or(Err(StreamError::Closing)) })
     }
+}
+
+fn reading<T: Send + 'static>(
+    effort: Effort,
+    read: impl FnOnce(&Model) -> T + Send + 'static,
+    reply: Reply<T>,
+) -> Task {
+    let guarded = move |model: &Model| {
+        blocking(effort == Effort::Heavy, || {
+            catch_unwind(AssertUnwindSafe(|| read(model))).map_err(|_| StreamError::ReadFailed)
+        })
+    };
+    Task::Read(Box::new(|model| drop(reply.send(model.and_then(guarded)))))
 }
 
 impl Drop for Stream {

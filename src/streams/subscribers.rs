@@ -2,8 +2,11 @@
 
 use super::Shared;
 use crate::fluent::News;
+use crate::model::Course;
 use crate::observation::Name;
 use crate::percept::{Prediction, Score};
+use crate::projection::QuestionError;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -23,6 +26,21 @@ pub struct Interest {
     pub fluents: bool,
     /// Whether to hear when an episode ends.
     pub episodes: bool,
+    /// Of how many steps to hear a projection after each write; 0 for none.
+    pub projection: usize,
+}
+
+/// Where a track is heading after a write.
+#[derive(Debug)]
+pub struct Sight {
+    /// The stream's `seq` after the write.
+    pub seq: u64,
+    /// The track.
+    pub track: Name,
+    /// How many steps were asked for.
+    pub steps: usize,
+    /// The answer.
+    pub course: Result<Course, QuestionError>,
 }
 
 /// News of fluents or episodes.
@@ -54,6 +72,8 @@ pub enum Notice {
     Predictions(Arc<Push>),
     /// A vector has changed the list of fluents or ended an episode.
     Report(Arc<Report>),
+    /// A write has moved a track on.
+    Projection(Arc<Sight>),
     /// The stream has been deleted. If it is made again, `seq` starts over.
     Deleted,
 }
@@ -98,6 +118,19 @@ impl Subscribers {
         self.0.iter().any(|outbox| outbox.interest.fluents || outbox.interest.episodes)
     }
 
+    pub fn want_projections(&self) -> bool {
+        self.0.iter().any(|outbox| outbox.interest.projection > 0)
+    }
+
+    /// The lengths of projection that anyone wants for the track.
+    pub fn projections(&self, track: &Name) -> BTreeSet<usize> {
+        let interests = self.0.iter().map(|outbox| &outbox.interest);
+        interests
+            .filter(|interest| interest.projection > 0 && interest.covers(track))
+            .map(|interest| interest.projection)
+            .collect()
+    }
+
     /// The most predictions that anyone wants for the track; none if nobody listens to it.
     pub fn top(&self, track: &Name) -> Option<usize> {
         self.0.iter().filter(|outbox| outbox.interest.covers(track)).map(|outbox| outbox.interest.top).max()
@@ -116,6 +149,9 @@ impl Subscribers {
                     News::Episode(episode) => outbox.interest.episodes && outbox.interest.covers(&episode.track),
                     News::Listed(_) | News::Unlisted(_) => outbox.interest.fluents,
                 },
+                Notice::Projection(sight) => {
+                    outbox.interest.projection == sight.steps && outbox.interest.covers(&sight.track)
+                }
                 Notice::Deleted => true,
             };
             notices.iter().filter(is_wanted).all(|notice| {

@@ -2,9 +2,12 @@
 
 use super::keys::Key;
 use super::record;
-use crate::observation::{Name, Observation};
+use crate::observation::{Content, Name, Observation};
 use crate::percept::{Prediction, Score};
 use crate::store::Payload;
+
+/// Learning one number of a frame costs about as much as learning so many percepts.
+const NUMBER_EFFORT: usize = 2;
 
 /// Observations that apply whole or not at all.
 pub struct Write {
@@ -46,4 +49,13 @@ impl Write {
     pub(super) fn last_track(&self) -> &str {
         self.observations.last().map_or("", |observation| &observation.track)
     }
+}
+
+/// About what it costs to learn some observations, in percepts.
+pub(super) fn effort(observations: &[Observation]) -> usize {
+    let effort = |content: &Content| match content {
+        Content::Frame(frame) => 1 + NUMBER_EFFORT * (frame.values.len() + 4 * frame.controls.len()),
+        _ => 1,
+    };
+    observations.iter().filter_map(|observation| observation.content.as_ref()).map(effort).sum()
 }

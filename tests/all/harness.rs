@@ -1,6 +1,6 @@
 //! The real program in a folder of its own, and clients for it.
 
-use portent::observation::{Content, End, Observation, Vector};
+use portent::observation::{Content, End, Observation, Reading, Readings, Vector};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader};
@@ -222,6 +222,11 @@ pub fn atom(prediction: &Value) -> String {
     format!("({}{})", prediction["predicate"].as_str().unwrap(), args.collect::<String>())
 }
 
+pub fn named(readings: &Readings) -> Value {
+    let plain = |reading: &Reading| serde_json::from_str::<Value>(&reading.to_string()).unwrap();
+    readings.iter().map(|(name, reading)| (name.to_string(), reading.as_ref().map_or(Value::Null, plain))).collect()
+}
+
 pub fn to_json(observations: &[Observation]) -> Value {
     let record = |Observation { time, track, content, end }: &Observation| {
         let mut record = match content {
@@ -230,6 +235,9 @@ pub fn to_json(observations: &[Observation]) -> Value {
             Some(Content::Vector(Vector::On(names))) => json!({"on": names}),
             Some(Content::Vector(Vector::Values(values))) => json!({"values": BTreeMap::from_iter(values.clone())}),
             Some(Content::Vector(Vector::Bits(bits))) => json!({"bits": bits}),
+            Some(Content::Frame(frame)) => {
+                json!({"values": named(&frame.values), "controls": named(&frame.controls), "reward": BTreeMap::from_iter(frame.rewards.clone())})
+            }
         };
         (record["time"], record["track"]) = (json!(time), json!(track));
         record["end"] = json!(end.map(|end| if end == End::Cut { json!("cut") } else { json!(true) }));

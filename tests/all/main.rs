@@ -2,11 +2,14 @@
 
 mod access;
 mod api;
+mod decisions;
 mod durability;
 mod equivalence;
 mod fluents;
+mod frames;
 mod harness;
 mod learning;
+mod projections;
 mod reference;
 mod socket;
 mod vectors;

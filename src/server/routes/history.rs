@@ -1,24 +1,22 @@
 //! A stream's observations, in the form in which they can be posted again.
 
 use super::NoParams;
-use crate::observation::{Content, End, Name, Observation, Vector};
+use crate::observation::{Content, End, Frame, Name, Observation, Reading, UNNAMED_GOAL, Vector};
 use crate::server::App;
 use crate::server::extract::{Named, Params};
 use crate::server::json::write_line;
 use crate::server::problem::Problem;
-use crate::server::wire::track_name;
+use crate::server::wire::{self, Plain, track_name};
 use crate::streams::{History, StreamError, blocking};
 use axum::body::Body;
 use axum::extract::State;
 use axum::http::header;
 use axum::response::IntoResponse;
-use hashlink::LinkedHashMap;
 use serde::Serialize;
-use std::hash::RandomState;
 use std::sync::Arc;
 use utoipa::ToSchema;
 
-/// A percept or a vector, the end of a track, or both.
+/// A percept, vector or frame, the end of a track, or both.
 #[derive(Default, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Record {
@@ -42,16 +40,32 @@ pub struct Record {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<NumberOrText>>)]
     on: Option<Vec<Name>>,
-    /// The states of some sensors, with null for unknown. A write may also give 1 and 0, or "on" and "off".
+    /// For a frame, numbers and categories, with null for missing. For a vector, the states of some sensors, with null
+    /// for unknown; a write may also give 1 and 0, or "on" and "off".
     #[serde(skip_serializing_if = "Option::is_none")]
-    #[schema(value_type = Option<std::collections::HashMap<String, Option<bool>>>)]
-    values: Option<LinkedHashMap<Name, Option<bool>, RandomState>>,
+    #[schema(value_type = Option<HashMap<String, Plain>>)]
+    values: Option<wire::Named>,
+    /// These act from this frame on, each until it is given again. A record that has them is a frame on any route.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<HashMap<String, Plain>>)]
+    controls: Option<wire::Named>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reward: Option<Reward>,
     /// In a write, the states of the sensors that the setting `vectors.sensors` names, or else of `b0`, `b1` and so on.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<Option<u8>>>)]
     bits: Option<Vec<Option<bool>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     end: Option<Ending>,
+}
+
+/// What arriving at a frame earned: a number, or one for each goal.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+enum Reward {
+    Unnamed(f64),
+    #[schema(value_type = HashMap<String, f64>)]
+    ByGoal(wire::Named),
 }
 
 /// `true` ends the track; `"cut"` says that only the recording stopped.
@@ -111,7 +125,19 @@ impl From<Observation> for Record {
             }
             Some(Content::Vector(Vector::On(names))) => Self { on: Some(names), ..record },
             Some(Content::Vector(Vector::Values(values))) => {
-                Self { values: Some(values.into_iter().collect()), ..record }
+                let states = values.into_iter().map(|(sensor, state)| (sensor, state.map(Reading::Flag)));
+                Self { values: Some(wire::Named(states.collect())), ..record }
+            }
+            Some(Content::Frame(frame)) => {
+                let Frame { values, controls, rewards } = *frame;
+                let reward = match &rewards[..] {
+                    [] => None,
+                    [(goal, amount)] if goal == UNNAMED_GOAL => Some(Reward::Unnamed(*amount)),
+                    _ => Some(Reward::ByGoal(wire::Named(
+                        rewards.into_iter().map(|(goal, amount)| (goal, Some(Reading::Real(amount)))).collect(),
+                    ))),
+                };
+                Self { values: Some(wire::Named(values)), controls: Some(wire::Named(controls)), reward, ..record }
             }
             Some(Content::Vector(Vector::Bits(bits))) => Self { bits: Some(bits), ..record },
         }

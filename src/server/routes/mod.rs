@@ -2,12 +2,15 @@
 
 mod episodes;
 mod fluents;
+mod frames;
 mod history;
 mod memory;
 mod predictions;
 mod service;
 mod streams;
 mod writing;
+
+pub use history::Record;
 
 use super::extract::Limit;
 use super::{App, socket};
@@ -37,6 +40,9 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::new()
         .routes(routes!(writing::post_percepts))
         .routes(routes!(writing::post_vectors))
+        .routes(routes!(writing::post_frames))
+        .routes(routes!(frames::get_projection, frames::post_projection))
+        .routes(routes!(frames::post_decision))
         .routes(routes!(fluents::get_fluents))
         .routes(routes!(episodes::get_episodes))
         .routes(routes!(predictions::get_predictions))

@@ -72,6 +72,10 @@ struct Accuracy {
     /// The mean surprise, in bits.
     #[schema(required)]
     surprise: Option<f32>,
+    /// By number of steps, the error of projections in standard deviations of the features. Present once it is measured.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    #[schema(required = false, value_type = BTreeMap<String, f32>)]
+    projection_error: BTreeMap<usize, f32>,
 }
 
 /// List the streams
@@ -146,11 +150,12 @@ pub async fn delete_stream(
 
 fn describe(
     name: &StreamName,
-    Summary { seq, settings, sizes, forgotten, accuracy, fault, .. }: Summary,
+    Summary { seq, settings, sizes, forgotten, accuracy, projection_errors, fault, .. }: Summary,
 ) -> Description {
     let [top1, top5, surprise] =
         [accuracy.top1(), accuracy.top5(), accuracy.surprise()].map(|mean| mean.map(|mean| mean as f32));
     let [sizes, forgotten] = [sizes, forgotten].map(|census: Census| census.into_iter().collect());
-    let (accuracy, fault) = (Accuracy { top1, top5, surprise }, fault.map(|fault| fault.to_string()));
+    let projection_error = projection_errors.into_iter().map(|(steps, error)| (steps, error as f32)).collect();
+    let (accuracy, fault) = (Accuracy { top1, top5, surprise, projection_error }, fault.map(|fault| fault.to_string()));
     Description { name: name.to_string(), seq, settings, sizes, forgotten, accuracy, fault }
 }

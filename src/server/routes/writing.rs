@@ -1,4 +1,4 @@
-//! Writing percepts and vectors.
+//! Writing percepts, vectors and frames.
 
 use super::history::Record;
 use crate::input;
@@ -55,7 +55,7 @@ pub async fn post_percepts(
     params: Params<WriteParams>,
     request: Request,
 ) -> Result<Response, Problem> {
-    write(app, name, params, request).await
+    write(app, name, params, request, input::records).await
 }
 
 /// Learn from on/off sensors and rank the next change
@@ -75,22 +75,43 @@ pub async fn post_vectors(
     params: Params<WriteParams>,
     request: Request,
 ) -> Result<Response, Problem> {
-    write(app, name, params, request).await
+    write(app, name, params, request, input::records).await
 }
 
-/// Either route takes records of both kinds, so that the history of any stream can be posted again as it is.
+/// Learn from numbers and categories
+///
+/// The body is one JSON object, an array or JSON Lines, and all else is as for percepts. The reply ranks the next change
+/// of the stream's `propositions`, if it has any.
+#[utoipa::path(
+    post, path = "/v1/streams/{stream}/frames", tag = "writing", params(Named, WriteParams, KeyHeader),
+    request_body(content(
+        (Vec<Record> = "application/json", example = json!([{"values": {"x": 1.2}, "controls": {"force": -1}}])),
+        (Record = "application/x-ndjson"),
+    )),
+    responses((status = OK, description = "The frames are on disk.", body = Receipt)),
+)]
+pub async fn post_frames(
+    app: State<Arc<App>>,
+    name: Named,
+    params: Params<WriteParams>,
+    request: Request,
+) -> Result<Response, Problem> {
+    write(app, name, params, request, input::frames).await
+}
+
+/// Each route takes records of all kinds, so that the history of any stream can be posted again as it is.
 async fn write(
     State(app): State<Arc<App>>,
     Named(name): Named,
     Params(WriteParams { top, each }): Params<WriteParams>,
     request: Request,
+    read: input::Reader,
 ) -> Result<Response, Problem> {
     let key = request.headers().get("idempotency-key");
     let key = key.map(|key| idempotency_key("header", "Idempotency-Key", key.as_bytes())).transpose()?;
     let Content(body) = Content::from_request(request, &()).await?;
     let is_large = body.len() > INLINE_BYTES;
-    let mut write =
-        blocking(is_large, move || Ok::<_, Problem>(Write::new(input::records(&input::text(&body)?)?, key)))?;
+    let mut write = blocking(is_large, move || Ok::<_, Problem>(Write::new(read(&input::text(&body)?)?, key)))?;
     (write.top, write.each) = (top.0, each);
     let receipt = app.streams.enter(&name)?.write(write).await?;
     Ok(blocking(is_large && each, || Json(Receipt::from(receipt)).into_response()))

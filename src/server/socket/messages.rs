@@ -3,15 +3,18 @@
 use crate::fluent::News;
 use crate::input;
 use crate::observation::Name;
-use crate::server::extract::{Bounded, idempotency_key};
+use crate::server::extract::{Bounded, idempotency_key, question};
 use crate::server::problem::Problem;
-use crate::server::wire::{Episode, Fluent, Prediction, Receipt, Scored, convert, track_name};
-use crate::streams::{Push, Report, Write};
+use crate::server::wire::{
+    Decision, DecisionRequest, Episode, Fluent, Prediction, Projection, ProjectionRequest, Receipt, Scored, convert,
+    track_name,
+};
+use crate::streams::{Push, Report, Sight, Write};
 use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-/// Whatever JSON the client tags a write with, to be returned as it came.
+/// Whatever JSON the client tags a message with, to be returned as it came.
 pub type Id = Option<Box<RawValue>>;
 
 #[derive(Serialize)]
@@ -43,6 +46,17 @@ pub enum Outgoing {
         #[serde(flatten)]
         episode: Episode,
     },
+    Projection {
+        #[serde(skip_serializing_if = "Option::is_none")]
+        id: Id,
+        #[serde(flatten)]
+        projection: Projection,
+    },
+    Decision {
+        id: Id,
+        #[serde(flatten)]
+        decision: Decision,
+    },
     Lagged {
         missed: u64,
     },
@@ -63,10 +77,10 @@ pub enum Outgoing {
 #[serde(deny_unknown_fields)]
 struct Incoming<'a> {
     #[serde(rename = "type")]
-    _kind: Kind,
+    kind: Kind,
     id: Id,
     #[serde(borrow)]
-    data: &'a RawValue,
+    data: Option<&'a RawValue>,
     key: Option<String>,
     #[serde(default)]
     top: Bounded<0, 0, 100>,
@@ -79,6 +93,16 @@ struct Incoming<'a> {
 enum Kind {
     Percepts,
     Vectors,
+    Frames,
+    Projection,
+    Decision,
+}
+
+/// What a client wants.
+pub enum Wish {
+    Write(Write),
+    Projection(ProjectionRequest),
+    Decision(DecisionRequest),
 }
 
 /// What can be saved of a message that is not understood.
@@ -108,15 +132,26 @@ impl From<&Report> for Outgoing {
     }
 }
 
+impl From<&Sight> for Outgoing {
+    fn from(Sight { seq, track, course, .. }: &Sight) -> Self {
+        match course.clone() {
+            Ok(course) => {
+                Self::Projection { id: None, projection: Projection::new(*seq, track.clone(), course, false) }
+            }
+            Err(error) => Self::Error { id: None, problem: error.into() },
+        }
+    }
+}
+
 impl From<Outgoing> for Message {
     fn from(message: Outgoing) -> Self {
         Self::text(serde_json::to_string(&message).expect("a message has only plain data"))
     }
 }
 
-pub fn read_write(message: &[u8]) -> (Id, Result<Write, Problem>) {
+pub fn read(message: &[u8]) -> (Id, Result<Wish, Problem>) {
     match serde_json::from_slice::<Incoming>(message) {
-        Ok(mut incoming) => (incoming.id.take(), incoming.into_write()),
+        Ok(mut incoming) => (incoming.id.take(), incoming.into_wish()),
         Err(error) => {
             let id = serde_json::from_slice::<Tagged>(message).ok().and_then(|tagged| tagged.id);
             (
@@ -131,13 +166,22 @@ pub fn read_write(message: &[u8]) -> (Id, Result<Write, Problem>) {
 }
 
 impl Incoming<'_> {
-    fn into_write(self) -> Result<Write, Problem> {
+    fn into_wish(self) -> Result<Wish, Problem> {
+        let json = self.data.map_or("", RawValue::get);
+        match self.kind {
+            Kind::Percepts | Kind::Vectors => self.into_write(json, input::records).map(Wish::Write),
+            Kind::Frames => self.into_write(json, input::frames).map(Wish::Write),
+            Kind::Projection => question(json).map(Wish::Projection),
+            Kind::Decision => question(json).map(Wish::Decision),
+        }
+    }
+
+    fn into_write(self, json: &str, read: input::Reader) -> Result<Write, Problem> {
         let key = self.key.map(|key| idempotency_key("field", "key", key.as_bytes())).transpose()?;
-        let json = self.data.get();
         // A string holds what the body of a POST would, such as atoms.
         let text = json.starts_with('"').then(|| serde_json::from_str::<String>(json)).transpose();
         let text = text.map_err(|error| Problem::in_field("field", "data", error))?;
-        let mut write = Write::new(input::records(text.as_deref().unwrap_or(json))?, key);
+        let mut write = Write::new(read(text.as_deref().unwrap_or(json))?, key);
         (write.top, write.each) = (self.top.0, self.each);
         Ok(write)
     }

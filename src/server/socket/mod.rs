@@ -5,7 +5,7 @@ mod session;
 
 use super::App;
 use super::access::TOKEN_PROTOCOL;
-use super::extract::{Named, Params, Top};
+use super::extract::{Bounded, Named, Params, Top};
 use super::problem::{Code, Problem};
 use crate::observation::Name;
 use crate::streams::Interest;
@@ -33,6 +33,9 @@ pub struct SocketParams {
     fluents: bool,
     /// Whether to send an `episode` message when one ends.
     episodes: bool,
+    /// Of how many steps to send a `projection` message after each write; 0 for none.
+    #[param(value_type = u8, maximum = 100)]
+    projection: Bounded<0, 0, 100>,
 }
 
 /// Subscribe and write over a WebSocket
@@ -45,7 +48,7 @@ pub struct SocketParams {
 pub async fn open_socket(
     State(app): State<Arc<App>>,
     Named(name): Named,
-    Params(SocketParams { track, top, fluents, episodes }): Params<SocketParams>,
+    Params(SocketParams { track, top, fluents, episodes, projection }): Params<SocketParams>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
     let upgrade =
@@ -59,8 +62,11 @@ pub async fn open_socket(
     if let (None, Some(bearer)) = (upgrade.selected_protocol(), bearer) {
         upgrade.set_selected_protocol(bearer);
     }
-    let session =
-        Session::begin(app.clone(), app.streams.enter(&name)?, Interest { track, top: top.0, fluents, episodes })
-            .await?;
+    let session = Session::begin(
+        app.clone(),
+        app.streams.enter(&name)?,
+        Interest { track, top: top.0, fluents, episodes, projection: projection.0 },
+    )
+    .await?;
     Ok(upgrade.on_upgrade(move |socket| app.sockets.track_future(session.run(socket))))
 }

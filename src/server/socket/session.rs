@@ -1,22 +1,21 @@
 //! The life of one WebSocket: pushes out, writes in, and their answers in order.
 
-use super::messages::{self, Id, Outgoing};
+use super::messages::{self, Id, Outgoing, Wish};
 use crate::server::App;
 use crate::server::extract::INLINE_BYTES;
 use crate::server::problem::Problem;
-use crate::streams::{Inbox, Interest, Notice, Push, Receipt, Seat, Stream, blocking};
+use crate::streams::{Inbox, Interest, Notice, Push, Seat, Stream, blocking};
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesOrdered;
-use futures_util::{FutureExt, SinkExt, StreamExt};
+use futures_util::{FutureExt, SinkExt, StreamExt, TryFutureExt};
 use std::sync::Arc;
+use std::time::Instant;
 
-/// The socket is not read while this many of its writes are unanswered.
+/// The socket is not read while this many of its messages are unanswered.
 const MAX_UNANSWERED: usize = 256;
 /// The most pushes sent in one go, before answers and writes have a turn.
 const PUSHES_PER_TURN: usize = 256;
-
-type Answer = (Id, Result<Receipt, Problem>);
 
 pub struct Session {
     app: Arc<App>,
@@ -26,7 +25,7 @@ pub struct Session {
     inbox: Inbox,
     /// The `seq` that the client last heard of.
     seq: u64,
-    unanswered: FuturesOrdered<BoxFuture<'static, Answer>>,
+    unanswered: FuturesOrdered<BoxFuture<'static, Outgoing>>,
 }
 
 impl Session {
@@ -72,22 +71,31 @@ impl Session {
     }
 
     async fn take(&mut self, message: &[u8]) {
-        let (id, write) = blocking(message.len() > INLINE_BYTES, || messages::read_write(message));
-        self.unanswered.push_back(match write {
-            Ok(write) => self.stream.submit(write).await.map(|receipt| (id, receipt.map_err(Problem::from))).boxed(),
-            Err(problem) => std::future::ready((id, Err(problem))).boxed(),
-        });
+        let (received, (id, wish)) =
+            (Instant::now(), blocking(message.len() > INLINE_BYTES, || messages::read(message)));
+        let answer = match wish {
+            Ok(Wish::Write(write)) => {
+                let receipt = self.stream.submit(write).await.map_err(Problem::from);
+                answered(id, receipt, |id, receipt| Outgoing::Ack { id, receipt: receipt.into() })
+            }
+            Ok(Wish::Projection(request)) => {
+                let projection = self.stream.submit_read(|model| request.answer(model)).await.map(|read| Ok(read??));
+                answered(id, projection, |id, projection| Outgoing::Projection { id, projection })
+            }
+            Ok(Wish::Decision(request)) => {
+                let decision = self.stream.submit_read(move |model| request.answer(model, received)).await;
+                answered(id, decision.map(|read| Ok(read??)), |id, decision| Outgoing::Decision { id, decision })
+            }
+            Err(problem) => std::future::ready(Outgoing::Error { id, problem }).boxed(),
+        };
+        self.unanswered.push_back(answer);
     }
 
-    async fn answer(&mut self, socket: &mut WebSocket, (id, outcome): Answer) -> Result<(), axum::Error> {
-        let message = match outcome {
-            Ok(receipt) => Outgoing::Ack { id, receipt: receipt.into() },
-            Err(problem) => {
-                self.app.metrics.count_refusal(problem.code());
-                Outgoing::Error { id, problem }
-            }
-        };
-        socket.feed(message.into()).await
+    async fn answer(&mut self, socket: &mut WebSocket, answer: Outgoing) -> Result<(), axum::Error> {
+        if let Outgoing::Error { problem, .. } = &answer {
+            self.app.metrics.count_refusal(problem.code());
+        }
+        socket.feed(answer.into()).await
     }
 
     async fn push(&mut self, socket: &mut WebSocket, notices: Option<Vec<Notice>>) -> Result<(), axum::Error> {
@@ -96,6 +104,7 @@ impl Session {
             let (seq, message) = match notice {
                 Notice::Predictions(push) => (push.seq, self.predictions(&push)),
                 Notice::Report(report) => (self.seq, Outgoing::from(&*report).into()),
+                Notice::Projection(sight) => (sight.seq, Outgoing::from(&*sight).into()),
                 Notice::Deleted => (0, Outgoing::Deleted.into()),
             };
             self.seq = seq;
@@ -131,4 +140,17 @@ impl Session {
     fn predictions(&self, push: &Push) -> Message {
         Outgoing::predictions(push, self.interest.top).into()
     }
+}
+
+fn answered<T: 'static>(
+    id: Id,
+    outcome: impl Future<Output = Result<T, Problem>> + Send + 'static,
+    answer: fn(Id, T) -> Outgoing,
+) -> BoxFuture<'static, Outgoing> {
+    outcome
+        .map(move |outcome| match outcome {
+            Ok(done) => answer(id, done),
+            Err(problem) => Outgoing::Error { id, problem },
+        })
+        .boxed()
 }

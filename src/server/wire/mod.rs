@@ -1,8 +1,11 @@
 //! The shapes that more than one reply or message has.
 
 mod fluents;
+mod frames;
 
 pub use fluents::{Episode, Fluent, UnderWay};
+
+pub use frames::{Decision, DecisionRequest, Named, Plain, Projection, ProjectionQuery, ProjectionRequest};
 
 use crate::observation::Name;
 use crate::percept;
@@ -61,7 +64,7 @@ pub struct Receipt {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     #[schema(required = false)]
     replayed: bool,
-    /// For the last observation; null if none was added, or if it was a vector that changed nothing.
+    /// For the last observation; null if none was added, or if it was a vector or frame that changed no sensor.
     #[schema(required)]
     scored: Option<Scored>,
     /// What comes next on the track of the last record, likeliest first.

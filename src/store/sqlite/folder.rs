@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// The version of the data format that this build writes, and the newest that it reads.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// "Ptnt", which marks the database as ours.
 const APPLICATION_ID: u32 = 0x5074_6e74;
 
@@ -70,9 +70,9 @@ pub fn connect(folder: &Path) -> Result<Connection, OpenError> {
     if !is_new && pragma("application_id")? != APPLICATION_ID {
         return Err(OpenError::Foreign);
     }
-    match pragma("user_version")? {
-        newer if newer > FORMAT => return Err(OpenError::Newer(newer)),
-        _ => {}
+    let format = pragma("user_version")?;
+    if format > FORMAT {
+        return Err(OpenError::Newer(format));
     }
     connection.execute_batch(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
@@ -82,6 +82,9 @@ pub fn connect(folder: &Path) -> Result<Connection, OpenError> {
         connection.execute_batch(&format!(
             "BEGIN; {SCHEMA} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
         ))?;
+    } else if format < FORMAT {
+        // Formats differ only in the kinds of record that they may hold, so there is nothing to convert.
+        connection.pragma_update(None, "user_version", FORMAT)?;
     }
     make_private_folder(&snapshots_folder(folder))?;
     Ok(connection)

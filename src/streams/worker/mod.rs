@@ -244,7 +244,7 @@ impl Worker {
 
     fn begin(&mut self, id: StreamId, head: u64, replayed: Result<(State, u64), StreamError>) {
         self.life = match replayed {
-            Ok((state, saved_seq)) => Life::Live(Box::new(Live { id, state, saver: Saver::new(saved_seq) })),
+            Ok((state, saved_effort)) => Life::Live(Box::new(Live { id, state, saver: Saver::new(saved_effort) })),
             Err(fault) => Life::Broken { id, head, fault },
         };
         if let Err(fault) = self.state().and_then(State::model) {

@@ -2,10 +2,10 @@
 
 use super::{Life, Reply, Worker};
 use crate::store::StoreError;
-use crate::streams::bits::BitCount;
 use crate::streams::keys::FirstUse;
+use crate::streams::schema::Schema;
 use crate::streams::state::State;
-use crate::streams::write::{Receipt, Write};
+use crate::streams::write::{Receipt, Write, effort};
 use crate::streams::{StreamError, blocking, lesson};
 
 /// Learning more observations than this would hold up the other tasks of an async thread.
@@ -45,14 +45,17 @@ impl Worker {
         let is_second =
             |&at: &usize| key_name(at).is_some() && (0..at).any(|earlier| key_name(earlier) == key_name(at));
         let rest = waiting.split_off((0..waiting.len()).find(is_second).unwrap_or(waiting.len()));
-        let mut bits = match self.state() {
-            Ok(state) => state.bits,
-            Err(_) => BitCount::under(&self.shared.options.settings_for(&self.name), BitCount::AtLeast(0)),
+        let (mut schema, settings) = match self.state() {
+            Ok(state) => (state.schema.clone(), state.settings.clone()),
+            Err(_) => {
+                let settings = self.shared.options.settings_for(&self.name);
+                (Schema::default().under(&settings), settings.into())
+            }
         };
         let fresh = std::mem::replace(waiting, rest).into_iter().filter_map(|(write, reply)| {
             let repeat = self.state().ok().and_then(|state| answer_repeat(state, &write));
-            let Some(answer) =
-                repeat.or_else(|| bits.after(&write.observations).map(|after| bits = after).err().map(Err))
+            let Some(answer) = repeat
+                .or_else(|| schema.after(&write.observations, &settings).map(|after| schema = after).err().map(Err))
             else {
                 return Some((write, reply));
             };
@@ -76,10 +79,11 @@ impl Worker {
     fn learn(&mut self, group: Vec<Pending>) {
         let Self { life: Life::Live(live), subscribers, shared, .. } = self else { return };
         let cost = |write: &Write| {
-            write.observations.len().max(write.payload.len() / OBSERVATION_BYTES)
+            effort(&write.observations).max(write.payload.len() / OBSERVATION_BYTES)
                 * if write.each || subscribers.len() > 0 { RANKING_COST } else { 1 }
         };
         let observations: usize = group.iter().map(|(write, _)| cost(write)).sum();
+        let is_long = observations > INLINE_OBSERVATIONS || subscribers.want_projections();
         let seq_before = live.state.seq;
         let mut learn = |write: &Write| {
             let (seq, state) = (live.state.seq, &mut live.state);
@@ -92,8 +96,7 @@ impl Worker {
             subscribers.notify(&notices, shared);
             receipt
         };
-        let receipts: Vec<_> =
-            blocking(observations > INLINE_OBSERVATIONS, || group.iter().map(|(write, _)| learn(write)).collect());
+        let receipts: Vec<_> = blocking(is_long, || group.iter().map(|(write, _)| learn(write)).collect());
         shared.metrics.observations.inc_by(live.state.seq - seq_before);
         if let Err(fault) = live.state.model() {
             tracing::error!(stream = %self.name, %fault);

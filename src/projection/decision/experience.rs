@@ -1,0 +1,189 @@
+//! The moves that a stream has seen: a state with its controls, where that led, and what it earned.
+
+use super::basis::Basis;
+use super::dynamics::Slopes;
+use super::endings::Endings;
+use super::values::Values;
+use crate::observation::Name;
+use crate::projection::layout::Layout;
+use crate::projection::math::{Axis, Binned, Index, TreeShape};
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+use std::collections::VecDeque;
+
+/// The most goals that get an action generator. The rewards of further ones still count.
+const MOST_GOALS: usize = 16;
+/// The most columns in a state. Of more, those that bear most on the rewards are taken.
+const MOST_COLUMNS: usize = 24;
+/// A reward is credited to so many moves before it, each time less by this factor.
+const CREDIT: (usize, f32) = (12, 0.8);
+/// Scales and trees are worked out anew when this share of the moves is new, on a sample of so many.
+const RENEWAL: (f64, usize) = (0.25, 1_000);
+/// With each new move, so many old ones are brought up to date.
+const REFRESHED: usize = 2;
+const MOST_BYTES: usize = 24 << 20;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Experience {
+    pub goals: Vec<Name>,
+    pub moves: Vec<Move>,
+    pub basis: Basis,
+    /// The spread of each of the basis's keys.
+    pub spreads: Vec<f64>,
+    pub index: Index,
+    pub endings: Endings,
+    pub values: Values,
+    /// For each of the basis's columns, the running mean miss of a step that is imagined from the state alone.
+    pub misses: Vec<f64>,
+    pub added: u64,
+    due: u64,
+    refreshed: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Move {
+    /// The rows that it went from and to.
+    pub from: Box<[f64]>,
+    pub to: Box<[f64]>,
+    pub state: Vec<f64>,
+    /// The sum over the goals.
+    pub reward: f64,
+    /// For each goal, what this move and the next few earned.
+    pub merits: SmallVec<[f32; 4]>,
+    pub ends: bool,
+    pub slopes: Option<Slopes>,
+    number: u64,
+}
+
+/// A track's last moves, newest first, by slot and number.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Trail(VecDeque<(usize, u64)>);
+
+impl Experience {
+    pub fn add(&mut self, [from, to]: [&[f64]; 2], trail: &mut Trail, limit: usize) {
+        self.measure(from, to);
+        self.added += 1;
+        let (state, merits) = (self.basis.state_of(from), SmallVec::new());
+        let new = Move {
+            from: from.into(),
+            to: to.into(),
+            state,
+            reward: 0.0,
+            merits,
+            ends: false,
+            slopes: None,
+            number: self.added,
+        };
+        let slot = if self.moves.len() < limit.min(MOST_BYTES / (2 * size_of_val(to))) {
+            self.moves.push(new);
+            self.moves.len() - 1
+        } else {
+            let slot = self.index.spare_slot(&new.state, self.moves.len(), self.added, |slot| &self.moves[slot].state);
+            self.moves[slot] = new;
+            slot
+        };
+        self.values.begin(slot, self.added, self.worth(from));
+        self.index.put(slot, &self.moves[slot].state);
+        trail.0.truncate(CREDIT.0 - 1);
+        trail.0.push_front((slot, self.added));
+    }
+
+    /// Credits a track's last moves with what its newest frame earned.
+    pub fn reward(&mut self, trail: &Trail, goal: &Name, reward: f64) {
+        let known = self.goals.iter().position(|known| known == goal);
+        if known.is_none() && self.goals.len() < MOST_GOALS {
+            self.goals.push(goal.clone());
+        }
+        let goal = known.unwrap_or(self.goals.len() - 1);
+        for (age, &(slot, number)) in trail.0.iter().enumerate() {
+            let earner = &mut self.moves[slot];
+            if earner.number == number {
+                earner.merits.resize(self.goals.len(), 0.0);
+                earner.merits[goal] += reward as f32 * CREDIT.1.powi(age as i32);
+                earner.reward += if age == 0 { reward } else { 0.0 };
+            }
+        }
+    }
+
+    /// Notes that a track's last move ended it.
+    pub fn end(&mut self, trail: &Trail) {
+        if let Some(&(slot, _)) = trail.0.front().filter(|&&(slot, number)| self.moves[slot].number == number) {
+            self.moves[slot].ends = true;
+            // The first few ends change everything.
+            self.due = self.due.min(self.added + self.endings.count as u64 * 16);
+        }
+    }
+
+    /// Does one frame's share of the upkeep.
+    pub fn digest(&mut self, layout: &Layout, trail: &Trail) {
+        if self.added >= self.due {
+            self.renew(layout);
+        }
+        let old = (0..REFRESHED).map(|turn| (self.refreshed + turn) % self.moves.len());
+        let slots = Vec::from_iter(trail.0.front().map(|&(slot, _)| slot).into_iter().chain(old));
+        self.refreshed = slots[slots.len() - 1] + 1;
+        for slot in slots {
+            self.moves[slot].slopes = Some(self.fit(slot));
+            if !self.goals.is_empty() {
+                self.values.relink(slot, self.added, self.links(layout, slot));
+            }
+        }
+        if !self.goals.is_empty() {
+            self.values.sweep();
+        }
+    }
+
+    /// New columns should not wait for a long stream's next renewal.
+    pub fn hasten(&mut self) {
+        self.due = self.due.min(self.added + 32);
+    }
+
+    fn measure(&mut self, from: &[f64], to: &[f64]) {
+        let mut imagined = from.to_vec();
+        if self.imagine(&mut imagined).is_some() {
+            for (miss, &column) in self.misses.iter_mut().zip(&self.basis.columns) {
+                let newest = imagined.get(column).map_or(f64::NAN, |value| (value - to[column]).abs());
+                *miss += if newest.is_nan() { 0.0 } else { (newest - *miss) / 100.0 };
+            }
+        }
+    }
+
+    fn renew(&mut self, layout: &Layout) {
+        let count = self.moves.len();
+        self.due = self.added + (count as f64 * RENEWAL.0).ceil() as u64;
+        let sample = fastrand::Rng::with_seed(self.added).choose_multiple(0..count, count.min(RENEWAL.1));
+        let basis = Basis::new(layout, self.telling_columns(layout, &sample));
+        if basis != self.basis {
+            self.misses = vec![0.0; basis.columns.len()];
+            self.moves.iter_mut().for_each(|old| (old.state, old.slopes) = (basis.state_of(&old.from), None));
+            self.basis = basis;
+        }
+        let keys = Vec::from_iter(
+            sample.iter().map(|&slot| Vec::from_iter(self.basis.keys().map(|key| key.of(&self.moves[slot].from)))),
+        );
+        let scales = Binned::new(&Vec::from_iter(keys.iter().map(Vec::as_slice)), self.basis.keys().count()).scales;
+        let axis = |(key, &(centre, spread)): (usize, &(f64, f64))| {
+            (spread > 0.0).then(|| Axis { key, centre, factor: spread.recip() })
+        };
+        let axes = scales[..self.basis.state.len()].iter().enumerate().filter_map(axis).collect();
+        self.spreads = scales.into_iter().map(|(_, spread)| spread).collect();
+        self.index = Index::new(axes, count, |slot| &self.moves[slot].state);
+        self.endings = Endings::new(&self.moves, &self.basis, &sample);
+    }
+
+    fn telling_columns(&self, layout: &Layout, sample: &[usize]) -> Vec<usize> {
+        let mut columns = layout.targets.clone();
+        if columns.len() > MOST_COLUMNS {
+            let rows = Vec::from_iter(sample.iter().map(|&slot| &*self.moves[slot].from));
+            let merits = Vec::from_iter(sample.iter().map(|&slot| self.moves[slot].merits.iter().sum()));
+            let gains =
+                Binned::new(&rows, layout.columns.len()).grow(&merits, TreeShape { leaves: 32, least_rows: 16 }).gains;
+            // A change of columns costs all the slopes, so those that are in have an edge.
+            let claim = |column: usize| gains[column] + if self.basis.columns.contains(&column) { 0.01 } else { 0.0 };
+            columns.sort_by(|&a, &b| claim(b).total_cmp(&claim(a)));
+            columns.truncate(MOST_COLUMNS);
+            columns.sort_unstable();
+        }
+        columns
+    }
+}

@@ -1,0 +1,77 @@
+//! The self-test. Once the outcome of some frames is in, every expert projects from them with the controls that were
+//! really applied, and with only what had been learned by then.
+
+use super::Learner;
+use super::course::LEG;
+use super::projector::{BANDS, Band, expert};
+use super::record::{Mark, Marks, Trial};
+use super::settings::ProjectorKind;
+use super::trace::Trace;
+use super::window::{SETTLED, Window};
+
+/// The first band is tested from at least one frame in so many.
+const LONGEST_GAP: f64 = 6.0;
+
+impl Learner {
+    /// Tests from a frame that has just reached the end of a band, if the lot says so. Far bands cost more, and are
+    /// tested less often; so is everything as the record grows.
+    pub(super) fn probe(&mut self, trace: &Trace, frame: u64, band: usize) {
+        let is_settled = frame - trace.first() >= SETTLED as u64;
+        let trials =
+            self.records[band][usize::from(is_settled)].iter().map(|record| record.trials()).max().unwrap_or(0);
+        let gap = (0.8 + f64::from(trials) / 60.0).min(LONGEST_GAP) * (BANDS[band].1 as f64).powf(1.25);
+        // By lot, since a stride would fall in step with periodic streams.
+        if fastrand::Rng::with_seed(trace.stamp(frame).seq << 3 | band as u64).f64() * gap >= 1.0
+            || self.projectors[0].added() < 4
+        {
+            return;
+        }
+        let mut truth = trace.window(&self.layout.columns, frame, BANDS[band].1);
+        truth.as_of = trace.stamp(frame).seq;
+        let mut simulated = truth.clone();
+        self.simulate(&mut simulated, if band > 0 { BANDS[band].1 } else { 0 });
+        for (band, &Band(_, step)) in BANDS.iter().enumerate().take(band + 1) {
+            let marks = self.marks(band, &truth, &simulated);
+            let later = Some(frame + step as u64).filter(|&later| later < trace.end());
+            for (target, (&column, marks)) in self.layout.targets.iter().zip(&marks).enumerate() {
+                let on_time = truth.change(column, step);
+                let counted =
+                    later.and_then(|later| trace.value(later, column)).map(|value| truth.change_to(column, value));
+                if !on_time.is_nan() {
+                    let trial = Trial {
+                        marks,
+                        changes: [counted.unwrap_or(on_time), on_time],
+                        unrest: self.unrest(column, &truth),
+                    };
+                    self.records[band][usize::from(is_settled)][target].add(trial, self.settings.projector, band == 0);
+                }
+            }
+        }
+    }
+
+    /// The unit that misses are measured in, so that intervals widen when a track is lively and narrow when it is calm.
+    pub(super) fn unrest(&self, column: usize, window: &Window) -> f64 {
+        let usual = self.layout.columns[column].usual_change;
+        window.unrest(column) + usual / 4.0 + 1e-300
+    }
+
+    /// For each target, how every expert does in a band.
+    fn marks(&self, band: usize, truth: &Window, simulated: &Window) -> Vec<Marks> {
+        let is_asked = |expert| self.settings.projector == ProjectorKind::Blend || expert == expert::LEAF;
+        let asked = vec![std::array::from_fn(|expert| f32::from(is_asked(expert))); self.layout.targets.len()];
+        let changes = |window: &Window, &column: &usize| {
+            Vec::from_iter(BANDS[band].steps().map(|step| window.change(column, step)))
+        };
+        let outcomes = Vec::from_iter(self.layout.targets.iter().map(|column| changes(truth, column)));
+        // An expert that says nothing says that nothing changes.
+        let mut marks = Vec::from_iter(
+            outcomes.iter().map(|outcome| [Mark::new(&[0.0; LEG][..outcome.len()], outcome); expert::COUNT]),
+        );
+        self.projectors[band]
+            .guess(truth, &asked, |target, expert, guess| marks[target][expert] = Mark::new(guess, &outcomes[target]));
+        for (target, column) in self.layout.targets.iter().enumerate().filter(|_| band > 0) {
+            marks[target][expert::SIMULATION] = Mark::new(&changes(simulated, column), &outcomes[target]);
+        }
+        marks
+    }
+}

@@ -1,0 +1,76 @@
+//! A projector's cases, and which of them makes room for a new one.
+
+use crate::observation::Name;
+use crate::projection::math::Index;
+use crate::projection::trace::Stamp;
+use serde::{Deserialize, Serialize};
+
+/// Wide cases are fewer, so that one projector holds at most about so many bytes of them.
+const MOST_BYTES: usize = 24 << 20;
+
+/// A situation and what followed it.
+#[derive(Serialize, Deserialize)]
+pub struct Case {
+    pub keys: Box<[f64]>,
+    /// Target after target, the change at each step of the band. NaN is unknown.
+    pub changes: Box<[f32]>,
+    pub source: Source,
+}
+
+/// The frame that a case began with.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Source {
+    pub track: Name,
+    pub stamp: Stamp,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Cases {
+    slots: Vec<Case>,
+    /// For each slot, the `seq` at which its outcome was known.
+    pub known_at: Vec<u64>,
+    limit: usize,
+    added: usize,
+}
+
+impl Case {
+    /// NaN if it is unknown, as it is for a feature that appeared later.
+    #[inline(always)]
+    pub fn change(&self, place: usize) -> f32 {
+        self.changes.get(place).copied().unwrap_or(f32::NAN)
+    }
+}
+
+impl Cases {
+    pub fn new(limit: usize) -> Self {
+        Self { slots: Vec::new(), known_at: Vec::new(), limit, added: 0 }
+    }
+
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn added(&self) -> usize {
+        self.added
+    }
+
+    #[inline(always)]
+    pub fn get(&self, slot: usize) -> &Case {
+        &self.slots[slot]
+    }
+
+    pub fn add(&mut self, case: Case, seq: u64, indexes: &mut [Index]) {
+        self.added += 1;
+        let limit = self.limit.min(MOST_BYTES / (size_of_val(&*case.keys) + size_of_val(&*case.changes)));
+        let slot = if self.len() < limit {
+            self.slots.push(case);
+            self.known_at.push(seq);
+            self.len() - 1
+        } else {
+            let slot = indexes[0].spare_slot(&case.keys, self.len(), self.added as u64, |slot| &self.slots[slot].keys);
+            (self.slots[slot], self.known_at[slot]) = (case, seq);
+            slot
+        };
+        indexes.iter_mut().for_each(|index| index.put(slot, &self.slots[slot].keys));
+    }
+}

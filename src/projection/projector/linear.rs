@@ -1,0 +1,171 @@
+//! Linear models of the changes of a group of features, learned as cases arrive.
+
+use super::{Band, Weights, expert};
+use crate::projection::column::Column;
+use crate::projection::math::{Matrix, Ridge, dot, widely};
+use crate::projection::window::{LAGS, Term, Window};
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
+
+/// A case whose inputs' squares are this many times the usual ones counts for less.
+const LEVERAGE: f64 = 400.0;
+/// A model is fitted so many times in its half-life, or in its age while it is younger.
+const FITS_PER_LIFE: usize = 6;
+const KEPT_FITS: usize = 3;
+
+pub const DESIGNS: [Design; 3] = [
+    Design { lags: Lags::Recent, half_life: 150, penalty: 1e-3 },
+    Design { lags: Lags::Blocks, half_life: 5_000, penalty: 0.1 },
+    Design { lags: Lags::Own, half_life: 5_000, penalty: 1.0 },
+];
+
+pub struct Design {
+    lags: Lags,
+    /// In cases.
+    half_life: usize,
+    penalty: f64,
+}
+
+#[derive(PartialEq)]
+enum Lags {
+    /// The last two changes of every input.
+    Recent,
+    /// Every input against its means over ever longer stretches.
+    Blocks,
+    /// The feature against each of its own earlier values, which finds seasons.
+    Own,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Linears {
+    /// How many columns it has terms for.
+    columns: usize,
+    /// For each design.
+    terms: [Vec<Term>; DESIGNS.len()],
+    /// For each target, its column and a model of each design.
+    models: Vec<(usize, [Model; DESIGNS.len()])>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Model {
+    ridge: Ridge,
+    /// The latest fits, oldest first, each with its `seq`. A test from an earlier frame needs an earlier fit.
+    fits: VecDeque<(u64, Matrix)>,
+    /// As of the last fit, for each input: its coefficient for the band's last step, and one over its mean square.
+    slopes: Vec<f64>,
+    precisions: Vec<f64>,
+    typical_miss: f64,
+    typical_change: f64,
+    cases: usize,
+    unfitted: usize,
+}
+
+impl Design {
+    /// The inputs begin with 1 and then so many of the feature's own lags.
+    fn own_lags(&self) -> usize {
+        if self.lags == Lags::Own { LAGS - 1 } else { 0 }
+    }
+
+    /// The inputs, apart from the feature's own lags.
+    fn shared_inputs(&self, terms: &[Term], window: &Window) -> Vec<f64> {
+        let mut inputs = Vec::with_capacity(1 + self.own_lags() + terms.len());
+        inputs.resize(1 + self.own_lags(), 1.0);
+        inputs
+            .extend(terms.iter().map(|&term| window.term(term)).map(|input| if input.is_nan() { 0.0 } else { input }));
+        inputs
+    }
+}
+
+impl Linears {
+    /// Takes in those of the `inputs` that are new. It projects those that are no controls.
+    pub fn widen(&mut self, columns: &[Column], inputs: &[usize], band: Band) {
+        for &column in &inputs[std::mem::replace(&mut self.columns, inputs.len())..] {
+            for (terms, design) in self.terms.iter_mut().zip(&DESIGNS) {
+                terms.extend(Term::levels(column, &columns[column]));
+                terms.extend(Term::plans(column, &columns[column], band.1).chain([Term::since(column, 1)]));
+                let block = |(from, to)| Term::Change { column, lag: 0, from, to };
+                match design.lags {
+                    Lags::Recent => terms.push(Term::Bend { column }),
+                    Lags::Blocks => terms.extend([(2, 3), (3, 5), (5, 9), (9, 17), (17, 33)].map(block)),
+                    Lags::Own => {}
+                }
+            }
+            self.models.extend((!columns[column].is_control).then(|| (column, Default::default())));
+        }
+        for (_, models) in &mut self.models {
+            for ((model, terms), design) in models.iter_mut().zip(&self.terms).zip(&DESIGNS) {
+                model.ridge.widen(1 + design.own_lags() + terms.len(), band.len());
+            }
+        }
+    }
+
+    /// `changes` has `span` steps for each target.
+    pub fn learn(&mut self, window: &Window, changes: &[f32], span: usize, seq: u64) {
+        for (at, design) in DESIGNS.iter().enumerate() {
+            let mut inputs = design.shared_inputs(&self.terms[at], window);
+            for ((column, models), changes) in self.models.iter_mut().zip(changes.chunks_exact(span)) {
+                if changes.iter().all(|change| !change.is_nan()) {
+                    window.write_lags(*column, &mut inputs[1..=design.own_lags()]);
+                    widely(
+                        #[inline(always)]
+                        || models[at].learn(&inputs, changes, design, *column, seq),
+                    );
+                }
+            }
+        }
+    }
+
+    /// Tells `hear` the guesses that have any weight, with the places of target and expert.
+    pub fn guess(&self, window: &Window, weights: &[Weights], mut hear: impl FnMut(usize, usize, &mut [f64])) {
+        for (at, design) in DESIGNS.iter().enumerate() {
+            let (expert, mut inputs) = (expert::LINEAR + at, None);
+            for (target, (column, models)) in
+                self.models.iter().enumerate().filter(|(target, _)| weights[*target][expert] > 0.0)
+            {
+                let inputs = inputs.get_or_insert_with(|| design.shared_inputs(&self.terms[at], window));
+                window.write_lags(*column, &mut inputs[1..=design.own_lags()]);
+                let fits = &models[at].fits;
+                if let Some((_, fit)) = fits.iter().rfind(|(seq, _)| *seq <= window.as_of).or(fits.front()) {
+                    hear(target, expert, fit.combine(inputs).as_flattened_mut());
+                }
+            }
+        }
+    }
+}
+
+impl Model {
+    /// `turn` keeps the models of different features from all being fitted at once.
+    #[inline(always)]
+    fn learn(&mut self, inputs: &[f64], changes: &[f32], design: &Design, turn: usize, seq: u64) {
+        let weight = self.weigh(inputs, changes[changes.len() - 1].into());
+        self.ridge.add(inputs, changes.iter().map(|&change| change.into()), weight);
+        self.unfitted += 1;
+        if self.unfitted < (self.cases.min(design.half_life) / FITS_PER_LIFE).max(4 + inputs.len() / 4) + turn % 8 {
+            return;
+        }
+        self.ridge.fade(0.5_f64.powf(std::mem::take(&mut self.unfitted) as f64 / design.half_life as f64));
+        // The less noise there is, the less there is to hold back.
+        let noise = (self.typical_miss / self.typical_change).min(1.0).powi(2);
+        let fit = self.ridge.fit(|_, variance| design.penalty * noise * variance);
+        let precision = |input| Some(self.ridge.mean_square(input).recip()).filter(|precision| precision.is_finite());
+        self.precisions = (0..inputs.len()).map(|input| precision(input).unwrap_or(0.0)).collect();
+        self.slopes = (0..inputs.len()).map(|input| fit.row(input)[changes.len() - 1]).collect();
+        if self.fits.len() == KEPT_FITS {
+            self.fits.pop_front();
+        }
+        self.fits.push_back((seq, fit));
+    }
+
+    /// Cases that surprise count for less, which makes this a fit of the median more than of the mean.
+    #[inline(always)]
+    fn weigh(&mut self, inputs: &[f64], change: f64) -> f64 {
+        let miss = (change - dot(inputs, &self.slopes, |input| input)).abs();
+        self.cases += 1;
+        for (typical, newest) in [(&mut self.typical_miss, miss), (&mut self.typical_change, change.abs())] {
+            let counted = if *typical > 0.0 { newest.min(100.0 * *typical) } else { newest };
+            *typical += (counted - *typical) / (1 + self.cases / 4).min(300) as f64;
+        }
+        let leverage = dot(inputs, &self.precisions, |input| input * input) / (LEVERAGE * inputs.len() as f64);
+        (0.5 * self.typical_miss / miss).min(1.0) / leverage.max(1.0)
+    }
+}

@@ -1,0 +1,241 @@
+//! A track's recent frames, which may be uneven and have holes, and the even windows that are cut from them.
+
+use super::column::{Column, Shape};
+use super::window::{LAGS, Window};
+use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
+
+/// Enough for the lags of the oldest frame whose outcome is still awaited.
+const KEPT_FRAMES: usize = 96;
+const KEPT_PAUSES: usize = 12;
+/// Nothing is interpolated across a pause of this many times the usual long one.
+const GAP: f64 = 10.0;
+/// A step counts as reached when no more than this share of it is left.
+const SLACK: f64 = 0.25;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Trace {
+    frames: VecDeque<Entry>,
+    /// The number of the first of `frames`.
+    first: u64,
+    pauses: VecDeque<f64>,
+    states: Vec<ColumnState>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Entry {
+    /// Seconds since the last gap.
+    elapsed: f64,
+    /// The usual pause as of this frame; 0 if that is not known.
+    pace: f64,
+    stamp: Stamp,
+    /// Angles are unwound, holes are filled, and what has never been given is NaN.
+    row: Vec<f64>,
+}
+
+/// Which frame of the stream something comes from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub seq: u64,
+    pub time: f64,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct ColumnState {
+    /// How many of the newest frames only repeat the last value given.
+    held: u32,
+    was_suspect: bool,
+}
+
+impl Trace {
+    /// The number that the next frame will have.
+    pub fn end(&self) -> u64 {
+        self.first + self.frames.len() as u64
+    }
+
+    pub fn first(&self) -> u64 {
+        self.first
+    }
+
+    pub fn newest(&self) -> Option<u64> {
+        (!self.frames.is_empty()).then(|| self.end() - 1)
+    }
+
+    pub fn stamp(&self, frame: u64) -> Stamp {
+        self.entry(frame).stamp
+    }
+
+    pub fn row(&self, frame: u64) -> &[f64] {
+        &self.entry(frame).row
+    }
+
+    /// The usual pause as of a frame, if it is known.
+    pub fn pace(&self, frame: u64) -> Option<f64> {
+        Some(self.entry(frame).pace).filter(|&pace| pace > 0.0)
+    }
+
+    /// Whether a frame after this pause has nothing to do with those before it.
+    pub fn is_gap(&self, pause: f64) -> bool {
+        let Some(newest) = self.frames.back().filter(|_| pause > 0.0) else { return false };
+        let longer = self.pauses.iter().filter(|&&other| other * GAP >= pause).count();
+        // After a wild time, the seconds since would be too many to count in.
+        longer < self.pauses.len().min(2) || pause < newest.elapsed * 1e-9
+    }
+
+    /// Takes in the next frame, or more of the last one if no time has passed. What is not believed becomes NaN in `row`.
+    pub fn push(&mut self, columns: &[Column], row: &mut [f64], pause: f64, stamp: Stamp) {
+        self.states.resize(columns.len(), ColumnState::default());
+        if pause > 0.0 || self.frames.is_empty() {
+            self.advance(columns, pause);
+        }
+        let newest = self.frames.len() - 1;
+        self.frames[newest].stamp = stamp;
+        self.frames[newest].row.resize(columns.len(), f64::NAN);
+        for (at, (column, value)) in columns.iter().zip(row).enumerate().filter(|(_, (_, value))| !value.is_nan()) {
+            let is_suspect = !column.is_control && column.suspects(*value);
+            if !std::mem::replace(&mut self.states[at].was_suspect, is_suspect) && is_suspect {
+                *value = f64::NAN;
+                continue;
+            }
+            self.frames[newest].row[at] = column.nearest_turn(*value, self.frames[newest].row[at]);
+            let held = std::mem::take(&mut self.states[at].held) as usize;
+            if held > 1 && held <= newest && !column.holds() {
+                self.fill(at, newest - held, newest);
+            }
+        }
+    }
+
+    /// Whether the track has gone on for `steps` after a frame. The newest frame counts once nothing more of it can come.
+    pub fn has_reached(&self, frame: u64, steps: usize, has_stopped: bool) -> bool {
+        let is_whole = has_stopped || self.states.iter().all(|state| state.held == 0);
+        let last = self.frames.iter().nth_back(usize::from(!is_whole));
+        let Entry { elapsed, pace, .. } = self.entry(frame);
+        *pace > 0.0 && last.is_some_and(|last| last.elapsed >= elapsed + (steps as f64 - SLACK) * pace)
+    }
+
+    /// A column's value in a frame, if it is known.
+    pub fn value(&self, frame: u64, column: usize) -> Option<f64> {
+        self.row(frame).get(column).copied().filter(|value| !value.is_nan() && self.knows(frame, column))
+    }
+
+    /// By how much a column differs between the last two frames.
+    pub fn last_change(&self, column: usize) -> Option<f64> {
+        let before = self.end().checked_sub(2).filter(|&before| before >= self.first)?;
+        Some(self.value(before + 1, column)? - self.value(before, column)?)
+    }
+
+    /// Whether a column's value in a frame was given, or lies between two that were.
+    fn knows(&self, frame: u64, column: usize) -> bool {
+        self.states.get(column).is_some_and(|state| frame + u64::from(state.held) < self.end())
+    }
+
+    /// The steps before a frame and `ahead` steps after it. Outcomes not yet known are NaN; controls hold.
+    pub fn window(&self, columns: &[Column], frame: u64, ahead: usize) -> Window {
+        let origin = (frame - self.first) as usize;
+        let Entry { elapsed, pace, row, .. } = &self.frames[origin];
+        let mut window = Window::new(columns, row, ahead, *pace, origin);
+        let mut at = origin;
+        for lag in 1..=LAGS {
+            let time = elapsed - lag as f64 * pace;
+            while at > 0 && self.frames[at].elapsed > time + 1e-3 * pace {
+                at -= 1;
+            }
+            self.sample(columns, at, time, &mut window, LAGS - lag);
+        }
+        let (newest, mut at) = (self.frames.len() - 1, origin);
+        for step in 1..=ahead {
+            let time = elapsed + step as f64 * pace;
+            if origin == newest || time > self.frames[newest].elapsed + SLACK * pace {
+                break;
+            }
+            while at < newest && self.frames[at + 1].elapsed <= time + 1e-3 * pace {
+                at += 1;
+            }
+            self.sample(columns, at, time, &mut window, LAGS + step);
+            let next =
+                self.first + (at + usize::from(at < newest && time > self.frames[at].elapsed + 1e-3 * pace)) as u64;
+            for column in (0..columns.len()).filter(|&column| !self.knows(next, column)) {
+                window.column_mut(column)[LAGS + step] = f64::NAN;
+            }
+        }
+        window.pad(columns);
+        window
+    }
+
+    /// Writes the values at `time`, which is no earlier than frame `at` unless that is the first.
+    fn sample(&self, columns: &[Column], at: usize, time: f64, window: &mut Window, place: usize) {
+        let before = &self.frames[at];
+        before.row.iter().enumerate().for_each(|(column, &value)| window.column_mut(column)[place] = value);
+        if time <= before.elapsed + 1e-3 * window.pace {
+            return;
+        }
+        // Just past the newest frame, the line through the last two goes on.
+        let other = self.frames.get(at + 1).unwrap_or(&self.frames[at.saturating_sub(1)]);
+        let share = ((time - before.elapsed) / (other.elapsed - before.elapsed)).max(-1.0);
+        for (column, (from, to)) in before.row.iter().zip(&other.row).enumerate() {
+            if !columns[column].holds() {
+                window.column_mut(column)[place] = from + share * (to - from);
+            }
+        }
+    }
+
+    fn advance(&mut self, columns: &[Column], pause: f64) {
+        let is_gap = self.is_gap(pause);
+        let Some(mut next) = self.frames.back().cloned() else {
+            self.frames.push_back(Entry { elapsed: 0.0, pace: 0.0, stamp: Stamp::default(), row: Vec::new() });
+            return;
+        };
+        if self.pauses.len() == KEPT_PAUSES {
+            self.pauses.pop_front();
+        }
+        self.pauses.push_back(pause);
+        if is_gap {
+            self.first = self.end();
+            self.frames.clear();
+            next.elapsed = 0.0;
+        } else {
+            (next.elapsed, next.pace) = (next.elapsed + pause, self.usual_pause(next.pace));
+        }
+        if let Some(last) = self.frames.back_mut().filter(|last| last.pace == 0.0) {
+            last.pace = pause;
+        }
+        for ((state, column), value) in self.states.iter_mut().zip(columns).zip(&next.row) {
+            state.held = state.held.saturating_add(u32::from(!column.is_control && !value.is_nan()));
+        }
+        if self.frames.len() == KEPT_FRAMES {
+            self.frames.pop_front();
+            self.first += 1;
+        }
+        self.frames.push_back(next);
+    }
+
+    /// The mean of the recent pauses without the longest and shortest quarter. It ignores the jitter of rounding.
+    fn usual_pause(&self, before: f64) -> f64 {
+        let mut pauses = smallvec::SmallVec::<[f64; KEPT_PAUSES]>::from_iter(self.pauses.iter().copied());
+        pauses.sort_unstable_by(f64::total_cmp);
+        let middle = match pauses.len() {
+            ..3 => &pauses[..1],
+            count => &pauses[(count + 1) / 4..count - (count + 1) / 4],
+        };
+        let pace = middle.iter().sum::<f64>() / middle.len() as f64;
+        if (pace - before).abs() < 1e-6 * before { before } else { pace }
+    }
+
+    fn fill(&mut self, column: usize, from: usize, to: usize) {
+        let [(start, low), (end, high)] = [from, to].map(|at| (self.frames[at].elapsed, self.frames[at].row[column]));
+        for entry in self.frames.range_mut(from + 1..to) {
+            entry.row[column] = low + (high - low) * (entry.elapsed - start) / (end - start);
+        }
+    }
+
+    fn entry(&self, frame: u64) -> &Entry {
+        &self.frames[(frame - self.first) as usize]
+    }
+}
+
+impl Column {
+    /// Whether it keeps its value until the next frame, and does not move toward that frame's.
+    fn holds(&self) -> bool {
+        self.is_control || self.shape == Shape::Indicator
+    }
+}
