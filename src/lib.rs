@@ -3,6 +3,7 @@
 //!
 //! [`input`] turns bytes into [`observation`]s, and a [`model::Model`] learns from them. That is all there is to
 //! embed. The service adds [`store`] for durability, [`streams`] for order and subscribers, and [`server`] for HTTP.
+//! [`backtest`] replays a recording through a model and scores it.
 //!
 //! ```
 //! use portent::model::{Model, Settings};
@@ -17,6 +18,7 @@
 //! # Ok::<(), portent::input::InputError>(())
 //! ```
 
+pub mod backtest;
 mod bit_set;
 pub mod cli;
 pub mod fluent;

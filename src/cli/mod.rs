@@ -1,6 +1,9 @@
 //! The command line.
 
+mod chart;
 mod config;
+mod eval;
+mod scoreboard;
 mod serve;
 
 use clap::{Parser, Subcommand};
@@ -23,12 +26,20 @@ Example:
   portent serve &
   curl localhost:7470/v1/streams/doors/percepts -d '(open a) (close a) (open b)'")]
     Serve(config::Flags),
+    /// See how well a file of percepts or vectors would have been predicted
+    #[command(after_help = "Example:
+  portent eval events.jsonl --predictor auto,ssb-astar --clear-every 100 --svg curves.svg")]
+    Eval(eval::EvalFlags),
+    /// Compare all predictors as Tan and Darken did, on the first percepts of a simulated dungeon
+    Paper(eval::PaperFlags),
 }
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(flags) => serve::run(flags),
+        Command::Eval(flags) => eval::eval(flags),
+        Command::Paper(flags) => eval::paper(flags),
     };
     outcome.map_or_else(
         |error| {

@@ -1,8 +1,9 @@
 //! What comes next on a track, in names.
 
 use super::auto::{Imagined, Viewpoint};
+use super::paper::Standpoint;
 use super::symbol::{Atom, Sign, Symbol};
-use super::{Learner, Track};
+use super::{Learner, Method, Track};
 use crate::observation::{Name, Percept};
 use std::time::Duration;
 
@@ -92,7 +93,13 @@ impl<'a> Outlook<'a> {
 
     /// The probability that the track ends here.
     pub fn ends(&self) -> f32 {
-        self.learner.auto.ends(self.learner.viewpoint(self.track, &Imagined::default()))
+        let imagined = Imagined::default();
+        match &self.learner.method {
+            Method::Auto(auto) => auto.ends(self.learner.viewpoint(self.track, &imagined)),
+            Method::Paper(_) => self.learner.rank(self.track, &imagined, |atoms| {
+                atoms.filter(|(atom, _)| atom.predicate == Symbol::END).fold(0.0, |_, (_, probability)| probability)
+            }),
+        }
     }
 
     /// The `top` likeliest runs of `steps` percepts, by beam search.
@@ -122,7 +129,7 @@ impl<'a> Outlook<'a> {
             pass(&atom, probability);
             None
         };
-        self.learner.auto.rank(self.learner.viewpoint(self.track, &Imagined::default()), |atoms| {
+        self.learner.rank(self.track, &Imagined::default(), |atoms| {
             atoms
                 .filter(|(atom, _)| about.is_none_or(|about| atom.args.contains(&about)) && self.can_happen(atom, true))
                 .filter_map(name)
@@ -153,7 +160,7 @@ impl<'a> Outlook<'a> {
                 atom.predicate == Symbol::END
                     || atom.is_named() && self.can_happen(atom, dream.sequence.steps.is_empty())
             };
-            self.learner.auto.rank(self.learner.viewpoint(&dream.track, &dream.imagined), |atoms| {
+            self.learner.rank(&dream.track, &dream.imagined, |atoms| {
                 let extend = |step: (Atom, f32)| (dream, Some(step.clone()), dream.sequence.probability * step.1);
                 options.extend(atoms.filter(can_follow).take(width).map(extend));
             });
@@ -180,12 +187,32 @@ impl<'a> Outlook<'a> {
         step.eta = step.eta.map(|eta| eta + sequence.steps.last().and_then(|last| last.eta).unwrap_or(0.0));
         sequence.steps.push(step);
         track.present.advance(std::slice::from_ref(atom), pause, &self.learner.settings);
-        self.learner.auto.imagine(&mut track.trail, &track.present, imagined, atom, pause);
+        match &self.learner.method {
+            Method::Auto(auto) => auto.imagine(&mut track.trail, &track.present, imagined, atom, pause),
+            Method::Paper(_) => track.trail.follow(std::slice::from_ref(atom), pause, &track.present),
+        }
     }
 }
 
 impl Learner {
-    fn viewpoint<'a>(&'a self, track: &'a Track, imagined: &'a Imagined) -> Viewpoint<'a> {
+    /// Hands `read` the atoms that may come next, likeliest first.
+    fn rank<T>(
+        &self,
+        track: &Track,
+        imagined: &Imagined,
+        read: impl FnOnce(&mut dyn Iterator<Item = (Atom, f32)>) -> T,
+    ) -> T {
+        match &self.method {
+            Method::Auto(auto) => auto.rank(self.viewpoint(track, imagined), read),
+            Method::Paper(paper) => read(&mut paper.rank(self.standpoint(track)).into_iter()),
+        }
+    }
+
+    pub(super) fn standpoint<'a>(&'a self, track: &'a Track) -> Standpoint<'a> {
+        Standpoint { settings: &self.settings, vocabulary: &self.vocabulary, situations: &self.situations, track }
+    }
+
+    pub(super) fn viewpoint<'a>(&'a self, track: &'a Track, imagined: &'a Imagined) -> Viewpoint<'a> {
         track.viewpoint(&self.vocabulary, imagined)
     }
 

@@ -4,8 +4,12 @@
 //! give the same answers. Its caller keeps a [`Track`] for each ongoing sequence.
 
 mod auto;
+mod blending;
+mod explanation;
+mod followers;
 mod forecast;
 mod lexicon;
+mod paper;
 mod present;
 mod settings;
 mod situations;
@@ -13,12 +17,14 @@ mod symbol;
 mod timing;
 mod vocabulary;
 
+pub use explanation::{Analogy, Binding, Explanation, Reason};
 pub use forecast::{NovelPrediction, Outlook, Prediction, Sequence};
-pub use settings::{Closings, Limits, PerceptSettings, Predictor};
+pub use settings::{Blending, Closings, Limits, PerceptSettings, Predictor, Ties};
 pub use situations::Situation;
 
 use crate::observation::Percept;
 use auto::{Auto, Imagined, Trail, Viewpoint};
+use paper::{Paper, Standpoint};
 use present::Present;
 use serde::{Deserialize, Serialize};
 use situations::Situations;
@@ -32,10 +38,16 @@ use vocabulary::{Arrival, Vocabulary};
 pub struct Learner {
     settings: PerceptSettings,
     vocabulary: Vocabulary,
-    auto: Auto,
+    method: Method,
     timing: Timing,
     situations: Situations,
     forgotten: Forgotten,
+}
+
+#[derive(Serialize, Deserialize)]
+enum Method {
+    Auto(Box<Auto>),
+    Paper(Box<Paper>),
 }
 
 /// The present of one ongoing sequence.
@@ -65,6 +77,15 @@ pub struct Score {
     pub probability: f32,
     /// Whether it has a name never seen.
     pub is_novel: bool,
+    /// Whether the predictor had no prediction at all: the paper's "no match".
+    pub is_unmatched: bool,
+}
+
+/// A predictor's part of a [`Score`].
+struct Verdict {
+    probability: f32,
+    rank: Option<usize>,
+    is_unmatched: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -80,7 +101,10 @@ impl Learner {
     pub fn new(settings: PerceptSettings) -> Self {
         Self {
             vocabulary: Vocabulary::default(),
-            auto: Auto::new(settings.limits.contexts),
+            method: match Paper::new(&settings) {
+                Some(paper) => Method::Paper(Box::new(paper)),
+                None => Method::Auto(Box::new(Auto::new(settings.limits.contexts))),
+            },
             timing: Timing::new(settings.limits.contexts / 2),
             situations: Situations::default(),
             forgotten: Forgotten::default(),
@@ -96,10 +120,10 @@ impl Learner {
     /// Scores a percept against what was expected, learns from it, and moves its track on.
     pub fn observe(&mut self, track: &mut Track, percept: &Percept, Intake { pause, ranks, learns }: Intake) -> Score {
         let arrival = self.vocabulary.intern(percept, learns);
-        let imagined = Imagined::default();
-        let verdict = self.auto.meet(track.viewpoint(&self.vocabulary, &imagined), &arrival, ranks, learns);
+        let arrivals = std::slice::from_ref(&arrival);
+        let score = self.meet(track, arrivals, ranks, |auto, view| auto.meet(view, &arrival, ranks, learns));
         self.step(track, std::slice::from_ref(&arrival.atom), pause, learns);
-        Score { rank: verdict.rank, probability: verdict.probability, is_novel: arrival.is_novel() }
+        score
     }
 
     /// Like [`Learner::observe`], for the `changes` of one vector, which have no order and no arguments. `sightings`
@@ -116,40 +140,71 @@ impl Learner {
             .map(|percepts| Vec::from_iter(percepts.iter().map(|percept| self.vocabulary.intern(percept, learns))));
         track.present.has_switches = true;
         let score = (!changes.is_empty()).then(|| {
-            let verdict = self.auto.meet_changes(
-                track.viewpoint(&self.vocabulary, &Imagined::default()),
-                &changes,
-                ranks,
-                learns,
-            );
+            let score =
+                self.meet(track, &changes, ranks, |auto, view| auto.meet_changes(view, &changes, ranks, learns));
             self.step(track, &Arrival::atoms(&changes), pause, learns);
-            Score {
-                rank: verdict.rank,
-                probability: verdict.probability,
-                is_novel: changes.iter().any(Arrival::is_novel),
-            }
+            score
         });
         let sightings = Arrival::atoms(&sightings);
-        self.auto.note_openers(&sightings);
+        if let Method::Auto(auto) = &mut self.method {
+            auto.note_openers(&sightings);
+        }
         self.forgotten.intervals +=
             track.present.assume(&sightings, if score.is_some() { Duration::ZERO } else { pause }, &self.settings);
         score
     }
 
+    /// Scores the arrivals of one step. `auto` learns from them in the same go, in the way given.
+    #[inline]
+    fn meet(
+        &mut self,
+        track: &Track,
+        arrivals: &[Arrival],
+        ranks: usize,
+        by_auto: impl FnOnce(&mut Auto, Viewpoint) -> Verdict,
+    ) -> Score {
+        let Self { settings, vocabulary, situations, .. } = self;
+        let Verdict { probability, rank, is_unmatched } = match &mut self.method {
+            Method::Auto(auto) => by_auto(auto, track.viewpoint(vocabulary, &Imagined::default())),
+            Method::Paper(paper) => {
+                situations.reindex();
+                paper.judge(Standpoint { settings, vocabulary, situations, track }, arrivals, ranks)
+            }
+        };
+        // `auto` has a prediction once it has learned anything.
+        let is_unmatched = is_unmatched || rank.is_none() && situations.len() == 0;
+        Score { rank, probability, is_novel: arrivals.iter().any(Arrival::is_novel), is_unmatched }
+    }
+
     fn step(&mut self, track: &mut Track, atoms: &[Atom], pause: Duration, learns: bool) {
         if learns {
-            self.forgotten.situations += self.situations.record(&track.present, atoms, self.settings.limits.situations);
+            self.record(track, atoms);
             if track.present.steps > 0 {
                 atoms.iter().for_each(|atom| self.timing.record(track.trail.last_predicate(), atom.predicate, pause));
             }
         }
         self.forgotten.intervals += track.present.advance(atoms, pause, &self.settings);
-        self.auto.advance(&mut track.trail, &track.present, atoms, pause);
+        match &mut self.method {
+            Method::Auto(auto) => auto.advance(&mut track.trail, &track.present, atoms, pause),
+            Method::Paper(_) => track.trail.follow(atoms, pause, &track.present),
+        }
+    }
+
+    fn record(&mut self, track: &Track, next: &[Atom]) {
+        let Self { settings, vocabulary, situations, .. } = self;
+        self.forgotten.situations += situations.record(&track.present, next, settings.limits.situations);
+        if let Method::Paper(paper) = &mut self.method {
+            paper.learn(Standpoint { settings, vocabulary, situations, track }, next);
+        }
     }
 
     /// Learns that a track has run its course.
     pub fn finish(&mut self, track: &Track) {
-        self.auto.meet(track.viewpoint(&self.vocabulary, &Imagined::default()), &Arrival::end(), 0, true);
+        let end = Arrival::end();
+        match &mut self.method {
+            Method::Auto(auto) => _ = auto.meet(track.viewpoint(&self.vocabulary, &Imagined::default()), &end, 0, true),
+            Method::Paper(_) => self.record(track, &[end.atom]),
+        }
     }
 
     /// Forgets the names least recently used, if there are too many. `tracks` must be all the live ones, longest idle
@@ -168,8 +223,11 @@ impl Learner {
             vocabulary.predicates.make_room(limits.predicates, learns, open().map(|atom| atom.predicate));
         forgotten.constants +=
             vocabulary.constants.make_room(limits.constants, learns, open().flat_map(|atom| atom.args.clone()));
-        self.auto.scrub(vocabulary);
         forgotten.situations += self.situations.scrub(vocabulary);
+        match &mut self.method {
+            Method::Auto(auto) => auto.scrub(vocabulary),
+            Method::Paper(paper) => paper.scrub(vocabulary, &self.situations),
+        }
         for track in &mut tracks {
             forgotten.intervals += track.present.retain(|atom| vocabulary.knows(atom));
             track.trail.scrub(vocabulary);
@@ -197,7 +255,7 @@ impl Learner {
         [
             ("predicates", predicates.len()),
             ("constants", constants.len()),
-            ("contexts", self.auto.contexts()[0]),
+            ("contexts", self.method.contexts()[0]),
             ("situations", self.situations.len()),
         ]
     }
@@ -208,10 +266,20 @@ impl Learner {
         [
             ("predicates", predicates),
             ("constants", constants),
-            ("contexts", self.auto.contexts()[1]),
+            ("contexts", self.method.contexts()[1]),
             ("situations", situations),
             ("intervals", intervals),
         ]
+    }
+}
+
+impl Method {
+    /// How many contexts it has, and how many it has forgotten.
+    fn contexts(&self) -> [usize; 2] {
+        match self {
+            Self::Auto(auto) => auto.contexts(),
+            Self::Paper(paper) => paper.contexts(),
+        }
     }
 }
 

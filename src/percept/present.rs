@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// A situation is cut to this many of its newest atoms.
-const SITUATION_SIZE: usize = 32;
+pub const SITUATION_SIZE: usize = 32;
 
 /// A track's own time, in microseconds. It only ever adds up pauses and may wrap, so no wild time costs precision.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -101,13 +101,28 @@ impl Present {
 
     /// The newest of the open intervals, then of the points within the window.
     pub fn situation(&self) -> impl Iterator<Item = &Held> + Clone {
+        let (intervals, points) = self.newest();
+        intervals.iter().chain(points)
+    }
+
+    /// The situation in order of arrival.
+    pub fn in_order(&self) -> impl Iterator<Item = &Held> {
+        let (mut intervals, mut points) = self.newest();
+        std::iter::from_fn(move || match (intervals, points) {
+            ([interval, ..], [point, ..]) if point.step < interval.step => points.split_off_first(),
+            _ => intervals.split_off_first().or_else(|| points.split_off_first()),
+        })
+    }
+
+    #[inline]
+    fn newest(&self) -> (&[Held], &[Held]) {
         let mut intervals = &self.intervals[self.intervals.len().saturating_sub(SITUATION_SIZE)..];
         let mut points = &self.points[..];
         while intervals.len() + points.len() > SITUATION_SIZE {
             let older = if intervals[0].step < points[0].step { &mut intervals } else { &mut points };
             *older = &older[1..];
         }
-        intervals.iter().chain(points)
+        (intervals, points)
     }
 
     /// Returns how many intervals were dropped.

@@ -1,15 +1,12 @@
 //! The situation table of Tan and Darken: each situation that has occurred, and what followed it.
 
+use super::followers::Followers;
 use super::present::Present;
 use super::symbol::{Atom, Symbol};
 use super::vocabulary::Vocabulary;
 use crate::observation::Percept;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
-
-/// A situation keeps this many distinct percepts that followed it; the rarest makes room.
-const MAX_FOLLOWERS: usize = 32;
 
 /// One row of the situation table.
 #[derive(Clone, Debug, PartialEq)]
@@ -25,16 +22,17 @@ pub struct Situation {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Row {
+pub struct Row {
     /// The tick of the first occurrence.
-    id: u64,
+    pub id: u64,
     /// The tick of the last.
-    used: u64,
+    pub used: u64,
     hash: u64,
     /// Each atom's predicate and then its arguments.
     symbols: Box<[Symbol]>,
-    count: u64,
-    next: SmallVec<[(Atom, u64); 1]>,
+    pub count: u64,
+    /// The paper's predictors count the end of a track among them.
+    pub next: Followers,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -54,42 +52,65 @@ impl Situations {
     /// Notes that `next` followed the situation of `present`, and returns how many rows made room for it.
     pub fn record(&mut self, present: &Present, next: &[Atom], limit: usize) -> usize {
         let forgotten = if self.rows.len() >= limit { self.shrink_to(limit * 3 / 4) } else { 0 };
+        self.reindex();
+        self.tick += 1;
+        let hash = hash(present);
+        let position = self.position(hash).unwrap_or(self.rows.len());
+        if position == self.rows.len() {
+            let mut symbols = Vec::with_capacity(present.situation().map(|held| 1 + held.atom.args.len()).sum());
+            present.in_order().for_each(|held| symbols.extend(held.atom.symbols()));
+            let symbols = symbols.into_boxed_slice();
+            self.rows.push(Row { id: self.tick, used: 0, hash, symbols, count: 0, next: Followers::default() });
+        }
+        let row = &mut self.rows[position];
+        (row.used, row.count) = (self.tick, row.count + 1);
+        row.next.add(next);
+        forgotten
+    }
+
+    /// In order of id.
+    pub fn rows(&self) -> &[Row] {
+        &self.rows
+    }
+
+    /// The row of exactly the present situation.
+    pub fn find(&self, present: &Present) -> Option<&Row> {
+        self.position(hash(present)).map(|position| &self.rows[position])
+    }
+
+    /// Makes finding quick again after rows were added, dropped or loaded.
+    #[inline]
+    pub fn reindex(&mut self) {
         for position in self.index.len()..self.rows.len() {
             self.index.insert_unique(self.rows[position].hash, (self.rows[position].hash, position), |entry| entry.0);
         }
-        self.tick += 1;
-        let situation = present.situation();
-        let hash = situation.clone().map(|held| held.hash).fold(0, u64::wrapping_add);
-        let position = self.index.find(hash, |entry| entry.0 == hash).map_or(self.rows.len(), |entry| entry.1);
-        if position == self.rows.len() {
-            let mut symbols = Vec::with_capacity(situation.clone().map(|held| 1 + held.atom.args.len()).sum());
-            situation.for_each(|held| symbols.extend(held.atom.symbols()));
-            let symbols = symbols.into_boxed_slice();
-            self.rows.push(Row { id: self.tick, used: 0, hash, symbols, count: 0, next: SmallVec::new() });
-        }
-        self.rows[position].note(next, self.tick);
-        forgotten
     }
 
     /// The rows whose id is greater than `after`, in order.
     pub fn after<'a>(&'a self, after: u64, vocabulary: &'a Vocabulary) -> impl Iterator<Item = Situation> + 'a {
-        self.rows[self.rows.partition_point(|row| row.id <= after)..].iter().map(|row| {
-            let mut next: Vec<_> = row.next.iter().map(|(atom, count)| (vocabulary.percept(atom), *count)).collect();
+        self.rows[self.rows.partition_point(|row| row.id <= after)..].iter().filter_map(|row| {
+            let percepts = row.next.iter().filter(|(atom, _)| atom.is_named());
+            let mut next: Vec<_> = percepts.map(|(atom, count)| (vocabulary.percept(atom), *count)).collect();
             next.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
             let atoms = row.atoms(vocabulary).map(|atom| vocabulary.percept(&atom)).collect();
-            Situation { id: row.id, atoms, count: row.count, next }
+            let count = row.count - row.next.get(&Atom::new(Symbol::END, &[])).unwrap_or(&0);
+            (!next.is_empty()).then_some(Situation { id: row.id, atoms, count, next })
         })
     }
 
     /// Drops whatever mentions a forgotten name, and returns how many rows that took.
     pub fn scrub(&mut self, vocabulary: &Vocabulary) -> usize {
         let before = self.rows.len();
-        self.rows.retain_mut(|row| {
-            row.next.retain(|(atom, _)| vocabulary.knows(atom));
-            !row.next.is_empty() && row.atoms(vocabulary).all(|atom| vocabulary.knows(&atom))
-        });
+        self.rows
+            .retain_mut(|row| row.next.scrub(vocabulary) && row.atoms(vocabulary).all(|atom| vocabulary.knows(&atom)));
         self.index.clear();
         before - self.rows.len()
+    }
+
+    #[inline]
+    fn position(&self, hash: u64) -> Option<usize> {
+        let indexed = self.index.find(hash, |entry| entry.0 == hash).map(|entry| entry.1);
+        indexed.or_else(|| (self.index.len()..self.rows.len()).find(|&position| self.rows[position].hash == hash))
     }
 
     fn shrink_to(&mut self, kept: usize) -> usize {
@@ -103,29 +124,17 @@ impl Situations {
 }
 
 impl Row {
-    fn note(&mut self, next: &[Atom], tick: u64) {
-        self.used = tick;
-        self.count += 1;
-        next.iter().take(MAX_FOLLOWERS).for_each(|atom| self.count_follower(atom));
-    }
-
-    fn count_follower(&mut self, next: &Atom) {
-        if let Some((_, count)) = self.next.iter_mut().find(|(atom, _)| atom == next) {
-            *count += 1;
-            return;
-        }
-        if self.next.len() == MAX_FOLLOWERS {
-            let rarest = (0..MAX_FOLLOWERS).min_by_key(|&at| self.next[at].1);
-            self.next.remove(rarest.unwrap_or_default());
-        }
-        self.next.push((next.clone(), 1));
-    }
-
-    fn atoms<'a>(&'a self, vocabulary: &'a Vocabulary) -> impl Iterator<Item = Atom> + 'a {
+    /// In order of arrival, as they came the first time.
+    pub fn atoms<'a>(&'a self, vocabulary: &'a Vocabulary) -> impl Iterator<Item = Atom> + 'a {
         let mut rest = &self.symbols[..];
         std::iter::from_fn(move || {
             let predicate = *rest.split_off_first()?;
             Some(Atom::new(predicate, rest.split_off(..vocabulary.arity(predicate))?))
         })
     }
+}
+
+/// A situation is a set, so the order of its atoms does not count.
+fn hash(present: &Present) -> u64 {
+    present.situation().map(|held| held.hash).fold(0, u64::wrapping_add)
 }

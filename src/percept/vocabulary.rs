@@ -45,11 +45,7 @@ impl Arrival {
 impl Vocabulary {
     pub fn intern(&mut self, percept: &Percept, learns: bool) -> Arrival {
         assert!(percept.args.len() <= MAX_ARITY, "a percept has too many arguments");
-        let (stem, sign) = match percept.interval() {
-            None => (percept.predicate.as_str(), Sign::Point),
-            Some((stem, opens)) => (stem, if opens { Sign::Open } else { Sign::Close }),
-        };
-        let tag = percept.args.len() as u8 | if sign == Sign::Point { 0 } else { INTERVAL };
+        let (stem, tag, sign) = spelling(percept);
         let (family, is_new) = self.predicates.intern(stem, tag, learns);
         let mut arrival = Arrival { atom: Atom::new(family.with_sign(sign), &[]), new_names: is_new.into() };
         for (place, name) in percept.args.iter().enumerate() {
@@ -60,6 +56,13 @@ impl Vocabulary {
             arrival.new_names |= u64::from(is_new) << (place + 1);
         }
         arrival
+    }
+
+    /// None if the percept has a name that is not known.
+    pub fn find(&self, percept: &Percept) -> Option<Atom> {
+        let (stem, tag, sign) = spelling(percept);
+        let args = percept.args.iter().map(|name| self.constants.find(name, 0)).collect::<Option<_>>()?;
+        Some(Atom { predicate: self.predicates.find(stem, tag)?.with_sign(sign), args })
     }
 
     pub fn arity(&self, predicate: Symbol) -> usize {
@@ -81,4 +84,14 @@ impl Vocabulary {
         let args = atom.args.iter().map(|&arg| self.constants.name(arg).clone()).collect();
         Percept { predicate: self.predicate_name(atom.predicate), args }
     }
+}
+
+/// The name and tag under which a percept's predicate is kept, and its sign.
+#[inline]
+fn spelling(percept: &Percept) -> (&str, u8, Sign) {
+    let (stem, sign) = match percept.interval() {
+        None => (percept.predicate.as_str(), Sign::Point),
+        Some((stem, opens)) => (stem, if opens { Sign::Open } else { Sign::Close }),
+    };
+    (stem, percept.args.len() as u8 | if sign == Sign::Point { 0 } else { INTERVAL }, sign)
 }

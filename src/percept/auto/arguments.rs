@@ -13,9 +13,10 @@ use smallvec::SmallVec;
 use std::iter::repeat_n;
 use strum::VariantArray;
 
-const COUNT_SOURCES: usize = 7;
-const POINTER_SOURCES: usize = 2;
-const CUE_SOURCES: usize = 6;
+pub const COUNT_SOURCES: usize = 7;
+pub const POINTER_SOURCES: usize = 2;
+pub const CUE_SOURCES: usize = 6;
+pub const FLAGS: usize = Flag::VARIANTS.len();
 /// A candidate that counts and pointers put this far behind the best gets no close look.
 const MARGIN: f32 = 2.6;
 

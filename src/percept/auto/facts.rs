@@ -33,14 +33,26 @@ impl Facts {
     pub fn weigh(&self, choice: &mut Choice) {
         let (blocks, places) = arrange(choice);
         choice.facts.truncate(MAX_ROWS / blocks.len().max(1));
-        let sum = |&block: &u64| {
-            let rows = choice.facts.iter().filter_map(|&fact| self.0.get(mix(fact, block)));
-            rows.fold([f32x4::ZERO; QUADS], |sum, row| std::array::from_fn(|quad| sum[quad] + row[quad].value()))
-        };
-        let sums: PerBlock<_> = blocks.iter().map(sum).collect();
+        let sums = self.sum_blocks(&choice.facts, &blocks);
         for (&candidate, (block, column)) in choice.contenders.iter().zip(places) {
             choice.scores[usize::from(candidate)] += sums[block][column / 4].as_array()[column % 4];
         }
+    }
+
+    /// What [`Facts::weigh`] added to each contender.
+    pub fn sums(&self, choice: &Choice) -> impl Iterator<Item = f32> {
+        let (blocks, places) = arrange(choice);
+        let sums = self.sum_blocks(&choice.facts, &blocks);
+        places.into_iter().map(move |(block, column)| sums[block][column / 4].as_array()[column % 4])
+    }
+
+    #[inline(always)]
+    fn sum_blocks(&self, facts: &[u64], blocks: &[u64]) -> PerBlock<[f32x4; QUADS]> {
+        let sum = |&block: &u64| {
+            let rows = facts.iter().filter_map(|&fact| self.0.get(mix(fact, block)));
+            rows.fold([f32x4::ZERO; QUADS], |sum, row| std::array::from_fn(|quad| sum[quad] + row[quad].value()))
+        };
+        blocks.iter().map(sum).collect()
     }
 
     /// A row in which no error is greater than `least` is left alone.

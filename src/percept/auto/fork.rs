@@ -44,6 +44,11 @@ impl Experience {
         censuses.fold([0, 0], |sum, census| [sum[0] + census[0], sum[1] + census[1]])
     }
 
+    /// The mixer of the choices at this depth of an atom.
+    pub fn mixer(&self, depth: usize) -> &Mixer {
+        &self.0[depth.min(1)].mixer
+    }
+
     /// Sets `fork` to the choice of what follows `prefix`: a predicate and some of its arguments, or nothing.
     pub fn approach(&self, scene: &Scene, prefix: &[Symbol], fork: &mut Fork) {
         (fork.habit_context, fork.pointers) = match prefix {
@@ -63,7 +68,7 @@ impl Experience {
     pub fn weigh<'a>(&self, scene: &Scene, prefix: &[Symbol], fork: &'a mut Fork, places: &mut Places) -> &'a Choice {
         let choice = &mut fork.choice;
         if !std::mem::replace(&mut fork.is_weighed, true) {
-            let mixer = &self.0[prefix.len().min(1)].mixer;
+            let mixer = self.mixer(prefix.len());
             match prefix {
                 [] => predicates::weigh(scene, mixer, choice, places),
                 [predicate, bound @ ..] => Argument::new(scene, *predicate, bound).weigh(mixer, choice, places),

@@ -60,14 +60,14 @@ impl Outcome {
 pub struct Mixer {
     shared: Vec<[Weights; LEVELS]>,
     /// Corrections to the shared weights, by a choice's selector.
-    selected: Table<[Weights; SOURCES]>,
+    pub(super) selected: Table<[Weights; SOURCES]>,
     /// How many choices have moved the weights.
     lessons: u32,
-    flags: Vec<Weight>,
+    pub(super) flags: Vec<Weight>,
     counts: Table<Counts>,
     pointers: Table<PointerRates>,
-    cues: Table<Record>,
-    facts: Facts,
+    pub(super) cues: Table<Record>,
+    pub(super) facts: Facts,
     calibration: Calibration,
     /// Made when a track first has sensors.
     marginals: Option<Box<Marginals>>,
@@ -102,6 +102,13 @@ impl Mixer {
     pub fn open<'a>(&'a self, choice: &'a mut Choice, places: &'a mut Places, selector: u64) -> Ballot<'a> {
         choice.start(selector);
         Ballot { mixer: self, selected: self.selected.get(selector), choice, places, source: 0 }
+    }
+
+    /// The weights of a source's features, with the corrections `selected` for a choice.
+    #[inline]
+    pub fn weights(&self, selected: Option<&[Weights; SOURCES]>, source: u8, level: usize) -> f32x4 {
+        let correction = selected.map_or(f32x4::ZERO, |selected| selected[usize::from(source)].value());
+        self.shared[usize::from(source)][level].value() + correction
     }
 
     /// Turns the scores of a choice into probabilities. Those of sensors may add up to more than 1.
@@ -294,8 +301,7 @@ impl Ballot<'_> {
         if start == end {
             return;
         }
-        let correction = self.selected.map_or(f32x4::ZERO, |selected| selected[usize::from(source)].value());
-        let weights = self.mixer.shared[usize::from(source)][level].value() + correction;
+        let weights = self.mixer.weights(self.selected, source, level);
         for &(candidate, features) in &self.choice.features[start..] {
             self.choice.scores[usize::from(candidate)] += (features * weights).reduce_add();
         }

@@ -12,6 +12,7 @@ mod marginals;
 mod mixer;
 mod predicates;
 mod profile;
+mod reasons;
 mod recency;
 mod scene;
 mod search;
@@ -21,6 +22,7 @@ mod weight;
 
 pub use trail::Trail;
 
+use super::Verdict;
 use super::present::Present;
 use super::symbol::{Atom, Sign, Symbol};
 use super::vocabulary::{Arrival, Vocabulary};
@@ -62,13 +64,6 @@ pub struct Viewpoint<'a> {
 
 #[derive(Clone, Default)]
 pub struct Imagined(Vec<(Symbol, Profile)>);
-
-/// How well an atom was foreseen.
-pub struct Verdict {
-    pub probability: f32,
-    /// Its place among the predictions, from 1.
-    pub rank: Option<usize>,
-}
 
 impl Auto {
     pub fn new(limit: usize) -> Self {
@@ -147,7 +142,7 @@ impl Auto {
                     self.successors.record(&view.trail.history, &arrival.atom);
                 }
             }
-            Verdict { probability, rank }
+            Verdict { probability, rank, is_unmatched: false }
         })
     }
 
@@ -175,7 +170,7 @@ impl Auto {
                     self.successors.record(&view.trail.history, &last.atom);
                 }
             }
-            Verdict { probability, rank: rank.map(|place| place + 1) }
+            Verdict { probability, rank: rank.map(|place| place + 1), is_unmatched: false }
         })
     }
 

@@ -11,8 +11,9 @@ use smallvec::SmallVec;
 use std::iter::repeat_n;
 use strum::VariantArray;
 
-const COUNT_SOURCES: usize = 13;
-const CUE_SOURCES: usize = 3;
+pub const COUNT_SOURCES: usize = 13;
+pub const CUE_SOURCES: usize = 3;
+pub const FLAGS: usize = Flag::VARIANTS.len();
 /// A candidate that the counts put this far behind the best gets no close look.
 const MARGIN: f32 = 4.0;
 

@@ -64,6 +64,16 @@ impl Trail {
     /// Takes in the atoms of one step, which `present` has already taken in.
     pub fn advance(&mut self, atoms: &[Atom], pause: Duration, present: &Present, successors: &Successors) {
         let Some(last) = atoms.last() else { return };
+        self.follow(atoms, pause, present);
+        let [matched, mirrored, tied] = &mut self.guesses;
+        matched.replace(last, successors.longest_match(&self.history));
+        mirrored.replace(last, successors.mirror(last));
+        tied.replace(last, tied_closing(present, last, &self.closed));
+    }
+
+    /// The same, but makes no guesses.
+    #[inline]
+    pub fn follow(&mut self, atoms: &[Atom], pause: Duration, present: &Present) {
         self.pause = duration_class(pause, 0.5);
         let rank = |arg: &Symbol| self.constants[..4].iter().take_while(|&recent| recent != arg).count() as u64;
         let lifted = unordered(atoms, |atom| atom.args.iter().map(rank).fold(key!(atom.predicate), mix));
@@ -71,11 +81,6 @@ impl Trail {
         push_front(&mut self.history, unordered(atoms, Atom::hash));
         push_front(&mut self.shapes, unordered(atoms, |atom| key!(atom.predicate)));
         atoms.iter().for_each(|atom| self.note(atom, present));
-
-        let [matched, mirrored, tied] = &mut self.guesses;
-        matched.replace(last, successors.longest_match(&self.history));
-        mirrored.replace(last, successors.mirror(last));
-        tied.replace(last, tied_closing(present, last, &self.closed));
     }
 
     fn note(&mut self, atom: &Atom, present: &Present) {

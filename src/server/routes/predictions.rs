@@ -1,5 +1,7 @@
 //! What comes next on a track.
 
+mod explanation;
+
 use crate::model::Model;
 use crate::observation::Name;
 use crate::percept;
@@ -7,9 +9,10 @@ use crate::server::App;
 use crate::server::extract::{Bounded, Named, Params, Top};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
-use crate::server::wire::{Prediction, UnderWay, convert};
+use crate::server::wire::{Item, Prediction, UnderWay, convert, page};
 use crate::streams::Effort;
 use axum::extract::State;
+use explanation::Explanation;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use utoipa::{IntoParams, ToSchema};
@@ -32,6 +35,8 @@ pub struct Question {
     /// Keeps the predictions and novel atoms that name this constant. Their probabilities stay as they are.
     #[param(value_type = String)]
     about: Option<Name>,
+    /// Adds to each prediction its `explanation`.
+    explain: bool,
 }
 
 /// What comes next on a track.
@@ -40,7 +45,7 @@ pub struct Forecast {
     /// How many observations the stream has had.
     seq: u64,
     /// Likeliest first; empty when nothing is known.
-    predictions: Vec<Prediction>,
+    predictions: Vec<Explained>,
     /// The likely atoms that need a constant never seen.
     novel: Vec<Novel>,
     /// The probability that the track ends here; 0 until some track of the stream has.
@@ -53,6 +58,17 @@ pub struct Forecast {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     sequences: Option<Vec<Sequence>>,
+}
+
+/// A percept that may come next, and on request why.
+#[derive(Serialize, ToSchema)]
+struct Explained {
+    #[serde(flatten)]
+    prediction: Prediction,
+    /// With `explain=true`. The last predictions go without once the explanations have come to 4 MiB.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Explanation>, nullable = false)]
+    explanation: Option<Item<Explanation>>,
 }
 
 /// A percept that may come next, with null for each constant never seen.
@@ -90,7 +106,7 @@ pub async fn get_predictions(
     Named(name): Named,
     Params(question): Params<Question>,
 ) -> Result<Json<Forecast>, Problem> {
-    let effort = if question.steps.0 > 0 { Effort::Heavy } else { Effort::Light };
+    let effort = if question.steps.0 > 0 || question.explain { Effort::Heavy } else { Effort::Light };
     let stream = app.streams.find(&name)?;
     Ok(Json(stream.read(effort, move |model| forecast(model, &question)).await?))
 }
@@ -101,14 +117,22 @@ fn forecast(model: &Model, question: &Question) -> Forecast {
     let (top, steps, about) = (question.top.0, question.steps.0, question.about.as_deref());
     let (predictions, novel) = outlook.known_and_novel(top, about);
     let sequences = (steps > 0).then(|| convert(outlook.sequences(top.min(MAX_SEQUENCES), steps)));
+    let mut explanations = if question.explain { explain(&outlook, &predictions) } else { Vec::new() }.into_iter();
+    let explained =
+        |prediction| Explained { prediction: Prediction::from(prediction), explanation: explanations.next() };
     Forecast {
         seq,
-        predictions: convert(predictions),
+        predictions: predictions.into_iter().map(explained).collect(),
         novel: convert(novel),
         ends: outlook.ends(),
         under_way,
         sequences,
     }
+}
+
+fn explain(outlook: &percept::Outlook, predictions: &[percept::Prediction]) -> Vec<Item<Explanation>> {
+    let explanations = outlook.explanations(predictions.iter().map(|prediction| &prediction.percept));
+    page(explanations.map(|explanation| (String::new(), explanation.into())), predictions.len()).0
 }
 
 impl From<percept::NovelPrediction> for Novel {

@@ -1,0 +1,127 @@
+//! Choosing the precedents of the present among some rows, within a budget of steps.
+
+use super::search::{Search, Strategy};
+use super::{Concept, Mapping, Sketch, structural};
+use crate::percept::present::Present;
+use crate::percept::settings::{Blending, PerceptSettings, Predictor, Ties};
+use crate::percept::situations::Row;
+use crate::percept::symbol::Atom;
+use crate::percept::vocabulary::Vocabulary;
+use std::cmp::Reverse;
+
+/// At most so many equally close precedents have a say.
+const MAX_PRECEDENTS: usize = 32;
+
+/// A present, and a predictor's way of comparing situations with it.
+pub struct Recall<'a> {
+    pub present: Concept,
+    vocabulary: &'a Vocabulary,
+    predictor: Predictor,
+    settings: Blending,
+}
+
+/// A past situation, as it corresponds to the present.
+pub struct Precedent<'a> {
+    pub row: &'a Row,
+    pub concept: Concept,
+    pub mapping: Mapping,
+}
+
+/// The number of common atoms, and then what settles ties. More is closer.
+type Closeness = (u32, bool, Reverse<u64>);
+
+impl<'a> Recall<'a> {
+    pub fn new(present: &Present, vocabulary: &'a Vocabulary, settings: &PerceptSettings) -> Self {
+        let (predictor, mut settings) = (settings.predictor, settings.blending.clone());
+        match predictor {
+            // Types are atoms like any other to an isomorphism.
+            Predictor::Vm => settings = Blending { type_pruning: false, steps: settings.steps, ..Blending::default() },
+            Predictor::SsbStructural => settings.type_pruning = true,
+            _ => {}
+        }
+        let present = Concept::new(present.in_order().map(|held| held.atom.clone()), settings.type_pruning);
+        Self { present, vocabulary, predictor, settings }
+    }
+
+    pub fn concept(&self, row: &Row) -> Concept {
+        Concept::new(row.atoms(self.vocabulary), self.settings.type_pruning)
+    }
+
+    /// The row of the present situation itself, as a precedent.
+    pub fn itself<'r>(&self, row: &'r Row) -> Precedent<'r> {
+        let (concept, mut mapping) = (self.concept(row), Mapping::default());
+        for (now, atom) in self.present.atoms.iter().enumerate() {
+            if let Some(then) = concept.atoms.iter().position(|other| other == atom) {
+                mapping.pair((&concept, then), (&self.present, now));
+            }
+        }
+        Precedent { row, concept, mapping }
+    }
+
+    /// The closest of the rows that `suit`, last used first. One that has nothing in common with the present is none.
+    pub fn closest<'r>(&self, rows: &[(&'r Row, Sketch)], suits: impl Fn(&Precedent) -> bool) -> Vec<Precedent<'r>> {
+        let own = Sketch::new(&self.present);
+        let hope = |&(row, sketch): &(&'r Row, Sketch)| {
+            let closeness = self.closeness(row, sketch.size, own.most_in_common(&sketch), own.newest == sketch.newest);
+            Some((closeness?, row))
+        };
+        let mut hopes: Vec<_> = rows.iter().filter_map(hope).collect();
+        hopes.sort_unstable_by_key(|&(hope, row)| Reverse((hope, row.used)));
+
+        let search = self.strategy().map(|strategy| Search::new(&self.present, strategy, &self.settings));
+        let (mut precedents, mut best, mut steps) = (Vec::new(), None::<Closeness>, self.settings.steps);
+        for (hope, row) in hopes {
+            if steps == 0 || Some(hope) < best || Some(hope) == best && precedents.len() == MAX_PRECEDENTS {
+                break;
+            }
+            let concept = self.concept(row);
+            // One hard comparison must leave steps for the others.
+            let mut allowance = steps.div_ceil(2);
+            steps -= allowance;
+            let mapping = match &search {
+                Some(search) => search.run(&concept, best.map_or(0, |best| best.0), &mut allowance),
+                None => structural::map(&concept, &self.present),
+            };
+            steps = (steps + allowance).saturating_sub(concept.atoms.len() + concept.constants.len());
+            let closeness =
+                self.closeness(row, concept.atoms.len() as u8, mapping.pairs.len() as u32, mapping.is_aligned());
+            let precedent = Precedent { row, concept, mapping };
+            if closeness.is_some() && closeness >= best && suits(&precedent) {
+                if closeness > best {
+                    precedents.clear();
+                }
+                best = closeness;
+                precedents.push(precedent);
+                precedents.truncate(MAX_PRECEDENTS);
+            }
+        }
+        precedents
+    }
+
+    fn strategy(&self) -> Option<Strategy> {
+        match self.predictor {
+            Predictor::SsbStructural => None,
+            Predictor::SsbBacktrack => Some(Strategy::Backtrack),
+            Predictor::SsbBestFirst => Some(Strategy::BestFirst),
+            _ => Some(Strategy::AStar),
+        }
+    }
+
+    /// None if the row is no precedent at all.
+    fn closeness(&self, row: &Row, size: u8, common: u32, is_aligned: bool) -> Option<Closeness> {
+        let is_whole = usize::from(size) == self.present.atoms.len() && common >= size.into();
+        match (self.predictor, self.settings.ties) {
+            (Predictor::Vm, _) => is_whole.then_some((size.into(), false, Reverse(0))),
+            _ if common == 0 && !is_whole => None,
+            (_, Ties::Closest) => Some((common, is_aligned && common > 0, Reverse(size.into()))),
+            (_, Ties::Earliest) => Some((common, false, Reverse(row.id))),
+        }
+    }
+}
+
+impl Precedent<'_> {
+    /// What followed it, in the constants of the present, and how often.
+    pub fn foretold(&self) -> impl Iterator<Item = (Atom, u64)> {
+        self.row.next.iter().map(|(atom, count)| (self.mapping.carry(atom), *count))
+    }
+}

@@ -1,0 +1,162 @@
+//! Why a prediction is made: its closest precedent, and what weighed most.
+
+use super::auto::Imagined;
+use super::blending::{Precedent, Recall, Sketch};
+use super::paper::occasions;
+use super::settings::Predictor;
+use super::situations::Row;
+use super::symbol::{Atom, Symbol};
+use super::{Method, Outlook};
+use crate::observation::{Name, Percept};
+use compact_str::format_compact;
+
+const MAX_REASONS: usize = 5;
+/// A predictor with no index looks for a precedent among so many rows: the newest that led to the same predicate.
+const ROWS_COMPARED: usize = 2_000;
+
+/// Why a percept is predicted.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Explanation {
+    /// None if nothing that resembles the present has led to such a percept.
+    pub analogy: Option<Analogy>,
+    /// What weighed most in its favour, weightiest first.
+    pub reasons: Vec<Reason>,
+}
+
+/// A past situation, and how it carries over to the present. Atoms are in order of arrival.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Analogy {
+    /// The past situation.
+    pub precedent: Vec<Percept>,
+    /// What followed it.
+    pub follower: Percept,
+    /// On how many occasions.
+    pub count: u64,
+    /// How many occasions it has had in all.
+    pub occasions: u64,
+    /// Its constants that have a counterpart in the present.
+    pub bindings: Vec<Binding>,
+    /// The atoms that the two have in common, with variables for constants.
+    pub generic_space: Vec<Percept>,
+    /// The past situation in the constants of the present.
+    pub blend: Vec<Percept>,
+    /// Likewise, what followed it.
+    pub blended_follower: Percept,
+}
+
+/// A constant of a precedent, and the one that plays its part in the present.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    /// What stands for both in the generic space: `?1`, `?2` and so on, or in structural mapping their type.
+    pub variable: Name,
+    /// The constant of the precedent.
+    pub then: Name,
+    /// That of the present.
+    pub now: Name,
+}
+
+/// One thing that speaks for a prediction.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reason {
+    /// The predicate or constant that it speaks for, if not for the whole percept.
+    pub part: Option<Name>,
+    /// In words.
+    pub evidence: String,
+    /// Log-odds for `auto`, `msb` and `sbm`, and for the others a part of the prediction's probability.
+    pub weight: f32,
+}
+
+impl Outlook<'_> {
+    /// Explains each of these predictions when it is asked for.
+    pub fn explanations<'p>(&self, percepts: impl Iterator<Item = &'p Percept>) -> impl Iterator<Item = Explanation> {
+        let standpoint = self.learner.standpoint(self.track);
+        let recall = standpoint.recall();
+        let voters = match &self.learner.method {
+            Method::Auto(_) => None,
+            Method::Paper(paper) => paper.precedents(standpoint),
+        };
+        percepts.map(move |percept| match self.learner.vocabulary.find(percept) {
+            Some(atom) => {
+                let (analogy, mut reasons) = match &voters {
+                    Some(voters) => self.explain_vote(voters, &atom),
+                    None => (self.find_analogy(&recall, &atom), self.reasons(&atom)),
+                };
+                reasons.retain(|reason| reason.weight > 0.0);
+                reasons.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+                reasons.truncate(MAX_REASONS);
+                Explanation { analogy, reasons }
+            }
+            None => Explanation { analogy: None, reasons: Vec::new() },
+        })
+    }
+
+    /// For a predictor whose precedents are the cause of its predictions.
+    fn explain_vote(&self, voters: &[Precedent], atom: &Atom) -> (Option<Analogy>, Vec<Reason>) {
+        let backers = || voters.iter().filter_map(|precedent| Some((precedent, follower(precedent, atom, true)?)));
+        let reason = |(precedent, (follower, count)): (&Precedent, &(Atom, u64))| {
+            let (follower, common) = (self.learner.vocabulary.percept(follower), precedent.mapping.pairs.len());
+            let (size, all) = (precedent.concept.atoms.len(), precedent.row.count);
+            let evidence = format!(
+                "{follower} followed on {count} of {all} occasions of a situation that has {common} of its {size} \
+                 atoms in common with the present"
+            );
+            Reason { part: None, evidence, weight: *count as f32 / occasions(voters) }
+        };
+        let strongest = backers().min_by_key(|(_, (_, count))| std::cmp::Reverse(*count));
+        (strongest.map(|(precedent, follower)| self.analogy(precedent, follower)), backers().map(reason).collect())
+    }
+
+    /// The closest situation whose follower carries over to the atom, or failing that has its predicate.
+    fn find_analogy(&self, recall: &Recall, atom: &Atom) -> Option<Analogy> {
+        let led_to_it = |row: &&Row| row.next.iter().any(|(next, _)| next.predicate == atom.predicate);
+        let rows = self.learner.situations.rows().iter().rev().filter(led_to_it).take(ROWS_COMPARED);
+        let rows: Vec<_> = rows.map(|row| (row, Sketch::new(&recall.concept(row)))).collect();
+        [true, false].into_iter().find_map(|is_exact| {
+            let precedents = recall.closest(&rows, |precedent| follower(precedent, atom, is_exact).is_some());
+            let precedent = precedents.first()?;
+            Some(self.analogy(precedent, follower(precedent, atom, is_exact)?))
+        })
+    }
+
+    fn reasons(&self, atom: &Atom) -> Vec<Reason> {
+        match &self.learner.method {
+            Method::Auto(auto) => auto.reasons(self.learner.viewpoint(self.track, &Imagined::default()), atom),
+            Method::Paper(paper) => paper.reasons(self.learner.standpoint(self.track), atom),
+        }
+    }
+
+    fn analogy(&self, Precedent { row, concept, mapping }: &Precedent, (follower, count): &(Atom, u64)) -> Analogy {
+        let vocabulary = &self.learner.vocabulary;
+        let is_structural = self.learner.settings.predictor == Predictor::SsbStructural;
+        let variable = |constant: Symbol| match concept.constant(constant).kind {
+            kind if is_structural && kind != Symbol::NONE => vocabulary.predicate_name(kind),
+            _ => format_compact!("?{}", 1 + mapping.bindings.iter().take_while(|it| it.0 != constant).count()),
+        };
+        let generic = |atom: &Atom| Percept {
+            predicate: vocabulary.predicate_name(atom.predicate),
+            args: atom.args.iter().map(|&arg| variable(arg)).collect(),
+        };
+        let binding = |&(then, now): &(Symbol, Symbol)| {
+            let [then_name, now] = [then, now].map(|constant| vocabulary.constants.name(constant).clone());
+            Binding { variable: variable(then), then: then_name, now }
+        };
+        let is_common = |at: usize| mapping.pairs.iter().any(|&(then, _)| usize::from(then) == at);
+        let atoms = || concept.atoms.iter().enumerate().rev();
+        Analogy {
+            precedent: atoms().map(|(_, atom)| vocabulary.percept(atom)).collect(),
+            follower: vocabulary.percept(follower),
+            count: *count,
+            occasions: row.count,
+            bindings: mapping.bindings.iter().map(binding).collect(),
+            generic_space: atoms().filter(|&(at, _)| is_common(at)).map(|(_, atom)| generic(atom)).collect(),
+            blend: atoms().map(|(_, atom)| vocabulary.percept(&mapping.carry(atom))).collect(),
+            blended_follower: vocabulary.percept(&mapping.carry(follower)),
+        }
+    }
+}
+
+/// The precedent's most frequent follower that carries over to the atom, or unless `is_exact` has its predicate.
+fn follower<'a>(precedent: &Precedent<'a>, atom: &Atom, is_exact: bool) -> Option<&'a (Atom, u64)> {
+    let fits = |next: &Atom| next.predicate == atom.predicate && (!is_exact || precedent.mapping.carry(next) == *atom);
+    precedent.row.next.iter().filter(|(next, _)| fits(next)).max_by_key(|(_, count)| count)
+}

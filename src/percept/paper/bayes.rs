@@ -1,0 +1,161 @@
+//! Simple Bayesian networks: the next atom is the parent, and the atoms of the situation are its independent children.
+//!
+//! `msb` has one network for each next atom. `sbm` has a mixture of several, fitted by incremental EM.
+
+use super::tally::Tally;
+use crate::percept::explanation::Reason;
+use crate::percept::followers::{Followers, MAX_FOLLOWERS};
+use crate::percept::present::Present;
+use crate::percept::symbol::Atom;
+use crate::percept::vocabulary::Vocabulary;
+use crate::table::Table;
+use serde::{Deserialize, Serialize};
+
+const MIXTURE_SIZE: usize = 4;
+
+/// A number for each network of a mixture.
+type Each<T> = [T; MIXTURE_SIZE];
+
+#[derive(Serialize, Deserialize)]
+pub struct Bayes {
+    /// How many networks an atom may have.
+    mixture_size: usize,
+    /// By next atom.
+    networks: Table<Each<Network>>,
+    /// By atom of a situation: what followed, and how often it was put down to each network.
+    children: Table<Followers<Each<f32>>>,
+    /// These are candidates in any situation.
+    commonest: Followers,
+    steps: u64,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Network {
+    /// How many situations it has accounted for, and how many atoms those had.
+    situations: f64,
+    atoms: f64,
+}
+
+/// For each network, the product of its counts of the present atoms, each raised by 1 as Laplace would.
+struct Support(Each<f64>);
+
+impl Bayes {
+    pub fn simple(limit: usize) -> Self {
+        let (networks, children) = (Table::new(limit), Table::new(limit));
+        Self { mixture_size: 1, networks, children, commonest: Followers::default(), steps: 0 }
+    }
+
+    pub fn mixture(limit: usize) -> Self {
+        Self { mixture_size: MIXTURE_SIZE, ..Self::simple(limit) }
+    }
+
+    pub fn census(&self) -> [usize; 2] {
+        [0, 1].map(|at| self.networks.census()[at] + self.children.census()[at])
+    }
+
+    pub fn learn(&mut self, present: &Present, next: &[Atom]) {
+        self.steps += 1;
+        self.commonest.add(next);
+        let size = present.situation().count() as f64;
+        for atom in next.iter().take(MAX_FOLLOWERS) {
+            let shares = self.responsibilities(present, atom);
+            for (network, share) in self.networks.write(atom.hash()).iter_mut().zip(shares) {
+                network.situations += share;
+                network.atoms += share * size;
+            }
+            for held in present.situation() {
+                let counts = self.children.write(held.hash).entry(atom, |it| it.iter().sum::<f32>().round() as u64);
+                counts.iter_mut().zip(shares).for_each(|(count, share)| *count += share as f32);
+            }
+        }
+    }
+
+    /// The posterior of each atom that has followed one of the present, or is among the commonest.
+    pub fn chances(&self, present: &Present) -> Vec<(Atom, f32)> {
+        let mut candidates = Tally::<Support>::default();
+        for followers in present.situation().filter_map(|held| self.children.get(held.hash)) {
+            followers.iter().for_each(|(atom, counts)| candidates.entry(atom).add(counts));
+        }
+        self.commonest.iter().for_each(|(atom, _)| _ = candidates.entry(atom));
+        let size = present.situation().count();
+        let weigh = |(atom, support): (Atom, Support)| {
+            let odds = self.odds(self.networks.get(atom.hash())?, &support, size);
+            Some((atom, odds.iter().sum::<f64>()))
+        };
+        let odds: Vec<_> = candidates.into_iter().filter_map(weigh).collect();
+        // One more step stands for something new.
+        let total = odds.iter().map(|(_, odds)| odds).sum::<f64>() * (1.0 + 1.0 / self.steps as f64);
+        odds.into_iter().map(|(atom, odds)| (atom, (odds / total) as f32)).collect()
+    }
+
+    /// How much likelier than by chance each atom of the present is in the network that accounts best for it.
+    pub fn reasons(&self, present: &Present, atom: &Atom, vocabulary: &Vocabulary) -> Vec<Reason> {
+        let Some(networks) = self.networks.get(atom.hash()) else { return Vec::new() };
+        let odds = self.odds(networks, &self.support(present, atom), present.situation().count());
+        let best = (0..MIXTURE_SIZE).max_by(|&a, &b| odds[a].total_cmp(&odds[b])).unwrap_or_default();
+        let prior = Reason {
+            part: None,
+            evidence: "how often it comes at all".into(),
+            weight: networks[best].situations.ln_1p() as f32,
+        };
+        let reasons = present.situation().filter_map(|held| {
+            let count = f64::from(self.counts(held.hash, atom)?[best]);
+            let evidence = format!("it has followed {}", vocabulary.percept(&held.atom));
+            Some(Reason { part: None, evidence, weight: ((count + 1.0) / self.dilution(&networks[best])).ln() as f32 })
+        });
+        reasons.chain([prior]).collect()
+    }
+
+    pub fn scrub(&mut self, vocabulary: &Vocabulary) {
+        self.children.values_mut().for_each(|followers| _ = followers.scrub(vocabulary));
+        self.commonest.scrub(vocabulary);
+    }
+
+    /// The E-step: how far each of the atom's networks accounts for the present. The first unused one takes part as if
+    /// it had had one situation, which is how they come to differ.
+    fn responsibilities(&self, present: &Present, atom: &Atom) -> Each<f64> {
+        let mut networks = self.networks.get(atom.hash()).copied().unwrap_or_default();
+        if let Some(unused) = networks[..self.mixture_size].iter_mut().find(|network| network.situations == 0.0) {
+            unused.situations = 1.0;
+        }
+        let odds = self.odds(&networks, &self.support(present, atom), present.situation().count());
+        let total: f64 = odds.iter().sum();
+        odds.map(|odds| odds / total)
+    }
+
+    /// Each network's joint probability of its atom and the present, up to a factor that all share.
+    fn odds(&self, networks: &Each<Network>, support: &Support, size: usize) -> Each<f64> {
+        let odds = |network: &Network, support: f64| {
+            let likelihood = support / self.dilution(network).powi(size as i32);
+            network.situations * likelihood.max(f64::MIN_POSITIVE)
+        };
+        std::array::from_fn(|at| if networks[at].situations > 0.0 { odds(&networks[at], support.0[at]) } else { 0.0 })
+    }
+
+    /// How much less likely the network finds an atom that it has never had than an even guess among all atoms does.
+    fn dilution(&self, network: &Network) -> f64 {
+        1.0 + network.atoms / (self.children.census()[0] + 1) as f64
+    }
+
+    fn support(&self, present: &Present, atom: &Atom) -> Support {
+        let mut support = Support::default();
+        present.situation().filter_map(|held| self.counts(held.hash, atom)).for_each(|counts| support.add(counts));
+        support
+    }
+
+    fn counts(&self, child: u64, atom: &Atom) -> Option<&Each<f32>> {
+        self.children.get(child)?.get(atom)
+    }
+}
+
+impl Support {
+    fn add(&mut self, counts: &Each<f32>) {
+        self.0.iter_mut().zip(counts).for_each(|(product, &count)| *product *= f64::from(count) + 1.0);
+    }
+}
+
+impl Default for Support {
+    fn default() -> Self {
+        Self([1.0; MIXTURE_SIZE])
+    }
+}
