@@ -24,7 +24,7 @@ pub fn svg(board: &Scoreboard) -> anyhow::Result<String> {
         .build_cartesian_2d(0..right, 0.0..if top > 0.0 { top * 1.05 } else { 1.0 })?;
     chart
         .configure_mesh()
-        .max_light_lines(0)
+        .max_light_lines(1)
         .label_style(FONT)
         .x_desc("Observations since memory was empty")
         .y_desc(board.columns[0].title)

@@ -1,7 +1,7 @@
 //! Why a prediction is made: its closest precedent, and what weighed most.
 
 use super::auto::Imagined;
-use super::blending::{Precedent, Recall, Sketch};
+use super::blending::{Foretold, Precedent, Recall, Sketch};
 use super::paper::occasions;
 use super::settings::Predictor;
 use super::situations::Row;
@@ -92,8 +92,9 @@ impl Outlook<'_> {
 
     /// For a predictor whose precedents are the cause of its predictions.
     fn explain_vote(&self, voters: &[Precedent], atom: &Atom) -> (Option<Analogy>, Vec<Reason>) {
-        let backers = || voters.iter().filter_map(|precedent| Some((precedent, follower(precedent, atom, true)?)));
-        let reason = |(precedent, (follower, count)): (&Precedent, &(Atom, u64))| {
+        let backers =
+            || voters.iter().filter_map(|precedent| Some((precedent, strongest(precedent, |it| it == atom)?)));
+        let reason = |(precedent, Foretold { follower, count, .. }): (&Precedent, &Foretold)| {
             let (follower, common) = (self.learner.vocabulary.percept(follower), precedent.mapping.pairs.len());
             let (size, all) = (precedent.concept.atoms.len(), precedent.row.count);
             let evidence = format!(
@@ -102,8 +103,8 @@ impl Outlook<'_> {
             );
             Reason { part: None, evidence, weight: *count as f32 / occasions(voters) }
         };
-        let strongest = backers().min_by_key(|(_, (_, count))| std::cmp::Reverse(*count));
-        (strongest.map(|(precedent, follower)| self.analogy(precedent, follower)), backers().map(reason).collect())
+        let first = backers().min_by_key(|(_, foretold)| std::cmp::Reverse(foretold.count));
+        (first.map(|(precedent, foretold)| self.analogy(precedent, foretold)), backers().map(reason).collect())
     }
 
     /// The closest situation whose follower carries over to the atom, or failing that has its predicate.
@@ -112,9 +113,10 @@ impl Outlook<'_> {
         let rows = self.learner.situations.rows().iter().rev().filter(led_to_it).take(ROWS_COMPARED);
         let rows: Vec<_> = rows.map(|row| (row, Sketch::new(&recall.concept(row)))).collect();
         [true, false].into_iter().find_map(|is_exact| {
-            let precedents = recall.closest(&rows, |precedent| follower(precedent, atom, is_exact).is_some());
+            let fits = |other: &Atom| if is_exact { other == atom } else { other.predicate == atom.predicate };
+            let precedents = recall.closest(&rows, fits);
             let precedent = precedents.first()?;
-            Some(self.analogy(precedent, follower(precedent, atom, is_exact)?))
+            Some(self.analogy(precedent, strongest(precedent, fits)?))
         })
     }
 
@@ -125,7 +127,7 @@ impl Outlook<'_> {
         }
     }
 
-    fn analogy(&self, Precedent { row, concept, mapping }: &Precedent, (follower, count): &(Atom, u64)) -> Analogy {
+    fn analogy(&self, Precedent { row, concept, mapping, .. }: &Precedent, foretold: &Foretold) -> Analogy {
         let vocabulary = &self.learner.vocabulary;
         let is_structural = self.learner.settings.predictor == Predictor::SsbStructural;
         let variable = |constant: Symbol| match concept.constant(constant).kind {
@@ -144,19 +146,18 @@ impl Outlook<'_> {
         let atoms = || concept.atoms.iter().enumerate().rev();
         Analogy {
             precedent: atoms().map(|(_, atom)| vocabulary.percept(atom)).collect(),
-            follower: vocabulary.percept(follower),
-            count: *count,
+            follower: vocabulary.percept(foretold.follower),
+            count: foretold.count,
             occasions: row.count,
             bindings: mapping.bindings.iter().map(binding).collect(),
             generic_space: atoms().filter(|&(at, _)| is_common(at)).map(|(_, atom)| generic(atom)).collect(),
             blend: atoms().map(|(_, atom)| vocabulary.percept(&mapping.carry(atom))).collect(),
-            blended_follower: vocabulary.percept(&mapping.carry(follower)),
+            blended_follower: vocabulary.percept(&foretold.atom),
         }
     }
 }
 
-/// The precedent's most frequent follower that carries over to the atom, or unless `is_exact` has its predicate.
-fn follower<'a>(precedent: &Precedent<'a>, atom: &Atom, is_exact: bool) -> Option<&'a (Atom, u64)> {
-    let fits = |next: &Atom| next.predicate == atom.predicate && (!is_exact || precedent.mapping.carry(next) == *atom);
-    precedent.row.next.iter().filter(|(next, _)| fits(next)).max_by_key(|(_, count)| count)
+/// The most frequent of what a precedent foretells that `fits`.
+fn strongest<'a>(precedent: &'a Precedent, fits: impl Fn(&Atom) -> bool) -> Option<&'a Foretold<'a>> {
+    precedent.foretold.iter().filter(|foretold| fits(&foretold.atom)).max_by_key(|foretold| foretold.count)
 }

@@ -80,6 +80,8 @@ pub struct Blending {
     #[serde(deserialize_with = "up_to_a_million")]
     #[schema(minimum = 1, maximum = 1_000_000)]
     pub steps: usize,
+    /// Pass over a blend that would close an interval that is not open, or open one that is, unless its precedent did.
+    pub coherent: bool,
     /// Which to go by, of the situations that have as many atoms in common with the present.
     pub ties: Ties,
 }
@@ -133,7 +135,15 @@ impl Default for PerceptSettings {
 
 impl Default for Blending {
     fn default() -> Self {
-        Self { max_len: true, type_sort: true, type_pruning: true, fringe: 1_000, steps: 10_000, ties: Ties::default() }
+        Self {
+            max_len: true,
+            type_sort: true,
+            type_pruning: false,
+            fringe: 1_000,
+            steps: 10_000,
+            coherent: true,
+            ties: Ties::default(),
+        }
     }
 }
 

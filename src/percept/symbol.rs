@@ -123,6 +123,11 @@ impl Atom {
         self.symbols().all(Symbol::is_name)
     }
 
+    /// The interval that it opens or closes; none for a point.
+    pub fn interval(&self) -> Option<Self> {
+        (self.predicate.sign() != Sign::Point).then(|| Self::new(self.predicate.with_sign(Sign::Open), &self.args))
+    }
+
     pub fn opposite(&self) -> Self {
         Self::new(self.predicate.opposite(), &self.args)
     }

@@ -2,10 +2,12 @@
 
 use crate::harness::{Service, to_json};
 use portent::observation::{Content, End, Observation, Vector};
+use portent::percept::Predictor;
 use portent::worlds::{Dungeon, Robot};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -94,7 +96,7 @@ pub fn cramped() -> Value {
 
 fn answers(service: &Service, stream: &str, track: &str) -> Vec<String> {
     let questions = [
-        &format!("/predictions?track={track}&top=20&steps=3"),
+        &format!("/predictions?track={track}&top=20&steps=3&explain=true"),
         "/situations",
         "/tracks",
         "/fluents",
@@ -107,14 +109,24 @@ fn answers(service: &Service, stream: &str, track: &str) -> Vec<String> {
 
 #[test]
 fn any_way_of_sending_gives_the_same_answers() {
+    check_equivalence(Predictor::Auto, 24);
+}
+
+#[test]
+fn so_it_does_with_each_of_the_papers_predictors() {
+    Predictor::VARIANTS.iter().skip(1).for_each(|&predictor| check_equivalence(predictor, 3));
+}
+
+fn check_equivalence(predictor: Predictor, cases: u32) {
     for_all(
-        24,
+        cases,
         (any::<u64>(), any::<bool>(), any::<bool>(), prop::collection::vec(step(), 8..30)),
         |(seed, is_cramped, has_vectors, steps)| {
             let (observations, mut service) =
                 (if has_vectors { unruly_vectors } else { unruly }(seed, 12_000), Service::start());
             for stream in ["pieces", "whole"] {
                 service.put(stream, if is_cramped { cramped() } else { json!({}) });
+                service.put(stream, json!({"percepts": {"predictor": predictor}}));
             }
             let (mut sent, mut scores) = (0, Vec::new());
             for step in [Step::Post(5)].into_iter().chain(steps) {

@@ -3,21 +3,24 @@
 use crate::equivalence::{cramped, for_all, unruly};
 use portent::model::{Model, Settings};
 use portent::observation::{Content, Observation, Percept};
-use portent::percept::Prediction;
+use portent::percept::{Prediction, Predictor};
 use portent::worlds::Dungeon;
 use proptest::prelude::*;
 use std::collections::HashSet;
+use strum::VariantArray;
 
 fn fresh() -> Model {
     Model::new(&Settings::default())
 }
 
-fn cramped_model() -> Model {
-    Model::new(&Settings::default().merged(cramped().as_object().unwrap()).unwrap())
+pub fn cramped_model(predictor: Predictor) -> Model {
+    let mut settings = Settings::default().merged(cramped().as_object().unwrap()).unwrap();
+    settings.percepts.predictor = predictor;
+    Model::new(&settings)
 }
 
 /// The share of the observations that were the first prediction.
-fn teach(model: &mut Model, observations: impl IntoIterator<Item = Observation>) -> f64 {
+pub fn teach(model: &mut Model, observations: impl IntoIterator<Item = Observation>) -> f64 {
     let hits: Vec<_> = observations
         .into_iter()
         .map(|observation| model.observe(&observation, 1).score.unwrap().rank == Some(1))
@@ -25,7 +28,7 @@ fn teach(model: &mut Model, observations: impl IntoIterator<Item = Observation>)
     hits.iter().filter(|&&hit| hit).count() as f64 / hits.len() as f64
 }
 
-fn atoms(text: &str) -> Vec<Observation> {
+pub fn atoms(text: &str) -> Vec<Observation> {
     portent::input::records(text).unwrap()
 }
 
@@ -124,7 +127,7 @@ fn eta_is_the_usual_pause_whatever_one_time_says() {
 
 #[test]
 fn an_interval_still_closes_after_its_names_would_have_been_forgotten() {
-    let mut model = cramped_model();
+    let mut model = cramped_model(Predictor::Auto);
     teach(&mut model, atoms("(in+ Ed room)"));
     teach(&mut model, (0..1_000).flat_map(|n| atoms(&format!("(p{n} c{n})"))));
     let situation = |model: &Model| model.tracks(0).next().unwrap().situation;
@@ -135,7 +138,7 @@ fn an_interval_still_closes_after_its_names_would_have_been_forgotten() {
 
 #[test]
 fn intervals_that_never_close_do_not_push_out_the_names_in_use() {
-    let mut model = cramped_model();
+    let mut model = cramped_model(Predictor::Auto);
     for n in 0..500 {
         teach(&mut model, atoms(&format!("(conn+ a{n} b{n})")));
         assert_eq!(model.observe(&atoms("(login ann)")[0], 0).score.unwrap().is_novel, n == 0);
@@ -144,7 +147,7 @@ fn intervals_that_never_close_do_not_push_out_the_names_in_use() {
 
 #[test]
 fn a_frozen_model_keeps_what_it_learned_however_many_names_pass() {
-    let mut model = cramped_model();
+    let mut model = cramped_model(Predictor::Auto);
     teach(&mut model, atoms(&"(login ann) (read doc)".repeat(50)));
     model.adopt(&Settings { frozen: true, ..Settings::default() });
     teach(&mut model, (0..1_000).flat_map(|n| atoms(&format!("(p{n} c{n})"))).chain(atoms("(login ann)")));
@@ -154,8 +157,14 @@ fn a_frozen_model_keeps_what_it_learned_however_many_names_pass() {
 
 #[test]
 fn answers_are_coherent_while_every_limit_is_at_work() {
-    for_all(6, any::<u64>(), |seed| {
-        let (mut model, mut seen) = (cramped_model(), HashSet::new());
+    for &predictor in Predictor::VARIANTS {
+        check_coherence(predictor, if predictor == Predictor::Auto { 6 } else { 1 });
+    }
+}
+
+fn check_coherence(predictor: Predictor, cases: u32) {
+    for_all(cases, any::<u64>(), |seed| {
+        let (mut model, mut seen) = (cramped_model(predictor), HashSet::new());
         for observation in unruly(seed, 3_000) {
             let outlook = model.outlook(&observation.track);
             let ((known, novel), ends) = (outlook.known_and_novel(20, None), outlook.ends());
@@ -179,10 +188,9 @@ fn answers_are_coherent_while_every_limit_is_at_work() {
         }
         assert!(model.sizes().iter().all(|&(kind, size)| size <= 64 || kind == "contexts" && size <= 8 * 500));
         assert!(
-            model
-                .forgotten()
-                .iter()
-                .all(|&(kind, count)| count > 0 || ["sensors", "fluents", "candidates"].contains(&kind)),
+            model.forgotten().iter().all(|&(kind, count)| count > 0
+                || ["sensors", "fluents", "candidates"].contains(&kind)
+                || (predictor, kind) == (Predictor::Slt, "contexts")),
             "{:?}",
             model.forgotten()
         );

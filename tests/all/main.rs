@@ -2,11 +2,14 @@
 
 mod access;
 mod api;
+mod backtests;
 mod durability;
 mod equivalence;
+mod explanations;
 mod fluents;
 mod harness;
 mod learning;
+mod paper;
 mod reference;
 mod socket;
 mod vectors;

@@ -89,7 +89,9 @@ impl Auto {
                 let (prefix, symbol) = (&symbols[..depth], symbols[depth]);
                 self.experience.approach(&scene, prefix, spare);
                 let edges = match spare.reflex.filter(|reflex| reflex.symbol == symbol) {
-                    Some(reflex) => vec![("it has long gone this way without fail", (1.0 / reflex.doubt - 1.0).ln())],
+                    Some(reflex) => {
+                        vec![("after the last predicate, it has long gone this way", (1.0 / reflex.doubt - 1.0).ln())]
+                    }
                     None => {
                         let choice = self.experience.weigh(&scene, prefix, spare, places);
                         let mixer = self.experience.mixer(depth);

@@ -51,6 +51,11 @@ impl Concept {
         &self.constants[self.place(symbol)]
     }
 
+    /// Whether it has the interval that the atom opens or closes.
+    pub fn holds(&self, atom: &Atom) -> bool {
+        atom.interval().is_some_and(|interval| self.atoms.contains(&interval))
+    }
+
     /// The atoms of this shape.
     pub fn alike(&self, shape: u64) -> AtomSet {
         self.shapes.iter().zip(0..).fold(0, |set, (&other, at)| set | AtomSet::from(other == shape) << at)

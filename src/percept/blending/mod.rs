@@ -11,7 +11,7 @@ mod tests;
 
 pub use concept::Concept;
 pub use index::{Index, Sketch};
-pub use recall::{Precedent, Recall};
+pub use recall::{Foretold, Precedent, Recall};
 
 use super::symbol::{Atom, Symbol};
 use smallvec::SmallVec;

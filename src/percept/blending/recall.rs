@@ -25,6 +25,15 @@ pub struct Precedent<'a> {
     pub row: &'a Row,
     pub concept: Concept,
     pub mapping: Mapping,
+    pub foretold: Vec<Foretold<'a>>,
+}
+
+/// What followed a precedent, carried over to the present.
+pub struct Foretold<'a> {
+    pub follower: &'a Atom,
+    pub count: u64,
+    /// The follower in the constants of the present.
+    pub atom: Atom,
 }
 
 /// The number of common atoms, and then what settles ties. More is closer.
@@ -35,7 +44,10 @@ impl<'a> Recall<'a> {
         let (predictor, mut settings) = (settings.predictor, settings.blending.clone());
         match predictor {
             // Types are atoms like any other to an isomorphism.
-            Predictor::Vm => settings = Blending { type_pruning: false, steps: settings.steps, ..Blending::default() },
+            Predictor::Vm => {
+                settings =
+                    Blending { type_pruning: false, coherent: false, steps: settings.steps, ..Blending::default() }
+            }
             Predictor::SsbStructural => settings.type_pruning = true,
             _ => {}
         }
@@ -55,11 +67,11 @@ impl<'a> Recall<'a> {
                 mapping.pair((&concept, then), (&self.present, now));
             }
         }
-        Precedent { row, concept, mapping }
+        self.precedent(row, concept, mapping)
     }
 
-    /// The closest of the rows that `suit`, last used first. One that has nothing in common with the present is none.
-    pub fn closest<'r>(&self, rows: &[(&'r Row, Sketch)], suits: impl Fn(&Precedent) -> bool) -> Vec<Precedent<'r>> {
+    /// The closest of the rows that foretell an atom that `suits`, last used first.
+    pub fn closest<'r>(&self, rows: &[(&'r Row, Sketch)], suits: impl Fn(&Atom) -> bool) -> Vec<Precedent<'r>> {
         let own = Sketch::new(&self.present);
         let hope = |&(row, sketch): &(&'r Row, Sketch)| {
             let closeness = self.closeness(row, sketch.size, own.most_in_common(&sketch), own.newest == sketch.newest);
@@ -85,8 +97,11 @@ impl<'a> Recall<'a> {
             steps = (steps + allowance).saturating_sub(concept.atoms.len() + concept.constants.len());
             let closeness =
                 self.closeness(row, concept.atoms.len() as u8, mapping.pairs.len() as u32, mapping.is_aligned());
-            let precedent = Precedent { row, concept, mapping };
-            if closeness.is_some() && closeness >= best && suits(&precedent) {
+            if closeness.is_none() || closeness < best {
+                continue;
+            }
+            let precedent = self.precedent(row, concept, mapping);
+            if precedent.foretold.iter().any(|foretold| suits(&foretold.atom)) {
                 if closeness > best {
                     precedents.clear();
                 }
@@ -96,6 +111,15 @@ impl<'a> Recall<'a> {
             }
         }
         precedents
+    }
+
+    fn precedent<'r>(&self, row: &'r Row, concept: Concept, mapping: Mapping) -> Precedent<'r> {
+        let carry =
+            |(follower, count): &'r (Atom, u64)| Foretold { follower, count: *count, atom: mapping.carry(follower) };
+        let is_coherent =
+            |it: &Foretold| !self.settings.coherent || concept.holds(it.follower) == self.present.holds(&it.atom);
+        let foretold = row.next.iter().map(carry).filter(is_coherent).collect();
+        Precedent { row, concept, mapping, foretold }
     }
 
     fn strategy(&self) -> Option<Strategy> {
@@ -116,12 +140,5 @@ impl<'a> Recall<'a> {
             (_, Ties::Closest) => Some((common, is_aligned && common > 0, Reverse(size.into()))),
             (_, Ties::Earliest) => Some((common, false, Reverse(row.id))),
         }
-    }
-}
-
-impl Precedent<'_> {
-    /// What followed it, in the constants of the present, and how often.
-    pub fn foretold(&self) -> impl Iterator<Item = (Atom, u64)> {
-        self.row.next.iter().map(|(atom, count)| (self.mapping.carry(atom), *count))
     }
 }

@@ -80,6 +80,7 @@ impl<'a> Search<'a> {
         // The last goes first: by priority, then the children of the newest node, then the most promising of them.
         let mut fringe = BTreeMap::from([((0, 0, Reverse(0)), root)]);
         let mut parents = 0usize;
+        let steps_to_a_leaf = self.present.constants.len() * (precedent.constants.len().min(precedent.atoms.len()) + 1);
         while *steps > 0
             && !is_hopeless(&root, best_merit)
             && let Some((_, node)) = fringe.pop_last()
@@ -98,9 +99,11 @@ impl<'a> Search<'a> {
                 if !is_hopeless(&child, best_merit) {
                     fringe.insert((self.priority(&child, merit), parents, Reverse(place)), child);
                 }
-                if self.strategy != Strategy::Backtrack && fringe.len() > self.settings.fringe {
-                    fringe.pop_first();
-                }
+            }
+            // A wide search that ran out of steps would have only short paths to show, so its last ones are greedy.
+            let room = if *steps > steps_to_a_leaf { self.settings.fringe } else { 1 };
+            while self.strategy != Strategy::Backtrack && fringe.len() > room {
+                fringe.pop_first();
             }
         }
         self.mapping(&best, precedent)

@@ -12,6 +12,8 @@ use crate::table::Table;
 use serde::{Deserialize, Serialize};
 
 const MIXTURE_SIZE: usize = 4;
+/// What is added to every count. Laplace's 1 drowns the few counts of a young stream.
+const SMOOTHING: f64 = 0.1;
 
 /// A number for each network of a mixture.
 type Each<T> = [T; MIXTURE_SIZE];
@@ -36,7 +38,7 @@ struct Network {
     atoms: f64,
 }
 
-/// For each network, the product of its counts of the present atoms, each raised by 1 as Laplace would.
+/// For each network, the product of its smoothed counts of the present atoms, each against that of an atom never had.
 struct Support(Each<f64>);
 
 impl Bayes {
@@ -79,7 +81,8 @@ impl Bayes {
         self.commonest.iter().for_each(|(atom, _)| _ = candidates.entry(atom));
         let size = present.situation().count();
         let weigh = |(atom, support): (Atom, Support)| {
-            let odds = self.odds(self.networks.get(atom.hash())?, &support, size);
+            let networks = self.networks.get(atom.hash()).filter(|it| self.is_coherent(&atom, it, present))?;
+            let odds = self.odds(networks, &support, size);
             Some((atom, odds.iter().sum::<f64>()))
         };
         let odds: Vec<_> = candidates.into_iter().filter_map(weigh).collect();
@@ -111,6 +114,16 @@ impl Bayes {
         self.commonest.scrub(vocabulary);
     }
 
+    /// Whether the atom has ever come with its own interval as it is now, open or not. Smoothing would otherwise
+    /// favour an echo of the last percept, whose situation was nearly the same.
+    fn is_coherent(&self, atom: &Atom, networks: &Each<Network>, present: &Present) -> bool {
+        let Some(interval) = atom.interval().as_ref().map(Atom::hash) else { return true };
+        let while_open = self.counts(interval, atom).map_or(0.0, |counts| counts.iter().sum::<f32>());
+        let in_all: f64 = networks.iter().map(|network| network.situations).sum();
+        let is_open = present.situation().any(|held| held.hash == interval);
+        (if is_open { while_open } else { in_all as f32 - while_open }) > 0.5
+    }
+
     /// The E-step: how far each of the atom's networks accounts for the present. The first unused one takes part as if
     /// it had had one situation, which is how they come to differ.
     fn responsibilities(&self, present: &Present, atom: &Atom) -> Each<f64> {
@@ -134,7 +147,7 @@ impl Bayes {
 
     /// How much less likely the network finds an atom that it has never had than an even guess among all atoms does.
     fn dilution(&self, network: &Network) -> f64 {
-        1.0 + network.atoms / (self.children.census()[0] + 1) as f64
+        1.0 + network.atoms / SMOOTHING / (self.children.census()[0] + 1) as f64
     }
 
     fn support(&self, present: &Present, atom: &Atom) -> Support {
@@ -150,7 +163,7 @@ impl Bayes {
 
 impl Support {
     fn add(&mut self, counts: &Each<f32>) {
-        self.0.iter_mut().zip(counts).for_each(|(product, &count)| *product *= f64::from(count) + 1.0);
+        self.0.iter_mut().zip(counts).for_each(|(product, &count)| *product *= f64::from(count) / SMOOTHING + 1.0);
     }
 }
 

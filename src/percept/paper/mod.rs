@@ -122,7 +122,7 @@ impl Paper {
                     Predictor::Vm => index.isomorphic(&recall.present, situations),
                     _ => index.similar(&recall.present, situations),
                 };
-                Some(recall.closest(&rows, |it| it.row.next.iter().any(|(atom, _)| is_possible(atom, present))))
+                Some(recall.closest(&rows, |atom| is_possible(atom, present)))
             }
             Self::Markov(_) | Self::Bayes(_) => None,
         }
@@ -162,7 +162,7 @@ pub fn occasions(precedents: &[Precedent]) -> f32 {
 /// Each occasion of a precedent is one vote for what followed it.
 fn vote(precedents: &[Precedent]) -> Vec<(Atom, f32)> {
     let mut votes = Tally::<u64>::default();
-    precedents.iter().flat_map(Precedent::foretold).for_each(|(atom, count)| *votes.entry(&atom) += count);
+    precedents.iter().flat_map(|precedent| &precedent.foretold).for_each(|it| *votes.entry(&it.atom) += it.count);
     let occasions = occasions(precedents);
     votes.into_iter().map(|(atom, count)| (atom, count as f32 / occasions)).collect()
 }
