@@ -11,8 +11,9 @@ use crate::observation::{Name, Percept};
 use compact_str::format_compact;
 
 const MAX_REASONS: usize = 5;
-/// A predictor with no index looks for a precedent among so many rows: the newest that led to the same predicate.
-const ROWS_COMPARED: usize = 2_000;
+/// A predictor with no index looks for a precedent among the newest rows that led to the same predicate, until they
+/// come to so many names. That is some thousands of usual rows, and fewer of those that are slow to read.
+const NAMES_COMPARED: usize = 60_000;
 
 /// Why a percept is predicted.
 #[derive(Clone, Debug, PartialEq)]
@@ -110,7 +111,11 @@ impl Outlook<'_> {
     /// The closest situation whose follower carries over to the atom, or failing that has its predicate.
     fn find_analogy(&self, recall: &Recall, atom: &Atom) -> Option<Analogy> {
         let led_to_it = |row: &&Row| row.next.iter().any(|(next, _)| next.predicate == atom.predicate);
-        let rows = self.learner.situations.rows().iter().rev().filter(led_to_it).take(ROWS_COMPARED);
+        let mut names = 0;
+        let rows = self.learner.situations.rows().iter().rev().filter(led_to_it).take_while(|row| {
+            names += row.names();
+            names <= NAMES_COMPARED
+        });
         let rows: Vec<_> = rows.map(|row| (row, Sketch::new(&recall.concept(row)))).collect();
         [true, false].into_iter().find_map(|is_exact| {
             let fits = |other: &Atom| if is_exact { other == atom } else { other.predicate == atom.predicate };

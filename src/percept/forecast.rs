@@ -3,7 +3,7 @@
 use super::auto::{Imagined, Viewpoint};
 use super::paper::Standpoint;
 use super::symbol::{Atom, Sign, Symbol};
-use super::{Learner, Method, Track};
+use super::{Learner, Method, Predictor, Track};
 use crate::observation::{Name, Percept};
 use std::time::Duration;
 
@@ -67,6 +67,11 @@ impl<'a> Outlook<'a> {
     /// state, which is none if it is unknown.
     pub fn among_sensors(self, states: impl Fn(&str) -> Option<Option<bool>> + 'a) -> Self {
         Self { sensors: Some(Box::new(states)), ..self }
+    }
+
+    /// The method that it comes from.
+    pub fn predictor(&self) -> Predictor {
+        self.learner.settings.predictor
     }
 
     /// The `top` likeliest percepts, or those among them all that name the constant `about`.

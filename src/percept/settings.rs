@@ -126,6 +126,13 @@ pub struct Limits {
     pub intervals: usize,
 }
 
+impl Predictor {
+    /// Whether it compares situations, so that one prediction may take the whole of [`Blending::steps`].
+    pub fn searches(self) -> bool {
+        matches!(self, Self::Vm | Self::SsbBacktrack | Self::SsbBestFirst | Self::SsbAstar | Self::SsbStructural)
+    }
+}
+
 impl Default for PerceptSettings {
     fn default() -> Self {
         let (predictor, closings, blending, limits) = Default::default();

@@ -124,6 +124,11 @@ impl Situations {
 }
 
 impl Row {
+    /// How many predicates and arguments its atoms have in all.
+    pub fn names(&self) -> usize {
+        self.symbols.len()
+    }
+
     /// In order of arrival, as they came the first time.
     pub fn atoms<'a>(&'a self, vocabulary: &'a Vocabulary) -> impl Iterator<Item = Atom> + 'a {
         let mut rest = &self.symbols[..];

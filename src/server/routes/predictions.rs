@@ -10,7 +10,7 @@ use crate::server::extract::{Bounded, Named, Params, Top};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
 use crate::server::wire::{Item, Prediction, UnderWay, convert, page};
-use crate::streams::Effort;
+use crate::streams::{Effort, blocking};
 use axum::extract::State;
 use explanation::Explanation;
 use serde::{Deserialize, Serialize};
@@ -108,16 +108,19 @@ pub async fn get_predictions(
 ) -> Result<Json<Forecast>, Problem> {
     let effort = if question.steps.0 > 0 || question.explain { Effort::Heavy } else { Effort::Light };
     let stream = app.streams.find(&name)?;
-    Ok(Json(stream.read(effort, move |model| forecast(model, &question)).await?))
+    let read = move |model: &Model| {
+        let outlook = model.outlook(&question.track);
+        blocking(outlook.predictor().searches(), || forecast(model, &outlook, &question))
+    };
+    Ok(Json(stream.read(effort, read).await?))
 }
 
-fn forecast(model: &Model, question: &Question) -> Forecast {
-    let (seq, outlook, under_way) =
-        (model.seq(), model.outlook(&question.track), model.under_way(&question.track).map(convert));
+fn forecast(model: &Model, outlook: &percept::Outlook, question: &Question) -> Forecast {
+    let (seq, under_way) = (model.seq(), model.under_way(&question.track).map(convert));
     let (top, steps, about) = (question.top.0, question.steps.0, question.about.as_deref());
     let (predictions, novel) = outlook.known_and_novel(top, about);
     let sequences = (steps > 0).then(|| convert(outlook.sequences(top.min(MAX_SEQUENCES), steps)));
-    let mut explanations = if question.explain { explain(&outlook, &predictions) } else { Vec::new() }.into_iter();
+    let mut explanations = if question.explain { explain(outlook, &predictions) } else { Vec::new() }.into_iter();
     let explained =
         |prediction| Explained { prediction: Prediction::from(prediction), explanation: explanations.next() };
     Forecast {
