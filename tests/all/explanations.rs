@@ -89,8 +89,9 @@ fn explanations_hold_together_while_every_limit_is_at_work() {
 fn explanations_of_huge_names_are_cut_off() {
     let service = Service::start();
     let wide = |n: usize| format!("(p+ {n}{})", format!(" {}", "x".repeat(8_000)).repeat(8));
+    service.put("s", json!({"percepts": {"predictor": "vomm"}}));
     service.post("s/percepts", String::from_iter((0..32).map(wide)));
-    let reply = service.get("s/predictions?explain=true&top=3");
-    let explained = Vec::from_iter((0..2).map(|at| reply["predictions"][at]["explanation"].is_object()));
-    assert!(explained[0] && !explained[1] && reply["predictions"][1].is_object(), "{explained:?}");
+    let reply = service.get("s/predictions?explain=true&top=20");
+    let explained = Vec::from_iter((0..20).map(|at| reply["predictions"][at]["explanation"].is_object()));
+    assert!(explained[0] && !explained[19] && reply["predictions"][19].is_object(), "{explained:?}");
 }

@@ -38,7 +38,7 @@ struct Network {
     atoms: f64,
 }
 
-/// For each network, the product of its smoothed counts of the present atoms, each against that of an atom never had.
+/// For each network, the product of the [`lift`]s of the present atoms.
 struct Support(Each<f64>);
 
 impl Bayes {
@@ -102,9 +102,9 @@ impl Bayes {
             weight: networks[best].situations.ln_1p() as f32,
         };
         let reasons = present.situation().filter_map(|held| {
-            let count = f64::from(self.counts(held.hash, atom)?[best]);
+            let ratio = lift(self.counts(held.hash, atom)?[best]) / self.dilution(&networks[best]);
             let evidence = format!("it has followed {}", vocabulary.percept(&held.atom));
-            Some(Reason { part: None, evidence, weight: ((count + 1.0) / self.dilution(&networks[best])).ln() as f32 })
+            Some(Reason { part: None, evidence, weight: ratio.ln() as f32 })
         });
         reasons.chain([prior]).collect()
     }
@@ -163,7 +163,7 @@ impl Bayes {
 
 impl Support {
     fn add(&mut self, counts: &Each<f32>) {
-        self.0.iter_mut().zip(counts).for_each(|(product, &count)| *product *= f64::from(count) / SMOOTHING + 1.0);
+        self.0.iter_mut().zip(counts).for_each(|(product, &count)| *product *= lift(count));
     }
 }
 
@@ -171,4 +171,9 @@ impl Default for Support {
     fn default() -> Self {
         Self([1.0; MIXTURE_SIZE])
     }
+}
+
+/// How much likelier a network finds an atom with this count than one that it has never had.
+fn lift(count: f32) -> f64 {
+    f64::from(count) / SMOOTHING + 1.0
 }
