@@ -49,6 +49,8 @@ impl<'a> Recall<'a> {
                     Blending { type_pruning: false, coherent: false, steps: settings.steps, ..Blending::default() }
             }
             Predictor::SsbStructural => settings.type_pruning = true,
+            // Their predictions are already made, so a precedent that is passed over would only be hidden.
+            _ if !predictor.searches() => settings.coherent = false,
             _ => {}
         }
         let present = Concept::new(present.in_order().map(|held| held.atom.clone()), settings.type_pruning);
