@@ -168,6 +168,14 @@ impl Frame {
 }
 
 impl Observation {
+    /// Its frame, if that is what it holds.
+    pub fn frame(&self) -> Option<&Frame> {
+        match &self.content {
+            Some(Content::Frame(frame)) => Some(frame),
+            _ => None,
+        }
+    }
+
     /// Its percept, if that is what it holds.
     pub fn percept(&self) -> Option<&Percept> {
         match &self.content {

@@ -2,7 +2,7 @@
 
 use super::sensing::Sensing;
 use super::{Clock, LiveTrack, Model};
-use crate::observation::{Content, Observation, Percept, Reading};
+use crate::observation::{Observation, Percept, Reading};
 use crate::projection::{
     self, Decision, Estimate, Extent, MAX_STEPS, Projection, Question, QuestionError, Request, Step,
 };
@@ -65,9 +65,8 @@ impl Model {
         let (mut track, mut clock) =
             framing.map_or_else(<(_, Clock)>::default, |framing| (framing.track.clone(), framing.clock));
         for (at, observation) in past.iter().enumerate() {
-            let Some(Content::Frame(frame)) = &observation.content else {
-                return Err(QuestionError::new(format!("frames[{at}]"), "must be a frame"));
-            };
+            let frame =
+                observation.frame().ok_or_else(|| QuestionError::new(format!("frames[{at}]"), "must be a frame"))?;
             self.frames
                 .check(frame)
                 .map_err(|error| QuestionError::new(format!("frames[{at}].{}", error.field), error.reason))?;

@@ -24,7 +24,7 @@ pub use decision::{Candidate, Decision, Options, Request, Target};
 pub use outlook::{Alternative, Estimate, Extent, MAX_STEPS, Precedent, Projection, Question, QuestionError, Step};
 pub use settings::{FeatureSettings, FrameLimits, FrameSettings, Kind, ProjectorKind, Proposition};
 
-use crate::observation::{End, Frame, Name};
+use crate::observation::{End, Frame, Name, Readings};
 use decision::{Experience, Trail};
 use layout::Layout;
 use projector::{BANDS, Projector, Source};
@@ -161,6 +161,14 @@ impl Learner {
                 Ok(())
             }
         })
+    }
+
+    /// Those of a frame's controls that a question could give.
+    pub fn controls_in(&self, frame: &Frame) -> Readings {
+        let is_usable =
+            |name, reading| self.layout.feature(name).is_some_and(|it| it.is_control && it.check(reading).is_ok());
+        let usable = frame.readings().filter(|&(name, reading, _)| is_usable(name, reading));
+        usable.map(|(name, reading, _)| (name.clone(), Some(reading.clone()))).collect()
     }
 
     /// The usual seconds between a track's frames.

@@ -78,8 +78,9 @@ impl Trace {
     pub fn is_gap(&self, pause: f64) -> bool {
         let Some(newest) = self.frames.back().filter(|_| pause > 0.0) else { return false };
         let longer = self.pauses.iter().filter(|&&other| other * GAP >= pause).count();
-        // After a wild time, the seconds since would be too many to count in.
-        longer < self.pauses.len().min(2) || pause < newest.elapsed * 1e-9
+        // A wild first pause could not be told from a slow pace, until now.
+        let was_wild = self.pauses.len() == 1 && pause * GAP * GAP < self.pauses[0];
+        longer < self.pauses.len().min(2) || was_wild || pause < newest.elapsed * 1e-9
     }
 
     /// Takes in the next frame, or more of the last one if no time has passed. What is not believed becomes NaN in `row`.
@@ -192,10 +193,8 @@ impl Trace {
         if is_gap {
             self.first = self.end();
             self.frames.clear();
-            next.elapsed = 0.0;
-        } else {
-            (next.elapsed, next.pace) = (next.elapsed + pause, self.usual_pause(next.pace));
         }
+        (next.elapsed, next.pace) = (if is_gap { 0.0 } else { next.elapsed + pause }, self.usual_pause(next.pace));
         if let Some(last) = self.frames.back_mut().filter(|last| last.pace == 0.0) {
             last.pace = pause;
         }

@@ -22,6 +22,7 @@ pub use error::StreamError;
 pub use history::History;
 pub use name::{InvalidName, StreamName};
 pub use options::Options;
+pub(crate) use schema::Schema;
 pub use state::Summary;
 pub use stream::{Effort, Seat, Stream};
 pub use subscribers::{Inbox, Interest, Notice, Push, Report, Sight};

@@ -14,7 +14,7 @@ const VERSION: u8 = 1;
 
 pub enum Record {
     /// All of the stream's settings from here on. Every log begins with one.
-    Settings(Settings),
+    Settings(Box<Settings>),
     Write(Option<Key>, Vec<Observation>),
 }
 

@@ -61,7 +61,7 @@ impl Replay<'_> {
             if let Some(payload) = page.iter().rfind(|payload| record::holds_settings(payload))
                 && let Record::Settings(last) = record::decode(payload)?
             {
-                settings = last;
+                settings = *last;
             }
             Ok(())
         })

@@ -19,6 +19,7 @@ pub struct State {
     /// What replaying it would cost, in percepts.
     pub effort: u64,
     /// Shared with each summary, since it may name thousands of sensors.
+    #[serde(with = "as_json")]
     pub settings: Arc<Settings>,
     pub keys: Keys,
     pub schema: Schema,
@@ -149,5 +150,19 @@ impl State {
         let (stamp, state) = postcard::take_from_bytes::<Stamp>(snapshot).ok()?;
         let state = if stamp.revision == REVISION { postcard::from_bytes(state).ok() } else { None };
         Some((stamp, state))
+    }
+}
+
+/// Settings may have shapes that only a self-describing format can hold.
+mod as_json {
+    use super::{Arc, Settings};
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(settings: &Settings, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&serde_json::json!(settings))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Settings>, D::Error> {
+        serde_json::from_str(&String::deserialize(deserializer)?).map_err(de::Error::custom)
     }
 }

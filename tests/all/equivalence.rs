@@ -1,11 +1,13 @@
 //! Answers depend on the observations alone: not on how they were split, sent, stored or read.
 
 use crate::harness::{Service, to_json};
-use portent::observation::{Content, End, Observation, Vector};
-use portent::worlds::{Dungeon, Robot};
+use portent::observation::{Content, End, Observation, Reading, Vector};
+use portent::percept::Predictor;
+use portent::worlds::{Duel, Dungeon, Robot};
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::{Value, json};
+use strum::VariantArray;
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -84,17 +86,39 @@ fn unruly_vectors(seed: u64, len: usize) -> Vec<Observation> {
     Dungeon::new(seed).take(len).map(next).collect()
 }
 
+/// Duels on a few tracks at uneven times, with holes, outliers, ends, and features that come late.
+fn unruly_frames(seed: u64, len: usize) -> Vec<Observation> {
+    let (mut random, mut duel, mut time) = (fastrand::Rng::with_seed(seed), Duel::new(seed), 0.0);
+    let spoil = |(at, mut observation): (usize, Observation)| {
+        time += 0.5 + random.f64();
+        (observation.time, observation.track) = (Some(time), (at / 40 % 3).to_string().into());
+        let Some(Content::Frame(frame)) = &mut observation.content else { unreachable!() };
+        match random.u8(..100) {
+            0 => observation.end = Some(End::Finished),
+            1 => observation.time = Some([-1e300, 1e300][random.usize(..2)]),
+            2 => frame.values[0].1 = Some(Reading::Real(1e20)),
+            3..8 => frame.values[1].1 = None,
+            8 => frame.values.push((format!("late{}", at / 300).into(), Some(Reading::Flag(random.bool())))),
+            _ => {}
+        }
+        observation
+    };
+    std::iter::repeat_with(|| duel.watch().frames).flatten().take(len).enumerate().map(spoil).collect()
+}
+
 pub fn cramped() -> Value {
     let percepts = json!({
         "predicates": 64, "constants": 64, "contexts": 500, "situations": 64, "tracks": 64, "intervals": 64,
     });
     let vectors = json!({"sensors": 64, "fluents": 64, "candidates": 64, "occurrences": 500});
-    json!({"percepts": {"limits": percepts}, "vectors": {"limits": vectors}})
+    let frames = json!({"limits": {"cases": 100}, "propositions": {"near": {"feature": "distance", "below": 1.5}}});
+    json!({"percepts": {"limits": percepts}, "vectors": {"limits": vectors}, "frames": frames})
 }
 
 fn answers(service: &Service, stream: &str, track: &str) -> Vec<String> {
     let questions = [
-        &format!("/predictions?track={track}&top=20&steps=3"),
+        &format!("/predictions?track={track}&top=20&steps=3&explain=true"),
+        &format!("/projection?track={track}&steps=7&explain=true"),
         "/situations",
         "/tracks",
         "/fluents",
@@ -102,19 +126,41 @@ fn answers(service: &Service, stream: &str, track: &str) -> Vec<String> {
         "/history",
         "",
     ];
-    questions.map(|question| service.text(&format!("{stream}{question}")).replacen(stream, "", 1)).into()
+    let decision = service.send("POST", &format!("{stream}/decision"), &[], json!({"track": track}).to_string()).text;
+    questions
+        .map(|question| service.text(&format!("{stream}{question}")).replacen(stream, "", 1))
+        .into_iter()
+        .chain([decision])
+        .collect()
 }
 
 #[test]
 fn any_way_of_sending_gives_the_same_answers() {
+    check_equivalence(Predictor::Auto, &[unruly, unruly_vectors], 24);
+}
+
+#[test]
+fn so_it_does_with_frames() {
+    check_equivalence(Predictor::Auto, &[unruly_frames], 5);
+}
+
+#[test]
+fn so_it_does_with_each_of_the_papers_predictors() {
+    Predictor::VARIANTS
+        .iter()
+        .skip(1)
+        .for_each(|&predictor| check_equivalence(predictor, &[unruly, unruly_vectors], 3));
+}
+
+fn check_equivalence(predictor: Predictor, worlds: &[fn(u64, usize) -> Vec<Observation>], cases: u32) {
     for_all(
-        24,
-        (any::<u64>(), any::<bool>(), any::<bool>(), prop::collection::vec(step(), 8..30)),
-        |(seed, is_cramped, has_vectors, steps)| {
-            let (observations, mut service) =
-                (if has_vectors { unruly_vectors } else { unruly }(seed, 12_000), Service::start());
+        cases,
+        (any::<u64>(), any::<bool>(), 0..worlds.len(), prop::collection::vec(step(), 8..30)),
+        |(seed, is_cramped, world, steps)| {
+            let (observations, mut service) = (worlds[world](seed, 12_000), Service::start());
             for stream in ["pieces", "whole"] {
                 service.put(stream, if is_cramped { cramped() } else { json!({}) });
+                service.put(stream, json!({"percepts": {"predictor": predictor}}));
             }
             let (mut sent, mut scores) = (0, Vec::new());
             for step in [Step::Post(5)].into_iter().chain(steps) {

@@ -2,13 +2,16 @@
 
 mod access;
 mod api;
+mod backtests;
 mod decisions;
 mod durability;
 mod equivalence;
+mod explanations;
 mod fluents;
 mod frames;
 mod harness;
 mod learning;
+mod paper;
 mod projections;
 mod reference;
 mod socket;

@@ -184,7 +184,7 @@ impl Worker {
             live.state = relearned;
         }
         if is_changed {
-            live.state.apply(Record::Settings(settings));
+            live.state.apply(Record::Settings(settings.into()));
         }
         if has_relearned {
             live.saver.save(&shared, live.id, &live.state).await;
@@ -215,7 +215,7 @@ impl Worker {
         payloads.insert(0, record::encode_settings(&settings));
         let id = self.shared.store.create(self.name.as_str(), payloads).await?;
         let mut state = State::new(settings.clone());
-        state.apply(Record::Settings(settings));
+        state.apply(Record::Settings(settings.into()));
         self.begin(id, 1, Ok((state, 0)));
         tracing::debug!(stream = %self.name, "created");
         self.live().map(|live| &mut live.state)

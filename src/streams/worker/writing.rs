@@ -83,7 +83,9 @@ impl Worker {
                 * if write.each || subscribers.len() > 0 { RANKING_COST } else { 1 }
         };
         let observations: usize = group.iter().map(|(write, _)| cost(write)).sum();
-        let is_long = observations > INLINE_OBSERVATIONS || subscribers.want_projections();
+        let is_long = observations > INLINE_OBSERVATIONS
+            || subscribers.want_projections()
+            || live.state.settings.percepts.predictor.searches();
         let seq_before = live.state.seq;
         let mut learn = |write: &Write| {
             let (seq, state) = (live.state.seq, &mut live.state);
