@@ -39,14 +39,14 @@ fn main() {
 
 /// From every frame that has a past and an outcome. Each is asked as a what-if, so nothing more is learned.
 fn errors(model: &Model, method: Method, orbits: &[Vec<Observation>]) -> [f64; WINDOWS.len()] {
-    let question = Question { method, ..Question::steps(WINDOWS[WINDOWS.len() - 1]) };
     let mut totals = [(0.0, 0.0); WINDOWS.len()];
     for (orbit, now) in orbits.iter().flat_map(|orbit| (PAST - 1..orbit.len()).map(move |now| (orbit, now))) {
-        let steps = model.project(None, &orbit[..=now], &question).expect("the question is sound").projection.steps;
         for (window, (sum, count)) in WINDOWS.into_iter().zip(&mut totals) {
             let Some(Content::Frame(truth)) = orbit.get(now + window).and_then(|later| later.content.as_ref()) else {
                 break;
             };
+            let question = Question { method, ..Question::steps(window) };
+            let steps = model.project(None, &orbit[..=now], &question).expect("the question is sound").projection.steps;
             let number = |reading: &Option<Reading>| reading.as_ref().and_then(Reading::number).unwrap_or(f64::NAN);
             let [east, north] =
                 [0, 1].map(|axis| number(&steps[window - 1].estimates[axis].value) - number(&truth.values[axis].1));

@@ -67,12 +67,12 @@ impl Model {
         for (at, observation) in past.iter().enumerate() {
             let frame =
                 observation.frame().ok_or_else(|| QuestionError::new(format!("frames[{at}]"), "must be a frame"))?;
-            self.frames
-                .check(frame)
-                .map_err(|error| QuestionError::new(format!("frames[{at}].{}", error.field), error.reason))?;
+
             // Frames with no times come at the pace that was learned, or they would be of a faster or slower world.
             let tick = clock.tick(observation.time.or(clock.time().map(|last| last + self.frames.pace(&track))));
-            self.frames.follow(&mut track, frame, tick.time, tick.pause.as_secs_f64());
+            self.frames
+                .suppose(&mut track, frame, tick.time, tick.pause.as_secs_f64())
+                .map_err(|error| QuestionError::new(format!("frames[{at}].{}", error.field), error.reason))?;
         }
         Ok(track)
     }

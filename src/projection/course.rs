@@ -13,7 +13,8 @@ impl Learner {
     pub(super) fn run(&self, window: &mut Window, steps: usize, method: Method) {
         for done in (0..steps).step_by(LEG) {
             window.advance(done);
-            self.run_leg(window, LEG.min(steps - done), method);
+            window.wanted = LEG.min(steps - done);
+            self.run_leg(window, method);
             window.rewind(done);
         }
     }
@@ -37,7 +38,8 @@ impl Learner {
         &self.records[band][usize::from(window.is_settled())]
     }
 
-    fn run_leg(&self, window: &mut Window, steps: usize, method: Method) {
+    fn run_leg(&self, window: &mut Window, method: Method) {
+        let steps = window.wanted;
         let bands = (0..BANDS.len()).take_while(|&band| BANDS[band].0 <= steps);
         let weights = Vec::from_iter(bands.map(|band| self.weights(band, window, method)));
         let simulates = |weights: &Vec<Weights>| weights.iter().any(|weights| weights[expert::SIMULATION] > 0.0);
@@ -54,11 +56,11 @@ impl Learner {
         }
     }
 
+    /// Until a new track's present has been tested, the weights for a settled one are the best guess.
     fn weights(&self, band: usize, window: &Window, method: Method) -> Vec<Weights> {
-        self.records(band, window)
-            .iter()
-            .map(|record| record.weights(method, self.settings.projector, band == 0))
-            .collect()
+        let records = self.records(band, window).iter().zip(&self.records[band][1]);
+        let tested = records.map(|(own, settled)| if own.trials() > 0 { own } else { settled });
+        tested.map(|record| record.weights(method, self.settings.projector, band == 0)).collect()
     }
 
     /// Target after target, the weighted sum of a projector's guesses at each step of its band.
@@ -73,13 +75,9 @@ impl Learner {
 
     fn write(&self, window: &mut Window, band: usize, changes: &[f64]) {
         for (&column, changes) in self.layout.targets.iter().zip(changes.chunks(BANDS[band].len())) {
-            let now = window.ahead(column)[0];
-            if now.is_nan() {
-                continue;
-            }
-            let [low, high] = self.layout.columns[column].reach(window.start(column));
             for (step, &change) in BANDS[band].steps().zip(changes) {
-                window.ahead_mut(column)[step] = (now + window.unstretched(column, change)).max(low).min(high);
+                let value = window.ahead(column)[0] + window.unstretched(column, change);
+                window.ahead_mut(column)[step] = self.layout.columns[column].bounded(value, window.start(column));
             }
         }
     }

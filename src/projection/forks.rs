@@ -43,7 +43,7 @@ impl Learner {
     fn travellers<'a>(&self, band: usize, index: &Index, precedents: &[(Neighbour, &'a Case)]) -> Vec<Traveller<'a>> {
         let span = BANDS[band].len();
         let spreads = Vec::from_iter(
-            self.layout.targets.iter().take(MOST_TARGETS).map(|&at| self.layout.columns[at].spread() as f32),
+            self.layout.targets.iter().take(MOST_TARGETS).map(|&at| self.layout.columns[at].spread as f32),
         );
         let traveller = |&(neighbour, case): &(Neighbour, &'a Case)| {
             let end = (1..)
@@ -62,8 +62,8 @@ impl Learner {
                 let changes =
                     travellers.iter().map(|traveller| traveller.case.change(target * steps.len() + step - steps.start));
                 let change = median(&mut Vec::from_iter(changes.filter(|change| !change.is_nan())));
-                let [low, high] = self.layout.columns[column].reach(projected.start(column));
-                (projected.start(column) + projected.unstretched(column, change.into())).clamp(low, high)
+                let now = projected.start(column);
+                self.layout.columns[column].bounded(now + projected.unstretched(column, change.into()), now)
             };
             let offset = usual(steps.start) - projected.ahead(column)[steps.start];
             for step in 1..steps.end {

@@ -1,5 +1,6 @@
 //! Which column each feature and control has. Columns are only ever added, so older rows are merely shorter.
 
+use super::QuestionError;
 use super::column::{Column, Shape};
 use super::settings::{FeatureSettings, FrameSettings, Kind};
 use super::usage::Usage;
@@ -74,7 +75,27 @@ impl Layout {
                 self.features[at].write(reading, &mut row);
             }
         }
+        // Receivers that have no fix report a latitude of 91, and a longitude that means nothing.
+        for (east, north) in self.columns.iter().enumerate().filter_map(|(east, column)| Some((east, column.latitude?)))
+        {
+            if row[north].abs() > 90.0 {
+                (row[north], row[east]) = (f64::NAN, f64::NAN);
+            }
+        }
         row
+    }
+
+    /// Says what in a question's frame nothing could be made of. A number out of its `range` is only missing.
+    pub fn check(&self, frame: &Frame) -> Result<(), QuestionError> {
+        frame.readings().try_for_each(|(name, reading, is_control)| {
+            let refuse = |reason| {
+                QuestionError::new(format!("{}.{name}", if is_control { "controls" } else { "values" }), reason)
+            };
+            let feature = self.feature(name).map_or_else(|| self.known(name, is_control), Ok).map_err(refuse)?;
+            let may_be =
+                if feature.column.is_some() { reading.number().is_some() } else { feature.levels.len() == MAX_LEVELS };
+            if may_be { Ok(()) } else { feature.check(reading).map_err(refuse) }
+        })
     }
 
     /// A control or a feature that a question names, or what there is instead.

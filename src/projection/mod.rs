@@ -56,6 +56,8 @@ pub struct Track {
     /// For each band, the first frame whose outcome has yet to be learned.
     awaited: [u64; BANDS.len()],
     trail: Trail,
+    /// Whether its last frame gave any control.
+    was_steered: bool,
 }
 
 /// How to take in a frame.
@@ -107,36 +109,39 @@ impl Learner {
 
     /// Learns from a frame, and moves its track on.
     pub fn observe(&mut self, track: &mut Track, frame: &Frame, intake: Intake) {
-        if !intake.learns {
-            return self.follow(track, frame, intake.time, intake.pause);
+        let Intake { track: name, seq, time, pause, learns } = intake;
+        if !learns {
+            return self.follow(track, frame, time, pause, true);
         }
-        if track.trace.is_gap(intake.pause) {
-            self.learn(track, intake.track, intake.seq, true);
-        }
-        let frames_before = track.trace.end();
         let has_widened = self.layout.admit(frame, &self.settings);
         let mut row = self.layout.row(frame);
-        track.trace.push(&self.layout.columns, &mut row, intake.pause, Stamp { seq: intake.seq, time: intake.time });
-        for (at, (column, value)) in
-            self.layout.columns.iter_mut().zip(row).enumerate().filter(|(_, (_, value))| !value.is_nan())
-        {
-            column.note(value, track.trace.last_change(at));
+        let (pause, frames_before) = (track.trace.pause_before(&row, pause), track.trace.end());
+        if track.trace.is_gap(pause) {
+            self.learn(track, name, seq, true);
         }
-        if has_widened {
-            self.projectors.iter_mut().for_each(|projector| projector.widen(&self.layout));
+        track.take(&self.layout, &mut row, pause, Stamp { seq, time }, true);
+        let given = self.layout.columns.iter_mut().zip(row).enumerate().filter(|(_, (_, value))| !value.is_nan());
+        let began_wildly =
+            given.fold(false, |any, (at, (column, value))| column.note(value, track.trace.last_change(at)) | any);
+        if has_widened || began_wildly {
+            self.projectors.iter_mut().for_each(|projector| projector.widen(&self.layout, began_wildly));
             self.experience.hasten();
             let records = self.records.as_flattened_mut().iter_mut();
-            records.for_each(|records| records.resize(self.layout.targets.len(), Record::default()));
+            for records in records {
+                records.truncate(if began_wildly { 0 } else { usize::MAX });
+                records.resize(self.layout.targets.len(), Record::default());
+            }
         }
         self.pace = self.pace(track);
-        self.learn(track, intake.track, intake.seq, false);
+        self.learn(track, name, seq, false);
         self.learn_move(track, frame, track.trace.end() > frames_before);
     }
 
-    /// Moves a track on by a frame that is not to be learned, now or later.
-    pub fn follow(&self, track: &mut Track, frame: &Frame, time: f64, pause: f64) {
-        track.trace.push(&self.layout.columns, &mut self.layout.row(frame), pause, Stamp { seq: 0, time });
-        (track.awaited, track.trail) = ([track.trace.end(); BANDS.len()], Trail::default());
+    /// Moves a track on by a frame that a question supposes. It is believed, however far out it is.
+    pub fn suppose(&self, track: &mut Track, frame: &Frame, time: f64, pause: f64) -> Result<(), QuestionError> {
+        self.layout.check(frame)?;
+        self.follow(track, frame, time, pause, false);
+        Ok(())
     }
 
     /// Learns what it can from the last frames of a track that stops.
@@ -147,28 +152,18 @@ impl Learner {
         self.learn(&mut track, name, seq, true);
     }
 
-    /// Says what in a frame it could make nothing of, if anything. A number out of its `range` is only missing.
-    pub fn check(&self, frame: &Frame) -> Result<(), QuestionError> {
-        frame.readings().try_for_each(|(name, reading, is_control)| {
-            let refuse = |reason| {
-                QuestionError::new(format!("{}.{name}", if is_control { "controls" } else { "values" }), reason)
-            };
-            let feature =
-                self.layout.feature(name).map_or_else(|| self.layout.known(name, is_control), Ok).map_err(refuse)?;
-            if feature.column.is_some() && reading.number().is_none() {
-                feature.check(reading).map_err(refuse)
-            } else {
-                Ok(())
-            }
-        })
-    }
-
     /// Those of a frame's controls that a question could give.
     pub fn controls_in(&self, frame: &Frame) -> Readings {
         let is_usable =
             |name, reading| self.layout.feature(name).is_some_and(|it| it.is_control && it.check(reading).is_ok());
         let usable = frame.readings().filter(|&(name, reading, _)| is_usable(name, reading));
         usable.map(|(name, reading, _)| (name.clone(), Some(reading.clone()))).collect()
+    }
+
+    /// By how much one value of a feature is greater than another: for an angle, the short way round.
+    pub fn difference(&self, feature: &str, one: f64, other: f64) -> f64 {
+        let column = self.layout.feature(feature).and_then(|feature| feature.column);
+        column.map_or(one, |column| self.layout.columns[column].nearest_turn(one, other)) - other
     }
 
     /// The usual seconds between a track's frames.
@@ -189,12 +184,20 @@ impl Learner {
     /// For some numbers of steps, the running mean error of `auto`, in standard deviations of the features.
     pub fn errors(&self) -> impl Iterator<Item = (usize, f64)> {
         BANDS.iter().zip(&self.records).filter_map(|(band, [_, records])| {
-            let spreads = self.layout.targets.iter().map(|&column| self.layout.columns[column].spread());
+            let spreads = self.layout.targets.iter().map(|&column| self.layout.columns[column].spread);
             let measured = records.iter().zip(spreads).filter(|(record, spread)| record.trials() > 0 && *spread > 0.0);
             let (sum, count) =
                 measured.fold((0.0, 0.0), |(sum, count), (record, spread)| (sum + record.error / spread, count + 1.0));
             (count > 0.0).then_some((band.1, sum / count))
         })
+    }
+
+    /// Moves a track on by a frame that is not to be learned, now or later.
+    fn follow(&self, track: &mut Track, frame: &Frame, time: f64, pause: f64, is_wary: bool) {
+        let mut row = self.layout.row(frame);
+        let pause = track.trace.pause_before(&row, pause);
+        track.take(&self.layout, &mut row, pause, Stamp { seq: 0, time }, is_wary);
+        (track.awaited, track.trail) = ([track.trace.end(); BANDS.len()], Trail::default());
     }
 
     /// Learns where the last frame's controls led, and what that earned.
@@ -207,6 +210,8 @@ impl Learner {
         }
         if is_new {
             self.experience.add([trace.row(newest - 1), trace.row(newest)], trail, self.settings.limits.cases);
+        } else {
+            self.experience.amend(trail, trace.row(newest));
         }
         frame.rewards.iter().for_each(|(goal, reward)| self.experience.reward(trail, goal, *reward));
         if is_new {
@@ -236,7 +241,13 @@ impl Learner {
         }
     }
 }
+
 impl Track {
+    fn take(&mut self, layout: &Layout, row: &mut [f64], pause: f64, stamp: Stamp, is_wary: bool) {
+        self.was_steered = self.was_steered && pause == 0.0 || layout.controls().any(|column| !row[column].is_nan());
+        self.trace.push(&layout.columns, row, pause, stamp, is_wary);
+    }
+
     /// The time of its last frame; 0 if it has none.
     fn time(&self) -> f64 {
         self.trace.newest().map_or(0.0, |newest| self.trace.stamp(newest).time)

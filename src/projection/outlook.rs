@@ -278,11 +278,12 @@ impl View<'_> {
                 }
             };
             let sureness = |column: usize| {
-                let blind = BLIND_MARGIN * layout.columns[column].spread();
+                let blind = BLIND_MARGIN * layout.columns[column].spread;
                 width(column, at).map_or(0.0, |width| if blind > 0.0 { (1.0 - width / blind).max(0.0) } else { 1.0 })
             };
             let worst = self.features.iter().map(|feature| feature.columns().map(sureness).fold(1.0, f64::min));
-            let confidence = (familiarity * worst.sum::<f64>() / self.features.len().max(1) as f64) as f32;
+            let confidence = (familiarity * worst.fold(0.0, |sum, sureness| sum + sureness)
+                / self.features.len().max(1) as f64) as f32;
             Step {
                 time: self.time + at * window.pace,
                 estimates: self.features.iter().map(estimate).collect(),

@@ -42,6 +42,7 @@ impl Learner {
                         marks,
                         changes: [counted.unwrap_or(on_time), on_time],
                         unrest: self.unrest(column, &truth),
+                        spread: self.layout.columns[column].spread,
                     };
                     self.records[band][usize::from(is_settled)][target].add(trial, self.settings.projector, band == 0);
                 }

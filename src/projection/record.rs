@@ -10,13 +10,16 @@ use std::collections::VecDeque;
 
 /// In trials.
 const HALF_LIFE: f64 = 60.0;
+/// One trial adds to a loss at most about so many times the whole of the best expert's.
+const SURPRISE: f64 = 10.0;
 /// An expert's weight falls with this power of its error.
 const SHARPNESS: f64 = 16.0;
 /// An expert with less of the weight than this is not asked. The second is for those that cost most.
 const LEAST_WEIGHTS: (f32, f32) = (0.04, 0.2);
 /// Intervals come from so many of the latest misses, and need a few.
 const MISSES: (usize, usize) = (3, 40);
-const COVERAGE: f32 = 0.8;
+/// A little over 80%, since trials that overlap are more alike than the next will be.
+const COVERAGE: f32 = 0.82;
 
 /// The record of one target.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -52,6 +55,7 @@ pub struct Trial<'a> {
     /// For each ruler.
     pub changes: [f64; 2],
     pub unrest: f64,
+    pub spread: f64,
 }
 
 pub type Marks = [Mark; expert::COUNT];
@@ -97,7 +101,7 @@ impl Record {
             .map(|ratio| f64::from(ratio) * f64::from(*level))
     }
 
-    pub fn add(&mut self, Trial { marks, changes, unrest }: Trial, kind: ProjectorKind, is_first_band: bool) {
+    pub fn add(&mut self, Trial { marks, changes, unrest, spread }: Trial, kind: ProjectorKind, is_first_band: bool) {
         let blends = [Method::Auto, Method::Simulation, Method::Direct].map(|method| {
             let weights = self.weights(method, kind, is_first_band);
             weights.iter().zip(marks).map(|(&weight, mark)| f64::from(weight) * mark.guess).sum::<f64>()
@@ -107,11 +111,21 @@ impl Record {
         }
         self.trials = self.trials.saturating_add(1);
         let change = changes[Ruler::Seconds as usize];
-        self.error += ((blends[0] - change).abs() - self.error) / f64::from(self.trials).min(HALF_LIFE);
+        self.error +=
+            ((blends[0] - change).abs().min(spread * SURPRISE) - self.error) / f64::from(self.trials).min(HALF_LIFE);
 
         // Early trials are of experts that knew less than they do now.
         let fading = 0.5_f64.powf(HALF_LIFE.min(1.0 + f64::from(self.trials) / 4.0).recip());
-        self.losses.iter_mut().zip(marks).for_each(|(loss, mark)| *loss = *loss * fading + mark.miss);
+        // One wild outcome would hide for ages who is better.
+        let least = marks.iter().map(|mark| mark.miss).fold(f64::MAX, f64::min);
+        let best = self.losses.into_iter().fold(f64::MAX, f64::min);
+        let usual = if best > 0.0 { best } else { least };
+        let share = (SURPRISE * usual / least).min(1.0);
+        let most = Some(SURPRISE * usual.max(share * least)).filter(|&most| most > 0.0).unwrap_or(f64::MAX);
+        self.losses
+            .iter_mut()
+            .zip(marks)
+            .for_each(|(loss, mark)| *loss = *loss * fading + (share * mark.miss).min(most));
         let is_direct = |expert| kind == ProjectorKind::Blend && expert != expert::SIMULATION || expert == expert::LEAF;
         self.weights =
             [self.shares(|expert| is_direct(expert) || expert == expert::SIMULATION), self.shares(is_direct)];

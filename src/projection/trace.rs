@@ -10,6 +10,10 @@ const KEPT_FRAMES: usize = 96;
 const KEPT_PAUSES: usize = 12;
 /// Nothing is interpolated across a pause of this many times the usual long one.
 const GAP: f64 = 10.0;
+/// An outcome waits at most so many frames for a missing value.
+const PATIENCE: u32 = 24;
+/// A frame is more of the last one if it only adds to that, within this share of a long pause.
+const STRAGGLE: f64 = 0.05;
 /// A step counts as reached when no more than this share of it is left.
 const SLACK: f64 = 0.25;
 
@@ -20,6 +24,8 @@ pub struct Trace {
     first: u64,
     pauses: VecDeque<f64>,
     states: Vec<ColumnState>,
+    /// The seconds that later parts of the newest frame took to come.
+    straggle: f64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,6 +37,8 @@ struct Entry {
     stamp: Stamp,
     /// Angles are unwound, holes are filled, and what has never been given is NaN.
     row: Vec<f64>,
+    /// The columns that it did not give, each with the number of frames since that was given.
+    holes: Vec<(usize, u32)>,
 }
 
 /// Which frame of the stream something comes from.
@@ -74,6 +82,19 @@ impl Trace {
         Some(self.entry(frame).pace).filter(|&pace| pace > 0.0)
     }
 
+    /// The pause that a frame comes after, as it counts: none if it is only more of the last one.
+    pub fn pause_before(&mut self, row: &[f64], pause: f64) -> f64 {
+        let only_adds = || self.states.iter().zip(row).all(|(state, value)| value.is_nan() || state.held > 0);
+        let gives_values = || self.states.iter().zip(row).any(|(state, value)| !value.is_nan() && state.held > 0);
+        if pause == 0.0
+            || self.pauses.iter().any(|long| self.straggle + pause < STRAGGLE * long) && only_adds() && gives_values()
+        {
+            self.straggle += pause;
+            return 0.0;
+        }
+        pause + std::mem::take(&mut self.straggle)
+    }
+
     /// Whether a frame after this pause has nothing to do with those before it.
     pub fn is_gap(&self, pause: f64) -> bool {
         let Some(newest) = self.frames.back().filter(|_| pause > 0.0) else { return false };
@@ -83,8 +104,9 @@ impl Trace {
         longer < self.pauses.len().min(2) || was_wild || pause < newest.elapsed * 1e-9
     }
 
-    /// Takes in the next frame, or more of the last one if no time has passed. What is not believed becomes NaN in `row`.
-    pub fn push(&mut self, columns: &[Column], row: &mut [f64], pause: f64, stamp: Stamp) {
+    /// Takes in the next frame, or more of the last one if no time has passed. If it `is_wary`, what it does not
+    /// believe becomes NaN in `row`.
+    pub fn push(&mut self, columns: &[Column], row: &mut [f64], pause: f64, stamp: Stamp, is_wary: bool) {
         self.states.resize(columns.len(), ColumnState::default());
         if pause > 0.0 || self.frames.is_empty() {
             self.advance(columns, pause);
@@ -93,23 +115,35 @@ impl Trace {
         self.frames[newest].stamp = stamp;
         self.frames[newest].row.resize(columns.len(), f64::NAN);
         for (at, (column, value)) in columns.iter().zip(row).enumerate().filter(|(_, (_, value))| !value.is_nan()) {
-            let is_suspect = !column.is_control && column.suspects(*value);
+            let is_suspect = is_wary && !column.is_control && column.suspects(*value);
             if !std::mem::replace(&mut self.states[at].was_suspect, is_suspect) && is_suspect {
                 *value = f64::NAN;
                 continue;
             }
-            self.frames[newest].row[at] = column.nearest_turn(*value, self.frames[newest].row[at]);
+            let before = self.frames[newest].row[at];
+            self.frames[newest].row[at] = column.nearest_turn(*value, before);
+            if !column.is_control && column.is_break(self.frames[newest].row[at] - before) {
+                self.frames
+                    .range_mut(..newest)
+                    .filter_map(|entry| entry.row.get_mut(at))
+                    .for_each(|value| *value = f64::NAN);
+            }
             let held = std::mem::take(&mut self.states[at].held) as usize;
             if held > 1 && held <= newest && !column.holds() {
                 self.fill(at, newest - held, newest);
             }
         }
+        self.frames[newest].holes =
+            self.states.iter().map(|state| state.held).enumerate().filter(|&(_, held)| held > 0).collect();
     }
 
-    /// Whether the track has gone on for `steps` after a frame. The newest frame counts once nothing more of it can come.
+    /// Whether the track has gone on for `steps` after a frame. Frames count once their holes have been filled.
     pub fn has_reached(&self, frame: u64, steps: usize, has_stopped: bool) -> bool {
-        let is_whole = has_stopped || self.states.iter().all(|state| state.held == 0);
-        let last = self.frames.iter().nth_back(usize::from(!is_whole));
+        let unfilled = self.states.iter().map(|state| state.held).filter(|_| !has_stopped);
+        let last = self
+            .frames
+            .iter()
+            .nth_back(unfilled.map(|held| if held <= PATIENCE { held } else { 1 }).max().unwrap_or(0) as usize);
         let Entry { elapsed, pace, .. } = self.entry(frame);
         *pace > 0.0 && last.is_some_and(|last| last.elapsed >= elapsed + (steps as f64 - SLACK) * pace)
     }
@@ -159,8 +193,30 @@ impl Trace {
                 window.column_mut(column)[LAGS + step] = f64::NAN;
             }
         }
+        self.frames[origin].holes.iter().for_each(|&(column, held)| {
+            self.unfill(&mut window, origin, column, held as usize, columns[column].holds())
+        });
         window.pad(columns);
         window
+    }
+
+    /// Makes a column's last steps what they seemed to be at the origin, whatever has been filled in since: its last
+    /// trend, carried on for as long as it had lasted.
+    fn unfill(&self, window: &mut Window, origin: usize, column: usize, held: usize, holds: bool) {
+        let Some(given) = origin.checked_sub(held).filter(|_| !holds) else { return };
+        let value = |at: usize| self.frames[at].row.get(column).copied().unwrap_or(f64::NAN);
+        let earlier = given.checked_sub(1).map_or(given, |before| {
+            let hole = self.frames[before].holes.iter().find(|hole| hole.0 == column);
+            before.saturating_sub(hole.map_or(0, |hole| hole.1 as usize))
+        });
+        let (time, lasted) = (self.frames[given].elapsed, self.frames[given].elapsed - self.frames[earlier].elapsed);
+        let slope = Some((value(given) - value(earlier)) / lasted).filter(|slope| slope.is_finite()).unwrap_or(0.0);
+        for lag in 0..=LAGS {
+            let since = self.frames[origin].elapsed - lag as f64 * window.pace - time;
+            if since > 0.0 {
+                window.column_mut(column)[LAGS - lag] = value(given) + slope * since.min(lasted);
+            }
+        }
     }
 
     /// Writes the values at `time`, which is no earlier than frame `at` unless that is the first.
@@ -183,7 +239,13 @@ impl Trace {
     fn advance(&mut self, columns: &[Column], pause: f64) {
         let is_gap = self.is_gap(pause);
         let Some(mut next) = self.frames.back().cloned() else {
-            self.frames.push_back(Entry { elapsed: 0.0, pace: 0.0, stamp: Stamp::default(), row: Vec::new() });
+            self.frames.push_back(Entry {
+                elapsed: 0.0,
+                pace: 0.0,
+                stamp: Stamp::default(),
+                row: Vec::new(),
+                holes: Vec::new(),
+            });
             return;
         };
         if self.pauses.len() == KEPT_PAUSES {

@@ -23,6 +23,8 @@ pub struct Window {
     pub depth: usize,
     /// What was learned after this `seq` must not be used, since it may give the outcome away.
     pub as_of: u64,
+    /// How many steps ahead are asked for.
+    pub wanted: usize,
     /// What each column's changes are multiplied by: degrees of longitude shrink toward the poles.
     stretches: Vec<f64>,
 }
@@ -73,7 +75,7 @@ impl Window {
             column.latitude.and_then(|at| row.get(at)).map_or(1.0, |north| north.to_radians().cos().max(0.02))
         };
         let (values, stretches) = (vec![f64::NAN; columns.len() * length], columns.iter().map(stretch).collect());
-        let mut window = Self { values, length, now: LAGS, pace, depth, as_of: u64::MAX, stretches };
+        let mut window = Self { values, length, now: LAGS, pace, depth, as_of: u64::MAX, wanted: ahead, stretches };
         row.iter().enumerate().for_each(|(column, &value)| window.column_mut(column)[LAGS] = value);
         window
     }

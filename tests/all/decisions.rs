@@ -61,6 +61,45 @@ fn where_the_state_hides_the_speed_the_tracks_past_supplies_it() {
 }
 
 #[test]
+fn the_way_back_is_found_from_split_frames_among_noise_and_from_far_out() {
+    for (noise, is_split) in [(0, false), (0, true), (60, false)] {
+        let (mut model, mut random, mut x) = (model(json!({})), Rng::with_seed(3), 0.0);
+        let values = |x: f64, random: &mut Rng| {
+            Value::from_iter(
+                (0..noise).map(|at| (format!("n{at}"), json!(random.f64()))).chain([("x".into(), json!(x))]),
+            )
+        };
+        for time in 0..400 {
+            let (push, values) = (random.i32(-1..=1), values(x, &mut random));
+            post(
+                &mut model,
+                json!({"time": time, "controls": {"push": push}, "values": (!is_split).then_some(&values)}),
+            );
+            if is_split {
+                post(&mut model, json!({"time": time, "values": values}));
+            }
+            x = 0.9 * x + f64::from(push);
+        }
+        for x in [2.0, -2.0, 1000.0, -1000.0_f64] {
+            let decision = model.decide(None, &request(values(x, &mut random), &[("x", 0.0)]), None).unwrap();
+            assert_eq!(chosen(&decision, 0), -x.signum(), "{noise} {is_split} {x}");
+            assert_eq!(decision.candidates[0].confidence > 0.2, x.abs() < 10.0, "{noise} {is_split} {x}");
+        }
+    }
+}
+
+#[test]
+fn many_controls_make_only_a_few_candidates() {
+    let (mut model, mut random) = (model(json!({})), Rng::with_seed(4));
+    for _ in 0..40 {
+        let controls = Value::from_iter((0..40).map(|at| (format!("u{at}"), json!(random.f64()))));
+        post(&mut model, json!({"values": {"x": random.f64(), "y": 1}, "controls": controls}));
+    }
+    assert!(model.decide(None, &request(json!({"x": 1}), &[("x", 0.0)]), None).unwrap().candidates.len() < 50);
+    assert_eq!(model.decide(None, &request(json!({"y": 1}), &[("x", 0.0)]), None).unwrap_err().field, "values.x");
+}
+
+#[test]
 fn options_restrict_the_choice() {
     let model = spring(|[place, speed]| json!({"place": place, "speed": speed}));
     let far_below = request(json!({"place": -1.0, "speed": 0.0}), &[("place", 2.0)]);

@@ -96,6 +96,57 @@ fn holes_outliers_junk_and_late_features_do_little_harm() {
 }
 
 #[test]
+fn wild_values_that_cannot_be_told_at_once_spoil_nothing_for_good() {
+    let last_step = |wild: &[usize]| {
+        let (mut model, mut random) = (model(json!({})), Rng::with_seed(1));
+        for step in 0..1_000 {
+            let x = (step as f64 / 5.0).sin() + 0.3 * random.f64();
+            post(&mut model, json!({"values": {"x": if wild.contains(&step) { -1e9 } else { x }}}));
+        }
+        let step = project(&model, 20).steps.pop().unwrap();
+        let [low, high] = step.estimates[0].interval.unwrap();
+        let miss =
+            step.estimates[0].value.as_ref().and_then(Reading::number).unwrap() - (1019.0_f64 / 5.0).sin() - 0.15;
+        assert!(miss.abs() < 0.2 && high - low < 0.8 && (0.5..0.95).contains(&step.confidence), "{wild:?}: {step:?}");
+    };
+    [&[][..], &[0], &[300, 301], &[300, 301, 999]].into_iter().for_each(last_step);
+}
+
+#[test]
+fn a_feature_that_is_seldom_reported_has_an_honest_interval() {
+    for every in [2, 10] {
+        let (mut model, y) = (model(json!({})), |step: usize| (step as f64 / 40.0).sin());
+        let (mut misses, mut inside) = (0.0, 0);
+        for step in 0..2_200 {
+            post(
+                &mut model,
+                json!({"values": {"x": (step as f64 / 5.0).sin(), "y": (step % every == 0).then(|| y(step))}}),
+            );
+            if step >= 2_000 {
+                let projection = project(&model, 20);
+                let [low, high] = projection.steps[19].estimates[1].interval.unwrap();
+                misses += (number(&projection, "y") - y(step + 20)).abs() / 200.0;
+                // Between reports it knows only the straight line, from which the truth differs so much.
+                let unseen = (every * every) as f64 / 12_800.0;
+                inside += usize::from((low - unseen..=high + unseen).contains(&y(step + 20)));
+            }
+        }
+        assert!(misses < 0.03 && inside > 110, "{every}: {misses} {inside}");
+    }
+}
+
+#[test]
+fn a_receiver_with_no_fix_moves_nothing() {
+    let mut model = model(json!({}));
+    for step in 0..60 {
+        let [lat, lon] = if !(3..58).contains(&step) { [91.0, 181.0] } else { [50.0, 6.0 + 0.001 * f64::from(step)] };
+        post(&mut model, json!({"values": {"lat": lat, "lon": lon}}));
+        project(&model, 1);
+    }
+    assert!((number(&project(&model, 5), "lon") - 6.06).abs() < 0.01);
+}
+
+#[test]
 fn intervals_hold_four_outcomes_in_five_as_the_noise_changes() {
     let (mut model, mut random, mut level) = (model(json!({})), Rng::with_seed(2), 0.0);
     let (mut intervals, mut inside) = (Vec::<(usize, [f64; 2])>::new(), 0);
@@ -156,14 +207,19 @@ fn a_wild_time_or_a_long_gap_spoils_nothing_after_it() {
 }
 
 #[test]
-fn parts_of_a_frame_that_come_at_one_time_make_one_frame() {
-    let [mut whole, mut parts] = [(); 2].map(|()| model(json!({})));
+fn parts_of_a_frame_that_come_at_about_one_time_make_one_frame() {
+    let [mut whole, mut parts, mut burst] = [(); 3].map(|()| model(json!({})));
     for time in (0..400).map(f64::from) {
         post(&mut whole, json!({"time": time, "values": {"x": time.sin(), "y": time.cos()}}));
         post(&mut parts, json!({"time": time, "values": {"x": time.sin()}}));
         post(&mut parts, json!({"time": time, "values": {"y": time.cos()}}));
+        for (at, (name, value)) in
+            [("x", time.sin()), ("a", 1.0), ("b", 2.0), ("y", time.cos())].into_iter().enumerate()
+        {
+            post(&mut burst, json!({"time": time + 0.002 * at as f64, "values": {name: value}}));
+        }
     }
-    for model in [whole, parts] {
+    for model in [whole, parts, burst] {
         assert!((number(&project(&model, 5), "y") - 404_f64.cos()).abs() < 0.01);
     }
 }
@@ -180,6 +236,13 @@ fn angles_and_longitudes_wrap_and_values_out_of_range_are_missing() {
     for (feature, expected) in [("course", 214.0 * 11.0 % 360.0), ("Lon", east(214.0)), ("Lat", 62.14)] {
         assert!((number(&projection, feature) - expected).abs() < 0.05, "{feature}: {:?}", last(&projection, feature));
     }
+}
+
+#[test]
+fn an_angle_is_written_as_its_range_says() {
+    let mut model = model(json!({"frames": {"features": {"turn": {"period": 360, "range": [-180, 180]}}}}));
+    (0..88).for_each(|step| post(&mut model, json!({"values": {"turn": 2 * step}})));
+    assert!((number(&project(&model, 20), "turn") + 146.0).abs() < 0.1);
 }
 
 #[test]

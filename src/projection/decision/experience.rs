@@ -3,18 +3,17 @@
 use super::basis::Basis;
 use super::dynamics::Slopes;
 use super::endings::Endings;
+use super::relevance;
 use super::values::Values;
 use crate::observation::Name;
 use crate::projection::layout::Layout;
-use crate::projection::math::{Axis, Binned, Index, TreeShape};
+use crate::projection::math::{Axis, Binned, Index};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
 
 /// The most goals that get an action generator. The rewards of further ones still count.
 const MOST_GOALS: usize = 16;
-/// The most columns in a state. Of more, those that bear most on the rewards are taken.
-const MOST_COLUMNS: usize = 24;
 /// A reward is credited to so many moves before it, each time less by this factor.
 const CREDIT: (usize, f32) = (12, 0.8);
 /// Scales and trees are worked out anew when this share of the moves is new, on a sample of so many.
@@ -79,6 +78,9 @@ impl Experience {
             self.moves.len() - 1
         } else {
             let slot = self.index.spare_slot(&new.state, self.moves.len(), self.added, |slot| &self.moves[slot].state);
+            // Ends are few, and all that is known of what to fear.
+            let is_precious = self.moves[slot].ends && self.endings.count * 10 < self.moves.len();
+            let slot = if is_precious { (slot + 1) % self.moves.len() } else { slot };
             self.moves[slot] = new;
             slot
         };
@@ -105,12 +107,19 @@ impl Experience {
         }
     }
 
+    /// Takes in more of the frame that a track's last move led to.
+    pub fn amend(&mut self, trail: &Trail, to: &[f64]) {
+        if let Some(last) = self.last_move(trail) {
+            last.to = to.into();
+        }
+    }
+
     /// Notes that a track's last move ended it.
     pub fn end(&mut self, trail: &Trail) {
-        if let Some(&(slot, _)) = trail.0.front().filter(|&&(slot, number)| self.moves[slot].number == number) {
-            self.moves[slot].ends = true;
-            // The first few ends change everything.
-            self.due = self.due.min(self.added + self.endings.count as u64 * 16);
+        if let Some(last) = self.last_move(trail) {
+            last.ends = true;
+            // While ends are rare, each one tells much.
+            self.due = self.due.min(self.added + self.endings.count as u64);
         }
     }
 
@@ -138,6 +147,10 @@ impl Experience {
         self.due = self.due.min(self.added + 32);
     }
 
+    fn last_move(&mut self, trail: &Trail) -> Option<&mut Move> {
+        trail.0.front().and_then(|&(slot, number)| Some(&mut self.moves[slot]).filter(|last| last.number == number))
+    }
+
     fn measure(&mut self, from: &[f64], to: &[f64]) {
         let mut imagined = from.to_vec();
         if self.imagine(&mut imagined).is_some() {
@@ -152,7 +165,14 @@ impl Experience {
         let count = self.moves.len();
         self.due = self.added + (count as f64 * RENEWAL.0).ceil() as u64;
         let sample = fastrand::Rng::with_seed(self.added).choose_multiple(0..count, count.min(RENEWAL.1));
-        let basis = Basis::new(layout, self.telling_columns(layout, &sample));
+        let basis = Basis::new(
+            layout,
+            relevance::telling_columns(
+                layout,
+                &Vec::from_iter(sample.iter().map(|&slot| &self.moves[slot])),
+                &self.basis.columns,
+            ),
+        );
         if basis != self.basis {
             self.misses = vec![0.0; basis.columns.len()];
             self.moves.iter_mut().for_each(|old| (old.state, old.slopes) = (basis.state_of(&old.from), None));
@@ -169,21 +189,5 @@ impl Experience {
         self.spreads = scales.into_iter().map(|(_, spread)| spread).collect();
         self.index = Index::new(axes, count, |slot| &self.moves[slot].state);
         self.endings = Endings::new(&self.moves, &self.basis, &sample);
-    }
-
-    fn telling_columns(&self, layout: &Layout, sample: &[usize]) -> Vec<usize> {
-        let mut columns = layout.targets.clone();
-        if columns.len() > MOST_COLUMNS {
-            let rows = Vec::from_iter(sample.iter().map(|&slot| &*self.moves[slot].from));
-            let merits = Vec::from_iter(sample.iter().map(|&slot| self.moves[slot].merits.iter().sum()));
-            let gains =
-                Binned::new(&rows, layout.columns.len()).grow(&merits, TreeShape { leaves: 32, least_rows: 16 }).gains;
-            // A change of columns costs all the slopes, so those that are in have an edge.
-            let claim = |column: usize| gains[column] + if self.basis.columns.contains(&column) { 0.01 } else { 0.0 };
-            columns.sort_by(|&a, &b| claim(b).total_cmp(&claim(a)));
-            columns.truncate(MOST_COLUMNS);
-            columns.sort_unstable();
-        }
-        columns
     }
 }

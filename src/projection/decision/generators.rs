@@ -30,14 +30,17 @@ impl Experience {
     pub fn proposals(&self, menu: &Menu, row: &[f64], aim: Option<&Aim>) -> Vec<Action> {
         menu.all().unwrap_or_else(|| {
             let suggestions = self.suggestions(menu, row, aim);
-            let mut variations = suggestions.first().map(|first| menu.variations(first)).unwrap_or_default();
-            // With many controls, each state tries other ones.
-            fastrand::Rng::with_seed(row.iter().fold(0, |seed, value| seed ^ value.to_bits())).shuffle(&mut variations);
+            let variations = suggestions.first().map(|first| menu.variations(first, &mut lot(row))).unwrap_or_default();
             let mut actions = distinct(suggestions.into_iter().chain([menu.action_of(row)]).chain(variations));
             actions.truncate(FEW_ACTIONS);
             actions
         })
     }
+}
+
+/// With many controls, each state tries other ones.
+pub fn lot(row: &[f64]) -> fastrand::Rng {
+    fastrand::Rng::with_seed(row.iter().fold(0, |seed, value| crate::hash::mix(seed, value.to_bits())))
 }
 
 pub fn distinct(actions: impl IntoIterator<Item = Action>) -> Vec<Action> {

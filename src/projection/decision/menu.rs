@@ -3,6 +3,7 @@
 use crate::observation::{Name, Reading, Readings};
 use crate::projection::QuestionError;
 use crate::projection::layout::{Feature, Layout};
+use fastrand::Rng;
 
 /// With no more actions than this, all of them are weighed.
 pub const FEW_ACTIONS: usize = 12;
@@ -105,22 +106,22 @@ impl<'a> Menu<'a> {
         })
     }
 
-    /// The actions that differ from one in a single control.
-    pub fn variations(&self, action: &[f64]) -> Vec<Action> {
-        (0..self.dials.len())
-            .flat_map(|dial| self.settings(dial).into_iter().map(move |setting| with(action, dial, setting)))
-            .collect()
+    /// A few of the actions that differ from one in a single control.
+    pub fn variations(&self, action: &[f64], random: &mut Rng) -> Vec<Action> {
+        let dials = random.choose_multiple(0..self.dials.len(), FEW_ACTIONS.min(self.dials.len())).into_iter();
+        let changes = dials.flat_map(|dial| self.settings(dial).into_iter().map(move |setting| (dial, setting)));
+        few_of(action, changes.collect(), random)
     }
 
     /// The same for continuous controls alone, each moved by a share of its range.
-    pub fn refinements(&self, action: &[f64], share: f64) -> Vec<Action> {
+    pub fn refinements(&self, action: &[f64], share: f64, random: &mut Rng) -> Vec<Action> {
         let nudges = |(dial, (_, options)): (usize, &(_, Options))| match *options {
-            Options::Between(low, high) => Some(
-                [-share, share].map(|share| with(action, dial, self.fitted(dial, action[dial] + share * (high - low)))),
-            ),
+            Options::Between(low, high) => {
+                Some([-share, share].map(|share| (dial, self.fitted(dial, action[dial] + share * (high - low)))))
+            }
             Options::Among(_) => None,
         };
-        self.dials.iter().enumerate().filter_map(nudges).flatten().filter(|other| other != action).collect()
+        few_of(action, self.dials.iter().enumerate().filter_map(nudges).flatten().collect(), random)
     }
 
     fn settings(&self, dial: usize) -> Vec<f64> {
@@ -146,8 +147,14 @@ impl<'a> Menu<'a> {
     }
 }
 
-fn with(action: &[f64], dial: usize, setting: f64) -> Action {
-    let mut other = action.to_vec();
-    other[dial] = setting;
-    other
+/// An action with each of a few of the changes, which are a control and its setting.
+fn few_of(action: &[f64], mut changes: Vec<(usize, f64)>, random: &mut Rng) -> Vec<Action> {
+    changes.retain(|&(dial, setting)| action[dial] != setting);
+    random.shuffle(&mut changes);
+    let changed = |(dial, setting)| {
+        let mut other = action.to_vec();
+        other[dial] = setting;
+        other
+    };
+    changes.into_iter().take(FEW_ACTIONS).map(changed).collect()
 }

@@ -7,6 +7,7 @@ mod endings;
 mod experience;
 mod generators;
 mod menu;
+mod relevance;
 mod search;
 mod values;
 
@@ -75,7 +76,19 @@ impl Learner {
         let track = self.present(track, &request.values)?;
         let window = self.window(&track, ROUNDS[ROUNDS.len() - 1].steps() + 1);
         let row = Vec::from_iter((0..self.layout.columns.len()).map(|column| window.start(column)));
-        let start = Line::start(row, self.needs_past(&search, &window).then(|| window.clone()));
+        let is_unknown = |column: &usize| row[*column].is_nan() && !self.layout.columns[*column].is_control;
+        if let Some((target, _)) =
+            request.goal.iter().zip(search.aim.iter().flat_map(Aim::columns)).find(|(_, column)| is_unknown(column))
+        {
+            return Err(QuestionError::new(
+                format!("values.{}", target.name),
+                "the goal is about it, so its value must be given",
+            ));
+        }
+        let state = &search.experience.basis.columns;
+        let known_share =
+            1.0 - state.iter().filter(|column| is_unknown(column)).count() as f64 / state.len().max(1) as f64;
+        let start = Line::start(row, self.needs_past(&search, &window).then(|| window.clone()), known_share);
         let features = self.features_in(&window);
         let view = View { learner: self, features: &features, time: track.time(), reach: f64::MAX, steps: 0 };
         let candidate = |(action, line): (Action, Option<Line>)| Candidate {
@@ -112,20 +125,20 @@ impl Learner {
         Ok(Search { learner: self, experience, menu, aim, is_late })
     }
 
-    /// The track with the given values as its last frame.
+    /// The track with the given values as its last frame. They may repeat a frame that awaits its controls.
     fn present(&self, track: &Track, values: &Readings) -> Result<Track, QuestionError> {
         let frame = Frame { values: values.clone(), ..Frame::default() };
-        self.check(&frame)?;
+        self.layout.check(&frame)?;
         let row = self.layout.row(&frame);
         let (mut track, newest) = (track.clone(), track.trace.newest());
         let is_news = |(column, &value): (usize, &f64)| {
             let last = newest.and_then(|newest| track.trace.value(newest, column));
             !value.is_nan() && last.is_none_or(|last| self.layout.columns[column].nearest_turn(value, last) != last)
         };
-        if row.iter().enumerate().any(is_news) {
+        if row.iter().enumerate().any(is_news) || track.was_steered && !values.is_empty() {
             let pace = newest.map_or(0.0, |_| self.pace(&track));
             let time = track.time() + pace;
-            self.follow(&mut track, &frame, time, pace);
+            self.suppose(&mut track, &frame, time, pace)?;
         } else if newest.is_none() {
             return Err(QuestionError::new("values", "the track has no frame, so the state must be given"));
         }

@@ -2,7 +2,7 @@
 
 use super::aim::Aim;
 use super::experience::Experience;
-use super::generators::distinct;
+use super::generators::{distinct, lot};
 use super::menu::{Action, Menu};
 use super::values::DISCOUNT;
 use crate::projection::Learner;
@@ -64,17 +64,8 @@ pub struct Line {
 }
 
 impl Line {
-    pub fn start(row: Vec<f64>, window: Option<Window>) -> Self {
-        Self {
-            rows: row,
-            window,
-            action: Action::new(),
-            earned: 0.0,
-            carried: 1.0,
-            rank: 0.0,
-            actions: 0,
-            confidence: 1.0,
-        }
+    pub fn start(row: Vec<f64>, window: Option<Window>, confidence: f64) -> Self {
+        Self { rows: row, window, action: Action::new(), earned: 0.0, carried: 1.0, rank: 0.0, actions: 0, confidence }
     }
 }
 
@@ -92,13 +83,15 @@ impl Search<'_> {
         let mut actions = distinct(
             self.experience.suggestions(menu, row, aim).into_iter().chain(self.experience.proposals(menu, row, aim)),
         );
+        let mut random = lot(row);
         let mut weighed = vec![(actions[0].clone(), None)];
         for (round, &effort) in rounds.iter().enumerate() {
             let follow = |action: &Action| Some((action.clone(), self.follow(start, action, effort)?));
             let Some(mut lines) = actions.iter().map(follow).collect::<Option<Vec<_>>>() else { break };
             lines.sort_by(|a, b| b.1.rank.total_cmp(&a.1.rank));
             for halvings in 3..4 + round as i32 {
-                lines.extend(menu.refinements(&lines[0].0, 0.5_f64.powi(halvings)).iter().filter_map(follow));
+                let refinements = menu.refinements(&lines[0].0, 0.5_f64.powi(halvings), &mut random);
+                lines.extend(refinements.iter().filter_map(follow));
                 lines.sort_by(|a, b| b.1.rank.total_cmp(&a.1.rank));
             }
             actions = distinct(lines.iter().map(|(action, _)| action.clone()));
@@ -163,8 +156,7 @@ impl Search<'_> {
             layout.targets.iter().for_each(|&column| row[column] = window.ahead(column)[0]);
         }
         for &column in &self.experience.basis.columns {
-            let [low, high] = layout.columns[column].reach(line.rows[column]);
-            row[column] = row[column].clamp(low, high);
+            row[column] = layout.columns[column].bounded(row[column], line.rows[column]);
         }
         let (earned, goes_on) = match &self.aim {
             Some(aim) => (-aim.cost(row), 1.0),

@@ -11,7 +11,7 @@ pub const DISCOUNT: f64 = 0.99;
 /// A link holds its action for so many steps, as the effect of one would be lost among the neighbours.
 const LINK_STEPS: usize = 3;
 /// A state is worth about what so many of the nearest are.
-const NEIGHBOURS: usize = 6;
+const NEIGHBOURS: usize = 16;
 /// With each frame, so many states' values are brought up to date.
 const SWEPT: usize = 256;
 

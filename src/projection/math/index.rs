@@ -1,6 +1,7 @@
 //! Finding the cases nearest to a situation, in a time that hardly grows with their number.
 
 use super::widely;
+use crate::bit_set::members;
 use crate::hash::mix;
 use serde::{Deserialize, Serialize};
 
@@ -132,15 +133,17 @@ impl Index {
                             distances[place] += (block[place] - at) * (block[place] - at);
                         }
                     }
-                    // Written whether it is kept or not, since a branch here would be mispredicted.
-                    let mut kept = found.len();
-                    found.resize(kept + CELL, Neighbour(0));
-                    for (&slot, distance) in self.cells[cell.slot()].iter().zip(distances) {
-                        found[kept] = Neighbour::new(distance, slot);
-                        kept += usize::from((distance < furthest) & may_be(slot as usize));
+                    let slots = &self.cells[cell.slot()];
+                    let mut nearer = 0;
+                    for (place, &distance) in distances.iter().enumerate() {
+                        nearer |= u32::from(distance < furthest) << place;
                     }
-                    found.truncate(kept);
-                    if kept >= 2 * count {
+                    for place in members(u64::from(nearer) & ((1 << slots.len()) - 1)) {
+                        if may_be(slots[place] as usize) {
+                            found.push(Neighbour::new(distances[place], slots[place]));
+                        }
+                    }
+                    if found.len() >= 2 * count {
                         furthest = keep_least(&mut found, count).squared_distance();
                     }
                 }

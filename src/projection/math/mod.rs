@@ -9,7 +9,7 @@ mod tree;
 pub use index::{Axis, Index, Neighbour, Point};
 pub use matrix::{Matrix, WIDTH, dot, padded};
 pub use ridge::Ridge;
-pub use statistics::{median, quantile};
+pub use statistics::{median, quantile, robust_scale};
 pub use tree::{Binned, Shape as TreeShape, Tree};
 
 /// Compiles `work` for each width of vector that processors have, and runs the widest that this one has. Nothing is

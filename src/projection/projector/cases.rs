@@ -27,8 +27,8 @@ pub struct Source {
 #[derive(Serialize, Deserialize)]
 pub struct Cases {
     slots: Vec<Case>,
-    /// For each slot, the `seq` at which its outcome was known.
-    pub known_at: Vec<u64>,
+    /// For each slot, the `seq` at which its outcome was known, and up to which step.
+    known: Vec<(u64, usize)>,
     limit: usize,
     added: usize,
 }
@@ -43,7 +43,7 @@ impl Case {
 
 impl Cases {
     pub fn new(limit: usize) -> Self {
-        Self { slots: Vec::new(), known_at: Vec::new(), limit, added: 0 }
+        Self { slots: Vec::new(), known: Vec::new(), limit, added: 0 }
     }
 
     pub fn len(&self) -> usize {
@@ -59,16 +59,22 @@ impl Cases {
         &self.slots[slot]
     }
 
-    pub fn add(&mut self, case: Case, seq: u64, indexes: &mut [Index]) {
+    /// Whether a case was known by a `seq`, and up to a step. One from the end of a short track is not.
+    #[inline(always)]
+    pub fn serves(&self, slot: usize, seq: u64, step: usize) -> bool {
+        self.known[slot].0 <= seq && self.known[slot].1 >= step
+    }
+
+    pub fn add(&mut self, case: Case, known: (u64, usize), indexes: &mut [Index]) {
         self.added += 1;
         let limit = self.limit.min(MOST_BYTES / (size_of_val(&*case.keys) + size_of_val(&*case.changes)));
         let slot = if self.len() < limit {
             self.slots.push(case);
-            self.known_at.push(seq);
+            self.known.push(known);
             self.len() - 1
         } else {
             let slot = indexes[0].spare_slot(&case.keys, self.len(), self.added as u64, |slot| &self.slots[slot].keys);
-            (self.slots[slot], self.known_at[slot]) = (case, seq);
+            (self.slots[slot], self.known[slot]) = (case, known);
             slot
         };
         indexes.iter_mut().for_each(|index| index.put(slot, &self.slots[slot].keys));

@@ -18,7 +18,9 @@ const EFFORT: usize = 24;
 impl Projector {
     pub(super) fn retrieve(&self, index: &Index, window: &Window, count: usize) -> (Point, Vec<Neighbour>) {
         let point = index.point(|key| window.term(self.keys[key]));
-        let nearest = index.nearest(&point, count, EFFORT, |slot| self.cases.known_at[slot] <= window.as_of);
+        let steps = window.wanted.min(self.band.1);
+        let search = |steps| index.nearest(&point, count, EFFORT, |slot| self.cases.serves(slot, window.as_of, steps));
+        let nearest = Some(search(steps)).filter(|nearest| !nearest.is_empty()).unwrap_or_else(|| search(0));
         (point, nearest)
     }
 

@@ -108,8 +108,11 @@ impl Projector {
         }
     }
 
-    /// Takes in the columns that are new.
-    pub fn widen(&mut self, layout: &Layout) {
+    /// Takes in the columns that are new. If `afresh`, the linear models start again, as wild values have spoilt them.
+    pub fn widen(&mut self, layout: &Layout, afresh: bool) {
+        if afresh {
+            self.linears.clear();
+        }
         for (at, column) in layout.columns.iter().enumerate().skip(self.columns) {
             let older =
                 if self.kind == ProjectorKind::Trees { Term::earlier_change(at) } else { Term::since(at, TREND_STEPS) };
@@ -145,9 +148,12 @@ impl Projector {
     pub fn learn(&mut self, window: &Window, source: Source, seq: u64) {
         let changes = self.targets.iter().flat_map(|target| self.band.steps().map(|step| (target.column, step)));
         let changes: Box<[f32]> = changes.map(|(column, step)| window.change(column, step) as f32).collect();
-        if changes.iter().all(|change| change.is_nan()) {
-            return;
-        }
+        let known_steps = changes
+            .iter()
+            .enumerate()
+            .filter(|(_, change)| !change.is_nan())
+            .map(|(at, _)| self.band.0 + at % self.band.len());
+        let Some(last_step) = known_steps.max() else { return };
         for (target, changes) in self.targets.iter_mut().zip(changes.chunks_exact(self.band.len())) {
             target.largest_change = changes.iter().fold(target.largest_change, |most, change| most.max(change.abs()));
             let motion = [Term::since(target.column, 1), Term::Bend { column: target.column }]
@@ -162,7 +168,7 @@ impl Projector {
             linears.learn(window, changes, self.band.len(), seq);
         }
         let keys = self.keys.iter().map(|&key| window.term(key)).collect();
-        self.cases.add(Case { keys, changes, source }, seq, &mut self.indexes);
+        self.cases.add(Case { keys, changes, source }, (seq, last_step), &mut self.indexes);
         self.grow();
     }
 
