@@ -83,7 +83,7 @@ pub enum Vector {
 }
 
 /// A ground atom. A predicate ending in `+` opens an interval, and the same atom with `-` closes it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Percept {
     /// The relation, with its sign if it has one.
     pub predicate: Name,

@@ -22,7 +22,7 @@ impl Model {
         let states = self.frames.propositions(frame, |sensor| self.fluents.sensor_state(sensors, sensor).flatten());
         let (outcome, unseen) = if states.is_empty() {
             let tick = self.tracks.enter(name).tick(self.seq, time);
-            (Outcome { is_backward: tick.is_backward, ..Outcome::default() }, tick.pause)
+            (Outcome { time: tick.time, is_backward: tick.is_backward, ..Outcome::default() }, tick.pause)
         } else {
             (self.observe_vector(name, time, &Vector::Values(states), ranks), Duration::ZERO)
         };

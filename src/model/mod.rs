@@ -56,6 +56,10 @@ struct LiveTrack {
 pub struct Outcome {
     /// How well its percept was foreseen, or its changes; none if it had neither.
     pub score: Option<Score>,
+    /// Its time, in seconds.
+    pub time: f64,
+    /// The openings and closings of sensors that it brought.
+    pub changes: Vec<Percept>,
     /// Whether its time ran backward on its track.
     pub is_backward: bool,
     /// The fluents and episodes that it led to, which [`fluent::Learner::news`] can name until the next observation.
@@ -153,7 +157,7 @@ impl Model {
             live.framing.as_mut().map_or(pause, |framing| pause.saturating_add(std::mem::take(&mut framing.unseen)));
         let pause = live.sensing.as_mut().map_or(pause, |sensing| sensing.pause_until(time));
         let score = self.percepts.observe(&mut live.track, percept, Intake { pause, ranks, learns: !self.frozen });
-        Outcome { score: Some(score), is_backward, findings: Findings::default() }
+        Outcome { score: Some(score), time, is_backward, ..Outcome::default() }
     }
 
     /// What comes next on a track. An unknown track is a fresh one.

@@ -58,7 +58,7 @@ impl Model {
         sensing.pauses.rotate_left(1);
         sensing.pauses[0] = tick.pause.as_secs_f32();
         let shifts = self.fluents.read(&mut sensing.track, vector, tick.time);
-        let mut score = None;
+        let (mut score, mut changed) = (None, Vec::new());
         if !shifts.is_empty() || sensing.clock.time().is_none() {
             let (pause, learns) = (sensing.pause_until(tick.time), !self.frozen);
             let (changes, sightings): (Vec<&Shift>, Vec<_>) = shifts.iter().partition(|shift| shift.is_change());
@@ -69,8 +69,9 @@ impl Model {
             let intake =
                 fluent::Intake { track: name, time: tick.time, pause: std::mem::take(&mut sensing.unseen), learns };
             self.fluents.observe(&mut sensing.track, &shifts, intake, &mut findings);
+            changed = changes;
         }
-        Outcome { score, is_backward: tick.is_backward, findings }
+        Outcome { score, time: tick.time, changes: changed, is_backward: tick.is_backward, findings }
     }
 }
 

@@ -54,12 +54,16 @@ impl Access {
                 "without a token the `Host` must be localhost or a loopback address; \
                  set PORTENT_TOKEN to serve other names",
             )),
-            Self::Token(token) if !PUBLIC_PATHS.contains(&uri.path()) && !carries(headers, token.as_bytes()) => {
+            Self::Token(token) if !is_public(uri.path()) && !carries(headers, token.as_bytes()) => {
                 Err(Problem::new(Code::Unauthorized, "send the service's token as `Authorization: Bearer <token>`"))
             }
             _ => Ok(()),
         }
     }
+}
+
+fn is_public(path: &str) -> bool {
+    PUBLIC_PATHS.contains(&path) || super::dashboard::PREFIXES.iter().any(|prefix| path.starts_with(prefix))
 }
 
 fn is_same_origin(origin: &HeaderValue, host: Option<&HeaderValue>) -> bool {

@@ -2,6 +2,7 @@
 
 mod access;
 mod body;
+mod dashboard;
 mod extract;
 mod gate;
 mod json;
@@ -88,6 +89,7 @@ pub async fn serve(
 fn router(routes: Router<Arc<App>>, app: Arc<App>) -> Router {
     let state = app.clone();
     routes
+        .merge(dashboard::routes())
         .fallback(async || Problem::new(Code::NotFound, "there is no such route; /openapi.json lists them"))
         .method_not_allowed_fallback(async || {
             Problem::new(Code::MethodNotAllowed, "the `Allow` header lists this route's methods")

@@ -1,5 +1,6 @@
 //! Teaching a write to the model, and gathering what its sender and the subscribers are to be told.
 
+use super::recent::Recent;
 use super::subscribers::{Notice, Push, Report, Sight, Subscribers};
 use super::write::{Receipt, Write};
 use crate::model::Model;
@@ -12,18 +13,25 @@ use std::sync::Arc;
 /// A percept whose score is reported is looked for among this many predictions.
 pub const REPORTED_RANKS: usize = 20;
 
-pub fn teach(model: &mut Model, write: &Write, subscribers: &Subscribers) -> (Receipt, Vec<Notice>) {
+pub fn teach(
+    model: &mut Model,
+    recent: &mut Recent,
+    write: &Write,
+    subscribers: &Subscribers,
+) -> (Receipt, Vec<Notice>) {
     let observations = &write.observations;
     let heard = heard_tracks(write, subscribers);
     let last_counted = observations.iter().rposition(|observation| observation.content.is_some());
     let mut receipt = Receipt { results: write.each.then(Vec::new), ..Receipt::default() };
     let (mut heard_scores, mut notices) = (Vec::with_capacity(heard.len()), Vec::new());
+    let first_of_note = Recent::first_of_note(observations);
     let wants_reports = subscribers.want_reports();
 
     for (at, observation) in observations.iter().enumerate() {
         let is_heard = heard.get(heard_scores.len()).is_some_and(|&(position, _)| position == at);
         let is_reported = write.each || is_heard || Some(at) == last_counted;
         let outcome = model.observe(observation, if is_reported { REPORTED_RANKS } else { 0 });
+        recent.note(model, observation, &outcome, at >= first_of_note);
         if is_heard {
             heard_scores.push(outcome.score);
         }

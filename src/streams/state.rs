@@ -2,6 +2,7 @@
 
 use super::StreamError;
 use super::keys::{Key, Keys};
+use super::recent::Recent;
 use super::record::Record;
 use super::schema::Schema;
 use super::write::effort;
@@ -23,6 +24,7 @@ pub struct State {
     pub settings: Arc<Settings>,
     pub keys: Keys,
     pub schema: Schema,
+    pub recent: Recent,
     /// None once it has panicked. The fields above do not depend on it, so they go on working.
     model: Option<Model>,
 }
@@ -68,6 +70,7 @@ impl State {
             settings: settings.into(),
             keys: Keys::default(),
             schema: Schema::default(),
+            recent: Recent::default(),
         }
     }
 
@@ -91,9 +94,11 @@ impl State {
                 self.settings = settings.into();
             }
             Record::Write(key, observations) => {
-                self.apply_write(key.as_ref(), &observations, |model| {
-                    for observation in &observations {
-                        model.observe(observation, 0);
+                self.apply_write(key.as_ref(), &observations, |model, recent| {
+                    let first_of_note = Recent::first_of_note(&observations);
+                    for (at, observation) in observations.iter().enumerate() {
+                        let outcome = model.observe(observation, 0);
+                        recent.note(model, observation, &outcome, at >= first_of_note);
                     }
                 });
             }
@@ -105,7 +110,7 @@ impl State {
         &mut self,
         key: Option<&Key>,
         observations: &[Observation],
-        teach: impl FnOnce(&mut Model) -> T,
+        teach: impl FnOnce(&mut Model, &mut Recent) -> T,
     ) -> Option<T> {
         self.head += 1;
         self.seq += observations.iter().filter(|observation| observation.content.is_some()).count() as u64;
@@ -117,7 +122,7 @@ impl State {
             self.keys.remember(key, self.head, self.seq);
         }
         let model = self.model.as_mut()?;
-        let taught = catch_unwind(AssertUnwindSafe(|| teach(model))).ok();
+        let taught = catch_unwind(AssertUnwindSafe(|| teach(model, &mut self.recent))).ok();
         if taught.is_none() {
             self.model = None;
         }

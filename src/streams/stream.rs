@@ -1,6 +1,7 @@
 //! A hold on one stream, through which its worker is asked for things.
 
 use super::history::History;
+use super::recent::Recent;
 use super::state::Summary;
 use super::subscribers::{Inbox, Interest, Push};
 use super::worker::{Job, Patch, Reply, Task};
@@ -99,6 +100,11 @@ impl Stream {
     /// All observations so far.
     pub async fn history(&self) -> Result<History, StreamError> {
         self.ask(Task::History).await
+    }
+
+    /// Its `seq`, and its last events.
+    pub async fn recent(&self) -> Result<(u64, Recent), StreamError> {
+        self.ask(Task::Recent).await
     }
 
     /// Erases the stream.

@@ -6,6 +6,7 @@ mod frames;
 mod history;
 mod memory;
 mod predictions;
+mod recent;
 mod service;
 mod streams;
 mod writing;
@@ -48,11 +49,12 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(predictions::get_predictions))
         .routes(routes!(memory::get_situations))
         .routes(routes!(memory::get_tracks))
+        .routes(routes!(recent::get_recent))
         .routes(routes!(history::get_history))
         .routes(routes!(socket::open_socket))
         .routes(routes!(streams::list_streams))
         .routes(routes!(streams::get_stream, streams::put_stream, streams::delete_stream))
-        .routes(routes!(service::get_welcome))
+        .routes(routes!(service::get_dashboard))
         .routes(routes!(service::get_health))
         .routes(routes!(service::get_readiness))
         .routes(routes!(service::get_metrics))

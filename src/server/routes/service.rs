@@ -1,7 +1,7 @@
 //! The service itself: health, metrics and its own description.
 
-use crate::server::App;
 use crate::server::problem::{Code, Problem};
+use crate::server::{App, dashboard};
 use crate::streams::blocking;
 use axum::extract::State;
 use axum::http::header;
@@ -9,20 +9,13 @@ use axum::response::IntoResponse;
 use prometheus::{TEXT_FORMAT, TextEncoder};
 use std::sync::Arc;
 
-const WELCOME: &str = concat!(
-    "Portent ",
-    env!("CARGO_PKG_VERSION"),
-    "\n\nPOST events such as (loc+ Ed road) to /v1/streams/NAME/percepts, and the reply ranks what comes next.\n",
-    "The whole interface is described at /openapi.json.\n"
-);
-
-/// Say how to begin
+/// Open the dashboard
 #[utoipa::path(
     get, path = "/", tag = "service", security(()),
-    responses((status = OK, description = "A few lines of text.", body = String)),
+    responses((status = OK, description = "A web page.", body = String, content_type = "text/html")),
 )]
-pub async fn get_welcome() -> &'static str {
-    WELCOME
+pub async fn get_dashboard() -> impl IntoResponse {
+    dashboard::page()
 }
 
 /// Check liveness

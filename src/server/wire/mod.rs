@@ -5,7 +5,7 @@ mod frames;
 
 pub use fluents::{Episode, Fluent, UnderWay};
 
-pub use frames::{Decision, DecisionRequest, Named, Plain, Projection, ProjectionQuery, ProjectionRequest};
+pub use frames::{Atom, Decision, DecisionRequest, Named, Plain, Projection, ProjectionQuery, ProjectionRequest};
 
 use crate::observation::Name;
 use crate::percept;

@@ -3,6 +3,7 @@
 mod writing;
 
 use super::history::History;
+use super::recent::Recent;
 use super::record::{self, Record};
 use super::replay::Replay;
 use super::saver::Saver;
@@ -29,6 +30,8 @@ pub enum Task {
     /// Answered with whether the stream was made by this.
     Configure(Patch, Reply<(Summary, bool)>),
     History(Reply<History>),
+    /// Answered with the stream's `seq` too.
+    Recent(Reply<(u64, Recent)>),
     /// Answered with the stream's `seq` and, if it exists, its present.
     Subscribe(Interest, Reply<(Inbox, u64, Option<Push>)>),
     Delete(Reply<()>),
@@ -112,6 +115,7 @@ impl Worker {
             Task::Summarize(reply) => drop(reply.send(self.summarize())),
             Task::Configure(patch, reply) => drop(reply.send(self.configure(&patch).await)),
             Task::History(reply) => drop(reply.send(self.history())),
+            Task::Recent(reply) => drop(reply.send(self.state().map(|state| (state.seq, state.recent.clone())))),
             Task::Subscribe(interest, reply) => drop(reply.send(Ok(self.subscribe(interest)))),
             Task::Delete(reply) => drop(reply.send(self.delete().await)),
             Task::Write(..) | Task::Stop => {}

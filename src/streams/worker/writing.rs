@@ -89,7 +89,7 @@ impl Worker {
         let seq_before = live.state.seq;
         let mut learn = |write: &Write| {
             let (seq, state) = (live.state.seq, &mut live.state);
-            let teach = |model: &mut _| lesson::teach(model, write, subscribers);
+            let teach = |model: &mut _, recent: &mut _| lesson::teach(model, recent, write, subscribers);
             // If the learner has failed, the write is on disk all the same, and its sender must hear so.
             let (receipt, notices) =
                 state.apply_write(write.key.as_ref(), &write.observations, teach).unwrap_or_else(|| {

@@ -62,8 +62,9 @@ pub struct Step<V, B> {
     percept: Option<Atom>,
 }
 
+/// A percept.
 #[derive(Serialize, ToSchema)]
-struct Atom {
+pub struct Atom {
     #[schema(value_type = String)]
     predicate: Name,
     #[schema(value_type = Vec<String>)]
@@ -96,7 +97,7 @@ impl Serialize for Steps {
                 low: side(0),
                 high: side(1),
                 confidence: self.are_measured.then_some(step.confidence),
-                percept: self.percepts.get(at).cloned().map(|Percept { predicate, args }| Atom { predicate, args }),
+                percept: self.percepts.get(at).cloned().map(Atom::from),
             }
         }))
     }
@@ -105,6 +106,12 @@ impl Serialize for Steps {
 impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Object<I> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.0.clone())
+    }
+}
+
+impl From<Percept> for Atom {
+    fn from(Percept { predicate, args }: Percept) -> Self {
+        Self { predicate, args }
     }
 }
 
