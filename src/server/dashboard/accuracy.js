@@ -1,10 +1,10 @@
 // How well the stream has been predicted, from its start.
 
-import { Plot, legend } from "./chart.js";
+import { legend, Plot } from "./chart.js";
 import { amount, brief, note, percent } from "./dom.js";
 
 /** @type {Panel} */
-export function accuracy(body, { stream, milestones }) {
+export async function accuracy(body, { stream, milestones }) {
   /** @type {(measure: keyof Milestone) => Point[]} */
   const series = (measure) =>
     milestones.flatMap((milestone) => (milestone[measure] === null ? [] : [[milestone.seq, milestone[measure]]]));

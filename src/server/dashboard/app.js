@@ -37,7 +37,7 @@ let streams = { at: -Infinity, list: /** @type {Stream[]} */ ([]) };
 
 async function refresh() {
   const wanted = location.hash.slice(1);
-  if (performance.now() - streams.at > 2000 || wanted !== known.name && wanted !== "" || streams.list.length === 0) {
+  if (performance.now() - streams.at > 2000 || (wanted !== known.name && wanted !== "") || streams.list.length === 0) {
     streams = { list: (await call("", { limit: MOST_STREAMS })).streams, at: performance.now() };
   }
   const name = /^[\w.:-]+$/.test(wanted) ? wanted : streams.list.at(0)?.name;
@@ -53,7 +53,9 @@ async function refresh() {
   find("#stream", HTMLElement).hidden = false;
   showHeading(stream);
   const track = trackChoice.selectedIndex > 0 ? trackChoice.value : (known.events.at(-1)?.track ?? "");
-  await Promise.all(PANELS.map((panel) => draw(panel, { stream, track, events: known.events, milestones: known.milestones })));
+  await Promise.all(
+    PANELS.map((panel) => draw(panel, { stream, track, events: known.events, milestones: known.milestones })),
+  );
 }
 
 /** @param {Stream} stream */
@@ -67,12 +69,17 @@ async function catchUp({ name, seq }) {
   /** @type {Recent} */
   const recent = await call(`/${name}/recent`, { after: known.seq });
   const earlier = recent.missed ? [] : known.events;
-  known = { name, seq: recent.seq, events: [...earlier, ...recent.events].slice(-KEPT_EVENTS), milestones: recent.accuracy };
+  known = {
+    name,
+    seq: recent.seq,
+    events: [...earlier, ...recent.events].slice(-KEPT_EVENTS),
+    milestones: recent.accuracy,
+  };
   const listed = new Set([...trackChoice.options].slice(1).map((option) => option.value));
   for (const track of new Set(recent.events.map((event) => event.track ?? ""))) {
     if (!listed.has(track)) trackChoice.append(html("option", { value: track }, track || "the default"));
   }
-  [...trackChoice.options].slice(1, -MOST_TRACKS).forEach((option) => option.selected || option.remove());
+  for (const option of [...trackChoice.options].slice(1, -MOST_TRACKS)) if (!option.selected) option.remove();
 }
 
 /**
@@ -83,7 +90,7 @@ async function draw([id, panel, rest], view) {
   const [card, last, at] = [find(`#${id}`, HTMLElement), drawn.get(id), performance.now()];
   const of = JSON.stringify([view.stream.name, trackChoice.selectedIndex > 0 && view.track, innerWidth]);
   if (last?.of === of && (last.seq === known.seq || at - last.at < rest)) return;
-const body = find(`#${id} > div`, HTMLElement);
+  const body = find(`#${id} > div`, HTMLElement);
   const [wasHidden, hasContent] = [card.hidden, await panel(body, view)];
   card.hidden = !hasContent;
   // While it was hidden it had no width to draw to.
@@ -95,8 +102,14 @@ const body = find(`#${id} > div`, HTMLElement);
 function showStreams(current) {
   const nav = find("#streams", HTMLElement);
   const links = () => [...nav.querySelectorAll("a")];
-  if (links().map((link) => link.hash).join() !== streams.list.map(({ name }) => `#${name}`).join()) {
-    nav.replaceChildren(...streams.list.map(({ name }) => html("a", { href: `#${name}` }, html("span", {}, name), html("small"))));
+  if (
+    links()
+      .map((link) => link.hash)
+      .join() !== streams.list.map(({ name }) => `#${name}`).join()
+  ) {
+    nav.replaceChildren(
+      ...streams.list.map(({ name }) => html("a", { href: `#${name}` }, html("span", {}, name), html("small"))),
+    );
   }
   links().forEach((link, at) => {
     link.ariaCurrent = streams.list[at].name === current ? "page" : null;
@@ -106,7 +119,9 @@ function showStreams(current) {
 
 /** @param {Stream} stream */
 function showHeading({ name, seq, sizes, accuracy }) {
-  const sized = ["tracks", "sensors", "fluents", "features"].filter((kind) => sizes[kind] > (kind === "tracks" ? 1 : 0));
+  const sized = ["tracks", "sensors", "fluents", "features"].filter(
+    (kind) => sizes[kind] > (kind === "tracks" ? 1 : 0),
+  );
   const figures = [
     ["observations", count(seq)],
     ...(accuracy.top1 === null ? [] : [["first prediction right", percent(accuracy.top1)]]),
@@ -114,7 +129,9 @@ function showHeading({ name, seq, sizes, accuracy }) {
   ];
   document.title = `${name} · Portent`;
   find("#name", HTMLElement).textContent = name;
-  find("#figures", HTMLElement).replaceChildren(...figures.map(([term, value]) => html("div", {}, html("dt", {}, term), html("dd", {}, value))));
+  find("#figures", HTMLElement).replaceChildren(
+    ...figures.map(([term, value]) => html("div", {}, html("dt", {}, term), html("dd", {}, value))),
+  );
   find("#track-choice", HTMLElement).hidden = trackChoice.length <= 2;
 }
 
@@ -123,7 +140,8 @@ async function keepUp() {
     if (!document.hidden) await refresh();
     trouble.hidden = true;
   } catch (error) {
-    trouble.textContent = error instanceof TypeError ? "The service does not answer. Trying again…" : String(error).replace(/^Error: /, "");
+    trouble.textContent =
+      error instanceof TypeError ? "The service does not answer. Trying again…" : String(error).replace(/^Error: /, "");
     trouble.hidden = false;
   }
   setTimeout(keepUp, POLL_MS);

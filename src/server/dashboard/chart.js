@@ -98,4 +98,8 @@ export class Plot {
 
 /** @type {(...entries: [string, string][]) => HTMLElement} */
 export const legend = (...entries) =>
-  html("p", { class: "legend" }, ...entries.map(([style, name]) => html("span", { class: style }, html("small", {}, name))));
+  html(
+    "p",
+    { class: "legend" },
+    ...entries.map(([style, name]) => html("span", { class: style }, html("small", {}, name))),
+  );

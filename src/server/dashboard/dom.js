@@ -9,7 +9,7 @@
  * @param {Child[]} children
  */
 function filled(element, attributes, children) {
-  Object.entries(attributes).forEach(([name, value]) => element.setAttribute(name, String(value)));
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, String(value));
   element.append(...children.filter((child) => child !== null && child !== false));
   return element;
 }

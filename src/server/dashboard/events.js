@@ -22,7 +22,9 @@ export async function events(body, { stream, events }) {
       {},
       html("code", {}, describe(event)),
       (event.surprise ?? 0) > usual && html("mark", { title: `${event.surprise?.toFixed(1)} bits` }, "surprising"),
-      ...alerts.filter(({ seq }) => seq === event.seq).map(({ watch }) => html("mark", { class: "alert" }, `alert: ${watch}`)),
+      ...alerts
+        .filter(({ seq }) => seq === event.seq)
+        .map(({ watch }) => html("mark", { class: "alert" }, `alert: ${watch}`)),
     ),
   ]);
   body.replaceChildren(table(hasTracks ? ["Time", "Track", "Event"] : ["Time", "Event"], rows));
@@ -34,7 +36,9 @@ const alertsSince = async (stream, seq) => (await call(`/${stream.name}/alerts`,
 
 /** @param {Happening} event */
 function describe({ percepts, values = {} }) {
-  const readings = Object.entries(values).map(([name, value]) => `${name}=${typeof value === "number" ? amount(value) : value}`);
+  const readings = Object.entries(values).map(
+    ([name, value]) => `${name}=${typeof value === "number" ? amount(value) : value}`,
+  );
   const parts = [...percepts.map(spell), ...readings];
   return parts.slice(0, 8).join("  ") + (parts.length > 8 ? " …" : "");
 }

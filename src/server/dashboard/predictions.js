@@ -11,7 +11,8 @@ export async function predictions(body, view) {
   /** @type {Prediction[]} */
   const ranked = (await ask(view, "predictions", { top: TOP })).predictions;
   // The buttons stay, so that one keeps the keyboard's focus and its bar can glide.
-  if (!body.querySelector(".bar")) body.replaceChildren(note("Nothing is known yet."), ...Array.from({ length: TOP }, bar));
+  if (!body.querySelector(".bar"))
+    body.replaceChildren(note("Nothing is known yet."), ...Array.from({ length: TOP }, bar));
   const [nothing, ...bars] = /** @type {HTMLElement[]} */ ([...body.children]);
   nothing.hidden = ranked.length > 0;
   bars.forEach((button, place) => {
@@ -54,7 +55,11 @@ function story({ precedent, mapping, generic_space, blend, reasons }) {
   const weights = [html("h3", {}, "What weighed most"), table(["For", "Evidence", "Weight"], weighed)];
   if (!precedent || !blend) return weights;
   return [
-    html("h3", {}, `The closest precedent, which led there ${count(precedent.count)} of ${count(precedent.occasions)} times`),
+    html(
+      "h3",
+      {},
+      `The closest precedent, which led there ${count(precedent.count)} of ${count(precedent.occasions)} times`,
+    ),
     atoms(precedent.atoms, precedent.next),
     html("h3", {}, "Who plays whose part"),
     atoms(mapping.map(({ then, now }) => `${then} ↦ ${now}`)),

@@ -1,7 +1,7 @@
 // Each feature's course: what happened, what is projected now, and what was projected a while ago.
 
 import { ask } from "./api.js";
-import { Plot, extent, legend } from "./chart.js";
+import { extent, legend, Plot } from "./chart.js";
 import { amount, html, moment, note } from "./dom.js";
 
 const STEPS = 20;
@@ -22,9 +22,15 @@ export async function projection(body, view) {
   const { steps, alternatives, note: caveat } = await ask(view, "projection", { steps: STEPS });
   const past = frames.map(({ time, values = {} }) => ({ time, values }));
   const earlier = remember(JSON.stringify([view.stream.name, view.track]), past[past.length - 1].time, steps);
-  const names = Object.keys(past[past.length - 1].values).filter((name) => points(past, name).length > 0).slice(0, MOST_FEATURES);
+  const names = Object.keys(past[past.length - 1].values)
+    .filter((name) => points(past, name).length > 0)
+    .slice(0, MOST_FEATURES);
   const cells = names.map((name) => html("div", {}, html("h3", {}, name)));
-  const key = legend(["ink", "What happened"], ["accent", "Projected now, with its 80% interval"], ["warm", "Projected earlier"]);
+  const key = legend(
+    ["ink", "What happened"],
+    ["accent", "Projected now, with its 80% interval"],
+    ["warm", "Projected earlier"],
+  );
   body.replaceChildren(html("div", { class: "multiples" }, ...cells), key, note(caveat ?? ""));
   names.forEach((name, at) => {
     /** @type {[Point[], string][]} */
@@ -35,12 +41,15 @@ export async function projection(body, view) {
       [points(earlier, name), "line warm"],
       [points([...past.slice(-1), ...steps], name), "line accent"],
     ];
-    alternatives.forEach((way) => shapes.push([points(way.steps, name), "line other accent"]));
+    for (const way of alternatives) shapes.push([points(way.steps, name), "line other accent"]);
     const all = shapes.flatMap(([shape]) => shape);
     const [x, y] = [0, 1].map((axis) => extent(all.map((point) => point[axis])));
     const plot = new Plot({ label: `${name} against time`, width: cells[at].clientWidth, height: 210, x, y });
-    plot.xAxis(moment).yAxis(amount).edge(past[past.length - 1].time);
-    shapes.forEach(([shape, style]) => plot.shape(shape, style));
+    plot
+      .xAxis(moment)
+      .yAxis(amount)
+      .edge(past[past.length - 1].time);
+    for (const [shape, style] of shapes) plot.shape(shape, style);
     cells[at].append(plot.element);
   });
   return true;

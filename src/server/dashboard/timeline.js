@@ -1,7 +1,7 @@
 // When each sensor was on, with the fluents and episodes found in that drawn above.
 
 import { ask } from "./api.js";
-import { Plot, extent, legend } from "./chart.js";
+import { extent, legend, Plot } from "./chart.js";
 import { moment } from "./dom.js";
 
 const CHANGES = 90;
@@ -12,29 +12,48 @@ const ROW_HEIGHT = 19;
 
 /** @type {Panel} */
 export async function timeline(body, view) {
-  const changes = view.events.filter((event) => (event.track ?? "") === view.track && event.percepts.some(isChange)).slice(-CHANGES);
+  const changes = view.events
+    .filter((event) => (event.track ?? "") === view.track && event.percepts.some(isChange))
+    .slice(-CHANGES);
   if (!view.stream.sizes.sensors || changes.length < 2) return false;
   const [from, to] = extent(changes.map(({ time }) => time));
   /** @type {{episodes: Episode[], boundaries: number[]}} */
   const { episodes, boundaries } = await ask(view, "episodes", { from: from.toFixed(6), limit: 1000 });
-  const parts = episodes.flatMap((episode) => episode.parts).filter((part) => part.fluent.startsWith("(") && part.end > from);
+  const parts = episodes
+    .flatMap((episode) => episode.parts)
+    .filter((part) => part.fluent.startsWith("(") && part.end > from);
   /** @type {[string, Lanes, number][]} */
   const groups = [
     ["warm", fluentLanes(episodes, to), MOST_ROWS.fluents],
     ["second", fluentLanes(parts, to), MOST_ROWS.fluents],
     ["accent", sensorLanes(changes, [from, to]), MOST_ROWS.sensors],
   ];
-  const rows = groups.flatMap(([style, lanes, most]) => [...lanes].slice(0, most).sort().map(([name, spells]) => ({ style, name, spells })));
+  const rows = groups.flatMap(([style, lanes, most]) =>
+    [...lanes]
+      .slice(0, most)
+      .sort()
+      .map(([name, spells]) => ({ style, name, spells })),
+  );
   const [width, height] = [body.clientWidth, rows.length * ROW_HEIGHT + 30];
   const label = "Sensors, fluents and episodes against time";
-  const plot = new Plot({ label, width, height, left: Math.min(250, width / 3), x: [from, to], y: [0.5 - rows.length, 0.5] });
+  const plot = new Plot({
+    label,
+    width,
+    height,
+    left: Math.min(250, width / 3),
+    x: [from, to],
+    y: [0.5 - rows.length, 0.5],
+  });
   plot.xAxis(moment);
-  boundaries.filter((time) => time >= from && time <= to).forEach((time) => plot.edge(time));
+  for (const time of boundaries) if (time >= from && time <= to) plot.edge(time);
   rows.forEach(({ style, name, spells }, row) => {
     plot.row(-row, name);
-    spells.forEach(({ span, isOpen }) => plot.spell(-row, span, isOpen ? `${style} open` : style));
+    for (const { span, isOpen } of spells) plot.spell(-row, span, isOpen ? `${style} open` : style);
   });
-  body.replaceChildren(plot.element, legend(["warm", "Episodes"], ["second", "Fluents within them"], ["accent", "Sensors"]));
+  body.replaceChildren(
+    plot.element,
+    legend(["warm", "Episodes"], ["second", "Fluents within them"], ["accent", "Sensors"]),
+  );
   return true;
 }
 

@@ -95,6 +95,6 @@ interface View {
 }
 
 /** Draws a card's body, or returns false if there is nothing to show in it. */
-type Panel = (body: HTMLElement, view: View) => boolean | Promise<boolean>;
+type Panel = (body: HTMLElement, view: View) => Promise<boolean>;
 
 type Point = [number, number];

@@ -18,18 +18,26 @@ export function acceptFiles() {
   find("#add", HTMLButtonElement).onclick = () => chooser.click();
   find("#upload [name=cancel]", HTMLButtonElement).onclick = () => dialog.close();
   chooser.onchange = () => offer(chooser.files?.[0]).finally(() => (chooser.value = ""));
-  document.ondragover = document.ondragleave = document.ondrop = (event) => {
-    event.preventDefault();
-    document.body.classList.toggle("dragging", event.type === "dragover");
-    if (event.type === "drop") offer(event.dataTransfer?.files[0]);
-  };
+  document.ondragover =
+    document.ondragleave =
+    document.ondrop =
+      (event) => {
+        event.preventDefault();
+        document.body.classList.toggle("dragging", event.type === "dragover");
+        if (event.type === "drop") offer(event.dataTransfer?.files[0]);
+      };
 }
 
 /** @param {File | undefined} file */
 async function offer(file) {
   if (!file) return;
   find("#upload h2", HTMLElement).textContent = `Learn from ${file.name}`;
-  name.value = file.name.split(".")[0].replace(/[^\w-]+/g, "_").replace(/^-+/, "").slice(0, 128) || "upload";
+  name.value =
+    file.name
+      .split(".")[0]
+      .replace(/[^\w-]+/g, "_")
+      .replace(/^-+/, "")
+      .slice(0, 128) || "upload";
   name.onchange = kind.onchange = () => rehearse(file);
   form.onsubmit = async (event) => {
     event.preventDefault();
@@ -79,5 +87,9 @@ function post(file, query) {
   const type = { csv: "text/csv", tsv: "text/tab-separated-values" }[format] ?? "application/octet-stream";
   const headers = { "Content-Type": type, ...(packing && { "Content-Encoding": "gzip" }) };
   const path = `/${encodeURIComponent(name.value)}/${kind.value}`;
-  return call(path, { top: 0, ...(sort.checked && { sort: "time" }), ...query }, { method: "POST", body: file, headers });
+  return call(
+    path,
+    { top: 0, ...(sort.checked && { sort: "time" }), ...query },
+    { method: "POST", body: file, headers },
+  );
 }
