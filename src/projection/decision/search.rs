@@ -15,7 +15,7 @@ const HOLD: usize = 2;
 /// A stated goal's last cost is taken to go on for so many more steps.
 const TAIL: f64 = 3.0;
 /// Where rewards are sought, a line's newest value has at least this share in its rank.
-const NEWEST_SHARE: f64 = 0.3;
+const NEWEST_SHARE: f64 = 0.15;
 /// A line branches no further once it is less familiar than this.
 const LEAST_CONFIDENCE: f64 = 0.25;
 
