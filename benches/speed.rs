@@ -6,8 +6,8 @@ mod harness;
 
 use harness::{Service, to_json};
 use portent::model::{Model, Settings};
-use portent::observation::{Name, Observation, Percept};
-use portent::worlds::{Dungeon, Noise, Robot};
+use portent::observation::{Frame, Name, Observation, Percept};
+use portent::worlds::{Duel, Dungeon, Noise, Orbits, Robot};
 use serde_json::json;
 use std::time::Instant;
 
@@ -32,7 +32,68 @@ fn main() {
     ] {
         SIZES.into_iter().for_each(|len| time_batches(name, &make(len)));
     }
+    for (name, make, sizes) in [
+        ("orbits", (|len| Orbits::new(11).flatten().take(len).collect()) as fn(usize) -> Vec<Observation>, SIZES),
+        ("8 springs", |len| springs(len, 8), [5_000, 50_000]),
+        ("200 springs", |len| springs(len, 200), [300, 3_000]),
+        ("duels, with controls and rewards", duels, [3_000, 30_000]),
+    ] {
+        sizes.into_iter().for_each(|len| time_batches(name, &make(len)));
+    }
     time_single_requests();
+    time_frames();
+}
+
+/// A ring of masses, each pulled toward its place and by a neighbour, and jostled.
+fn springs(len: usize, count: usize) -> Vec<Observation> {
+    let (mut random, mut masses) = (fastrand::Rng::with_seed(11), vec![[0.0; 2]; count]);
+    let names = Vec::from_iter((0..count).map(|at| format!("x{at}")));
+    let step = |_| {
+        for at in 0..count {
+            let ([place, speed], [neighbour, _]) = (masses[at], masses[(at + 1) % count]);
+            let speed = 0.95 * speed - 0.05 * (2 + at % 5) as f64 * place + 0.01 * neighbour + 0.1 * random.f64();
+            masses[at] = [place + speed, speed];
+        }
+        Frame::of(names.iter().zip(&masses).map(|(name, [place, _])| (name.as_str(), *place))).into()
+    };
+    (0..len).map(step).collect()
+}
+
+fn duels(len: usize) -> Vec<Observation> {
+    let mut duel = Duel::new(11);
+    std::iter::repeat_with(|| duel.watch().frames).flatten().take(len).collect()
+}
+
+fn time_frames() {
+    let service = Service::start();
+    println!(
+        "\nMicroseconds for one request, from the 1,000th frame to the 2,000th\n\n| Request | Median | 99% | Worst |\n|---|--:|--:|--:|"
+    );
+    for (stream, frames) in
+        [("springs-8", springs(2_000, 8)), ("springs-200", springs(2_000, 200)), ("duels", duels(2_000))]
+    {
+        service.post(&format!("{stream}/frames"), to_json(&frames[..1_000]).to_string());
+        let mut times = [const { Vec::new() }; 3];
+        for frame in frames[1_000..].iter().filter(|frame| frame.end.is_none()) {
+            let (body, track) = (to_json(std::slice::from_ref(frame)).to_string(), &frame.track);
+            times[0].push(micros(|| _ = service.post(&format!("{stream}/frames"), body)));
+            times[1].push(micros(|| _ = service.text(&format!("{stream}/projection?steps=20&track={track}"))));
+            if let Some(frame) = frame.frame().filter(|frame| !frame.controls.is_empty()) {
+                let question = json!({"values": harness::named(&frame.values)}).to_string();
+                times[2].push(micros(|| _ = service.post(&format!("{stream}/decision"), question)));
+            }
+        }
+        for (request, mut times) in ["post a frame", "project 20 steps", "decide"].into_iter().zip(times) {
+            times.sort_by(f64::total_cmp);
+            if let Some(worst) = times.last() {
+                println!(
+                    "| {stream}: {request} | {:.0} | {:.0} | {worst:.0} |",
+                    times[times.len() / 2],
+                    times[times.len() * 99 / 100]
+                );
+            }
+        }
+    }
 }
 
 /// On each track, a predicate follows from the last four times in five. Half of the arguments stay as they were.

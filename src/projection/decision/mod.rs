@@ -27,7 +27,7 @@ use search::{Line, ROUNDS, Search};
 const LEAST_MOVES: usize = 8;
 /// If a state alone leaves more than this share of a feature's usual change unexplained, its past is used too.
 const UNEXPLAINED: f64 = 0.25;
-/// With no budget, there are so many rounds.
+/// With no budget, there are so many rounds, or one fewer where each step must project many features.
 const FIXED_ROUNDS: usize = 3;
 
 /// What to decide.
@@ -88,7 +88,10 @@ impl Learner {
         let state = &search.experience.basis.columns;
         let known_share =
             1.0 - state.iter().filter(|column| is_unknown(column)).count() as f64 / state.len().max(1) as f64;
-        let start = Line::start(row, self.needs_past(&search, &window).then(|| window.clone()), known_share);
+        let needs_past = self.needs_past(&search, &window);
+        let is_dear = needs_past && self.layout.targets.len() > relevance::MOST_COLUMNS;
+        let rounds = if is_late.is_some() { ROUNDS.len() } else { FIXED_ROUNDS - usize::from(is_dear) };
+        let start = Line::start(row, needs_past.then(|| window.clone()), known_share);
         let features = self.features_in(&window);
         let view = View { learner: self, features: &features, time: track.time(), reach: f64::MAX, steps: 0 };
         let candidate = |(action, line): (Action, Option<Line>)| Candidate {
@@ -97,7 +100,7 @@ impl Learner {
             confidence: line.as_ref().map_or(0.0, |line| line.confidence as f32),
             steps: line.map(|line| self.read_line(&line, &window, view)).unwrap_or_default(),
         };
-        let weighed = search.weigh(&start, &ROUNDS[..if is_late.is_some() { ROUNDS.len() } else { FIXED_ROUNDS }]);
+        let weighed = search.weigh(&start, &ROUNDS[..rounds]);
         Ok(Decision {
             candidates: weighed.into_iter().map(candidate).collect(),
             features: features.iter().map(|feature| feature.name.clone()).collect(),

@@ -5,7 +5,7 @@ use crate::projection::layout::Layout;
 use crate::projection::math::{Binned, TreeShape, dot};
 
 /// The most columns in a state.
-const MOST_COLUMNS: usize = 24;
+pub const MOST_COLUMNS: usize = 24;
 /// A column counts if it has this share in what a tree explains of the rewards.
 const LEAST_GAIN: f32 = 0.05;
 /// Two things are linked if their correlation is so many standard errors from 0; less for a column that is already in,

@@ -18,8 +18,11 @@ pub struct Ridge {
 impl Ridge {
     /// Inputs may be added: they count as 0 until now.
     pub fn widen(&mut self, inputs: usize, outputs: usize) {
-        self.settle();
         let (before, size) = (self.size(), inputs.next_multiple_of(WIDTH));
+        if size == before {
+            return;
+        }
+        self.settle();
         let old = std::mem::replace(&mut self.sums, Matrix::zeros(size, size + outputs));
         for input in 0..before {
             let (products, moments) = old.row(input).split_at(before);

@@ -92,11 +92,6 @@ impl Linears {
             }
             self.models.extend((!columns[column].is_control).then(|| (column, Default::default())));
         }
-        for (_, models) in &mut self.models {
-            for ((model, terms), design) in models.iter_mut().zip(&self.terms).zip(&DESIGNS) {
-                model.ridge.widen(1 + design.own_lags() + terms.len(), band.len());
-            }
-        }
     }
 
     /// `changes` has `span` steps for each target.
@@ -138,6 +133,7 @@ impl Model {
     #[inline(always)]
     fn learn(&mut self, inputs: &[f64], changes: &[f32], design: &Design, turn: usize, seq: u64) {
         let weight = self.weigh(inputs, changes[changes.len() - 1].into());
+        self.ridge.widen(inputs.len(), changes.len());
         self.ridge.add(inputs, changes.iter().map(|&change| change.into()), weight);
         self.unfitted += 1;
         if self.unfitted < (self.cases.min(design.half_life) / FITS_PER_LIFE).max(4 + inputs.len() / 4) + turn % 8 {
