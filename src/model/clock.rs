@@ -28,6 +28,11 @@ impl Clock {
         self.last
     }
 
+    /// What [`Clock::tick`] would say.
+    pub fn peek(mut self, given: Option<f64>) -> Tick {
+        self.tick(given)
+    }
+
     /// Takes in the time of the next observation.
     pub fn tick(&mut self, given: Option<f64>) -> Tick {
         let time = given.unwrap_or(self.last.map_or(0.0, |last| last + 1.0));
@@ -41,6 +46,12 @@ impl Clock {
         let seconds = if is_implied { 1.0 } else { (time - from).max(0.0) };
         let pause = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
         Tick { time, pause, is_backward }
+    }
+}
+
+impl AsRef<Self> for Clock {
+    fn as_ref(&self) -> &Self {
+        self
     }
 }
 

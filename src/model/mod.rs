@@ -1,26 +1,38 @@
 //! One stream's learners and tracks. This is the part to embed: it needs no runtime, network or disk.
 
 mod accuracy;
+mod alerts;
+mod chances;
 mod clock;
+mod ending;
 mod framing;
 mod projecting;
+mod rarity;
 mod sensing;
 mod settings;
+mod stream_time;
 mod tracks;
+mod vigil;
+mod watch;
 
 pub use accuracy::Accuracy;
+pub use alerts::{Alert, Alerts, Cause};
+pub use chances::Inquiry;
 pub use clock::{Clock, Tick};
 pub use projecting::Course;
 pub use settings::{Settings, SettingsError};
-pub use tracks::Tracks;
+pub use tracks::{TrackSettings, Tracks};
+pub use watch::{Watch, checked_within};
 
 use crate::fluent::{self, Findings, Tiling, UnderWay, UnknownFluent};
 use crate::observation::{Content, End, Name, Observation, Percept};
-use crate::percept::{self, Intake, Outlook, Score, Situation};
+use crate::percept::{self, Intake, Outlook, Prediction, Score, Situation};
 use crate::projection;
 use framing::Framing;
 use sensing::Sensing;
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use vigil::{Raised, Vigil};
 
 /// Raise it whenever a model would be saved differently or would learn differently: older snapshots are then rebuilt.
 pub const REVISION: u32 = 3;
@@ -32,6 +44,7 @@ pub struct Model {
     fluents: fluent::Learner,
     frames: projection::Learner,
     tracks: Tracks<LiveTrack>,
+    vigil: Vigil,
     frozen: bool,
     seq: u64,
     accuracy: Accuracy,
@@ -49,6 +62,7 @@ struct LiveTrack {
     has_events: bool,
     sensing: Option<Box<Sensing>>,
     framing: Option<Box<Framing>>,
+    raised: Raised,
 }
 
 /// What came of one observation.
@@ -60,6 +74,12 @@ pub struct Outcome {
     pub is_backward: bool,
     /// The fluents and episodes that it led to, which [`fluent::Learner::news`] can name until the next observation.
     pub findings: Findings,
+    /// The alerts that it raised.
+    pub alerts: Vec<Arc<Alert>>,
+    /// For a vector or frame, its changes.
+    changes: Vec<Percept>,
+    /// What was expected, if it was rare enough for a watch.
+    expected: Vec<Prediction>,
 }
 
 /// A live track, seen from outside.
@@ -78,7 +98,7 @@ pub struct TrackInfo {
 }
 
 /// How many things of each kind a model remembers, or has forgotten.
-pub type Census = smallvec::SmallVec<[(&'static str, usize); 11]>;
+pub type Census = smallvec::SmallVec<[(&'static str, usize); 12]>;
 
 impl Model {
     /// A model that knows nothing. Settings other than the defaults should come from [`Settings::merged`].
@@ -87,7 +107,8 @@ impl Model {
             percepts: percept::Learner::new(settings.percepts.clone()),
             fluents: fluent::Learner::new(settings.vectors.clone()),
             frames: projection::Learner::new(settings.frames.clone()),
-            tracks: Tracks::new(settings.percepts.limits.tracks),
+            tracks: Tracks::new(settings),
+            vigil: Vigil::new(&settings.watches),
             frozen: settings.frozen,
             seq: 0,
             accuracy: Accuracy::default(),
@@ -98,6 +119,7 @@ impl Model {
     /// Takes on the settings that apply from now on.
     pub fn adopt(&mut self, settings: &Settings) {
         self.frozen = settings.frozen;
+        self.vigil.adopt(&settings.watches);
         self.fluents.name_bits(&settings.vectors.sensors);
     }
 
@@ -106,6 +128,7 @@ impl Model {
         *self.percepts.settings() == settings.percepts
             && self.fluents.settings().learns_like(&settings.vectors)
             && *self.frames.settings() == settings.frames
+            && *self.tracks.settings() == settings.tracks
     }
 
     /// Scores an observation, looking for it among at least `ranks` predictions, and learns from it.
@@ -113,47 +136,59 @@ impl Model {
     /// # Panics
     /// If a percept has more than [`MAX_ARITY`](crate::observation::MAX_ARITY) arguments.
     pub fn observe(&mut self, observation: &Observation, ranks: usize) -> Outcome {
-        let mut outcome = Outcome::default();
+        let (name, mut outcome) = (&observation.track, Outcome::default());
+        let end = self.tracks.end_of(observation);
         if let Some(content) = &observation.content {
+            let (time, lapsed) = self.tracks.lapse(name, observation.time);
+            if let Some(live) = lapsed {
+                self.end(name, live, End::Finished);
+            }
             self.seq += 1;
-            let (track, time, ranks) = (&observation.track, observation.time, ranks.max(self.accuracy.ranks_needed()));
-            outcome = match content {
-                Content::Percept(percept) => match self.as_vector(track, percept) {
-                    Some(vector) => self.observe_vector(track, time, &vector, ranks),
-                    None => self.observe_percept(track, time, percept, ranks),
-                },
-                Content::Vector(vector) => self.observe_vector(track, time, vector, ranks),
-                Content::Frame(frame) => self.observe_frame(track, time, frame, ranks),
-            };
+            outcome = self.observe_content(name, time, content, ranks.max(self.accuracy.ranks_needed()));
+            let is_last = outcome.changes.iter().any(|change| self.tracks.settings().is_last(change));
+            outcome.alerts = self.keep_watch(observation.percept(), &outcome, end.is_none() && !is_last);
             if let Some(score) = &outcome.score {
                 self.accuracy.add(score);
+                if !self.frozen {
+                    self.vigil.learn(score.probability);
+                }
             }
             self.percepts.make_room(self.tracks.values_mut().map(|live| &mut live.track), !self.frozen);
+            if is_last && end.is_none() {
+                self.begin_anew(name);
+            }
+            self.end_idle_tracks();
         }
-        if let Some(end) = observation.end
-            && let Some(live) = self.tracks.remove(&observation.track)
-            && !self.frozen
+        if let Some(end) = end
+            && let Some(live) = self.tracks.remove(name)
         {
-            // A track of frames alone has nothing to teach of how percepts end.
-            if end == End::Finished && (live.framing.is_none() || live.has_events) {
-                self.percepts.finish(&live.track);
-            }
-            if let Some(framing) = live.framing {
-                self.frames.finish(framing.track, &observation.track, self.seq, end);
-            }
+            self.end(name, live, end);
         }
         outcome
     }
 
+    fn observe_content(&mut self, track: &Name, time: Option<f64>, content: &Content, ranks: usize) -> Outcome {
+        match content {
+            Content::Percept(percept) => match self.as_vector(track, percept) {
+                Some(vector) => self.observe_vector(track, time, &vector, ranks),
+                None => self.observe_percept(track, time, percept, ranks),
+            },
+            Content::Vector(vector) => self.observe_vector(track, time, vector, ranks),
+            Content::Frame(frame) => self.observe_frame(track, time, frame, ranks),
+        }
+    }
+
     fn observe_percept(&mut self, track: &Name, time: Option<f64>, percept: &Percept, ranks: usize) -> Outcome {
-        let live = self.tracks.enter(track);
+        let (now, live) = (self.tracks.now(), self.tracks.enter(track));
         let Tick { time, pause, is_backward } = live.tick(self.seq, time);
         live.has_events = true;
         let pause =
             live.framing.as_mut().map_or(pause, |framing| pause.saturating_add(std::mem::take(&mut framing.unseen)));
         let pause = live.sensing.as_mut().map_or(pause, |sensing| sensing.pause_until(time));
-        let score = self.percepts.observe(&mut live.track, percept, Intake { pause, ranks, learns: !self.frozen });
-        Outcome { score: Some(score), is_backward, findings: Findings::default() }
+        let is_alarming = &|probability| self.vigil.is_alarming(probability);
+        let intake = Intake { pause, now, ranks, learns: !self.frozen, is_alarming };
+        let (score, expected) = self.percepts.observe(&mut live.track, percept, intake);
+        Outcome { score: Some(score), is_backward, expected, ..Outcome::default() }
     }
 
     /// What comes next on a track. An unknown track is a fresh one.
@@ -233,6 +268,12 @@ impl Model {
             .chain(self.fluents.forgotten())
             .chain([("cases", self.frames.census().1), ("tracks", self.tracks.forgotten())])
             .collect()
+    }
+}
+
+impl AsRef<Clock> for LiveTrack {
+    fn as_ref(&self) -> &Clock {
+        &self.clock
     }
 }
 

@@ -29,6 +29,12 @@ impl Sensing {
         pauses.get(pauses.len().saturating_sub(1) / 2).map_or(1.0, |&pause| pause.into())
     }
 
+    /// The seconds from the track's last percept or shifts to this time.
+    pub fn waited(&self, time: f64) -> f32 {
+        let pause = self.clock.peek(Some(time)).pause;
+        if pause > percept::LONGEST { 0.0 } else { pause.as_secs_f32() }
+    }
+
     /// The time since the track's last percept or shifts, for a percept.
     pub fn pause_until(&mut self, time: f64) -> Duration {
         let pause = self.clock.tick(Some(time)).pause;
@@ -50,7 +56,7 @@ impl Model {
         let sensings = self.tracks.values_mut().filter_map(|live| live.sensing.as_deref_mut());
         let mut findings = self.fluents.make_room(sensings.map(|sensing| &mut sensing.track), !self.frozen);
 
-        let live = self.tracks.enter(name);
+        let (now, live) = (self.tracks.now(), self.tracks.enter(name));
         let (clock, tick) = (live.clock, live.tick(self.seq, time));
         live.has_events = true;
         let LiveTrack { track, sensing, .. } = live;
@@ -58,19 +64,22 @@ impl Model {
         sensing.pauses.rotate_left(1);
         sensing.pauses[0] = tick.pause.as_secs_f32();
         let shifts = self.fluents.read(&mut sensing.track, vector, tick.time);
-        let mut score = None;
+        let mut outcome = Outcome { is_backward: tick.is_backward, ..Outcome::default() };
         if !shifts.is_empty() || sensing.clock.time().is_none() {
             let (pause, learns) = (sensing.pause_until(tick.time), !self.frozen);
             let (changes, sightings): (Vec<&Shift>, Vec<_>) = shifts.iter().partition(|shift| shift.is_change());
             let [changes, sightings] = [changes, sightings]
                 .map(|shifts| Vec::from_iter(shifts.into_iter().map(|shift| percept_of(&self.fluents, shift))));
-            score =
-                self.percepts.observe_switches(track, &changes, &sightings, percept::Intake { pause, ranks, learns });
+            let is_alarming = &|probability| self.vigil.is_alarming(probability);
+            let intake = percept::Intake { pause, now, ranks, learns, is_alarming };
+            if let Some((score, expected)) = self.percepts.observe_switches(track, &changes, &sightings, intake) {
+                (outcome.score, outcome.expected, outcome.changes) = (Some(score), expected, changes);
+            }
             let intake =
                 fluent::Intake { track: name, time: tick.time, pause: std::mem::take(&mut sensing.unseen), learns };
             self.fluents.observe(&mut sensing.track, &shifts, intake, &mut findings);
         }
-        Outcome { score, is_backward: tick.is_backward, findings }
+        Outcome { findings, ..outcome }
     }
 }
 

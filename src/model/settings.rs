@@ -1,11 +1,14 @@
 //! A stream's settings, and how a change is merged into them.
 
+use super::tracks::TrackSettings;
+use super::watch::{self, Watch};
 use crate::fluent::VectorSettings;
-use crate::observation::MAX_SENSORS;
+use crate::observation::{MAX_SENSORS, Name};
 use crate::percept::PerceptSettings;
 use crate::projection::FrameSettings;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use std::collections::BTreeMap;
 use utoipa::ToSchema;
 
 /// What a stream's owner may choose.
@@ -18,6 +21,11 @@ pub struct Settings {
     pub vectors: VectorSettings,
     /// How frames are read and learned.
     pub frames: FrameSettings,
+    /// When tracks end, in logs that do not say.
+    pub tracks: TrackSettings,
+    /// What raises an alert, by name. They apply from the time that they are set.
+    #[schema(value_type = BTreeMap<String, Watch>)]
+    pub watches: BTreeMap<Name, Watch>,
     /// Follow tracks and predict, but learn nothing from what arrives meanwhile.
     pub frozen: bool,
 }
@@ -61,6 +69,12 @@ impl Settings {
         }
         if let Some((field, range)) = self.frames.fault() {
             return Some(fault(format!("frames.{field}"), &range));
+        }
+        if let Some((field, range)) = self.tracks.fault() {
+            return Some(fault(format!("tracks.{field}"), &range));
+        }
+        if let Some(fault) = watch::fault(&self.watches) {
+            return Some(fault);
         }
         let range = format!("at most {MAX_SENSORS} names, all different and none empty");
         (!self.vectors.has_valid_sensors()).then(|| fault("vectors.sensors".into(), &range))

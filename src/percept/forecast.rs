@@ -175,33 +175,38 @@ impl<'a> Outlook<'a> {
             let mut dream = dream.clone();
             dream.sequence.probability = probability;
             if let Some((atom, chance)) = step {
-                self.imagine(&mut dream, &atom, chance);
+                self.extend(&mut dream, &atom, chance);
             }
             dream
         };
         options.into_iter().take(width).map(realise).collect()
     }
 
-    fn imagine(&self, Daydream { track, imagined, sequence }: &mut Daydream, atom: &Atom, probability: f32) {
+    fn extend(&self, Daydream { track, imagined, sequence }: &mut Daydream, atom: &Atom, probability: f32) {
         if atom.predicate == Symbol::END {
             sequence.ends = true;
             return;
         }
         let mut step = self.learner.prediction(track, atom, probability);
-        let pause = Duration::try_from_secs_f32(step.eta.unwrap_or(0.0)).unwrap_or(Duration::MAX);
+        self.learner.imagine(track, imagined, atom, step.eta.unwrap_or(0.0));
         step.eta = step.eta.map(|eta| eta + sequence.steps.last().and_then(|last| last.eta).unwrap_or(0.0));
         sequence.steps.push(step);
-        track.present.advance(std::slice::from_ref(atom), pause, &self.learner.settings);
-        match &self.learner.method {
-            Method::Auto(auto) => auto.imagine(&mut track.trail, &track.present, imagined, atom, pause),
-            Method::Paper(_) => track.trail.follow(std::slice::from_ref(atom), pause, &track.present),
-        }
     }
 }
 
 impl Learner {
+    /// Moves a track on by an atom that has not come, after so many seconds.
+    pub(super) fn imagine(&self, track: &mut Track, imagined: &mut Imagined, atom: &Atom, seconds: f32) {
+        let pause = Duration::try_from_secs_f32(seconds).unwrap_or(Duration::MAX);
+        track.present.advance(std::slice::from_ref(atom), pause, &self.settings);
+        match &self.method {
+            Method::Auto(auto) => auto.imagine(&mut track.trail, &track.present, imagined, atom, pause),
+            Method::Paper(_) => track.trail.follow(std::slice::from_ref(atom), pause, &track.present),
+        }
+    }
+
     /// Hands `read` the atoms that may come next, likeliest first.
-    fn rank<T>(
+    pub(super) fn rank<T>(
         &self,
         track: &Track,
         imagined: &Imagined,
@@ -221,7 +226,7 @@ impl Learner {
         track.viewpoint(&self.vocabulary, imagined)
     }
 
-    fn prediction(&self, track: &Track, atom: &Atom, probability: f32) -> Prediction {
+    pub(super) fn prediction(&self, track: &Track, atom: &Atom, probability: f32) -> Prediction {
         let eta = self.timing.eta(track.trail.last_predicate(), atom.predicate);
         Prediction { percept: self.vocabulary.percept(atom), probability, eta }
     }

@@ -5,27 +5,35 @@
 
 mod auto;
 mod blending;
+mod chance;
 mod explanation;
 mod followers;
 mod forecast;
 mod lexicon;
+pub(crate) mod notation;
 mod paper;
 mod present;
+mod score;
 mod settings;
 mod situations;
 mod symbol;
 mod timing;
 mod vocabulary;
 
+pub use chance::{Chance, Oracle, Pattern};
 pub use explanation::{Analogy, Binding, Explanation, Reason};
 pub use forecast::{NovelPrediction, Outlook, Prediction, Sequence};
+pub use score::{Intake, Score};
 pub use settings::{Blending, Closings, Limits, PerceptSettings, Predictor, Ties};
 pub use situations::Situation;
+pub(crate) use timing::LONGEST;
 
 use crate::observation::Percept;
 use auto::{Auto, Imagined, Trail, Viewpoint};
+use chance::{Journal, Sequel, Thread};
 use paper::{Paper, Standpoint};
 use present::Present;
+use score::Verdict;
 use serde::{Deserialize, Serialize};
 use situations::Situations;
 use std::time::Duration;
@@ -41,6 +49,7 @@ pub struct Learner {
     method: Method,
     timing: Timing,
     situations: Situations,
+    journal: Journal,
     forgotten: Forgotten,
 }
 
@@ -55,37 +64,7 @@ enum Method {
 pub struct Track {
     present: Present,
     trail: Trail,
-}
-
-/// How to take in a percept.
-#[derive(Clone, Copy)]
-pub struct Intake {
-    /// The time since the track's last percept.
-    pub pause: Duration,
-    /// Among how many predictions to look for it. Each further one costs time.
-    pub ranks: usize,
-    /// Whether to learn from it, or only follow the track.
-    pub learns: bool,
-}
-
-/// How well a percept was foreseen.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Score {
-    /// Its place among the predictions, from 1, if it was among those looked at.
-    pub rank: Option<usize>,
-    /// The probability that it had. A name never seen has the probability of any new name in its place.
-    pub probability: f32,
-    /// Whether it has a name never seen.
-    pub is_novel: bool,
-    /// Whether the predictor had no prediction at all: the paper's "no match".
-    pub is_unmatched: bool,
-}
-
-/// A predictor's part of a [`Score`].
-struct Verdict {
-    probability: f32,
-    rank: Option<usize>,
-    is_unmatched: bool,
+    thread: Thread,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -107,6 +86,7 @@ impl Learner {
             },
             timing: Timing::new(settings.limits.contexts / 2),
             situations: Situations::default(),
+            journal: Journal::new(settings.limits.precedents),
             forgotten: Forgotten::default(),
             settings,
         }
@@ -117,12 +97,13 @@ impl Learner {
         &self.settings
     }
 
-    /// Scores a percept against what was expected, learns from it, and moves its track on.
-    pub fn observe(&mut self, track: &mut Track, percept: &Percept, Intake { pause, ranks, learns }: Intake) -> Score {
-        let arrival = self.vocabulary.intern(percept, learns);
+    /// Scores a percept against what was expected, learns from it, and moves its track on. If it
+    /// [alarms](Intake::is_alarming), what was expected comes too.
+    pub fn observe(&mut self, track: &mut Track, percept: &Percept, intake: Intake) -> (Score, Vec<Prediction>) {
+        let arrival = self.vocabulary.intern(percept, intake.learns);
         let arrivals = std::slice::from_ref(&arrival);
-        let score = self.meet(track, arrivals, ranks, |auto, view| auto.meet(view, &arrival, ranks, learns));
-        self.step(track, std::slice::from_ref(&arrival.atom), pause, learns);
+        let score = self.meet(track, arrivals, intake, |auto, view| auto.meet(view, &arrival, intake));
+        self.step(track, std::slice::from_ref(&arrival.atom), intake);
         score
     }
 
@@ -134,15 +115,14 @@ impl Learner {
         changes: &[Percept],
         sightings: &[Percept],
         intake: Intake,
-    ) -> Option<Score> {
-        let Intake { pause, ranks, learns } = intake;
+    ) -> Option<(Score, Vec<Prediction>)> {
+        let Intake { pause, learns, .. } = intake;
         let [changes, sightings] = [changes, sightings]
             .map(|percepts| Vec::from_iter(percepts.iter().map(|percept| self.vocabulary.intern(percept, learns))));
         track.present.has_switches = true;
         let score = (!changes.is_empty()).then(|| {
-            let score =
-                self.meet(track, &changes, ranks, |auto, view| auto.meet_changes(view, &changes, ranks, learns));
-            self.step(track, &Arrival::atoms(&changes), pause, learns);
+            let score = self.meet(track, &changes, intake, |auto, view| auto.meet_changes(view, &changes, intake));
+            self.step(track, &Arrival::atoms(&changes), intake);
             score
         });
         let sightings = Arrival::atoms(&sightings);
@@ -160,23 +140,28 @@ impl Learner {
         &mut self,
         track: &Track,
         arrivals: &[Arrival],
-        ranks: usize,
+        intake: Intake,
         by_auto: impl FnOnce(&mut Auto, Viewpoint) -> Verdict,
-    ) -> Score {
+    ) -> (Score, Vec<Prediction>) {
         let Self { settings, vocabulary, situations, .. } = self;
-        let Verdict { probability, rank, is_unmatched } = match &mut self.method {
+        let Verdict { probability, rank, is_unmatched, expected } = match &mut self.method {
             Method::Auto(auto) => by_auto(auto, track.viewpoint(vocabulary, &Imagined::default())),
             Method::Paper(paper) => {
                 situations.reindex();
-                paper.judge(Standpoint { settings, vocabulary, situations, track }, arrivals, ranks)
+                paper.judge(Standpoint { settings, vocabulary, situations, track }, arrivals, intake)
             }
         };
         // `auto` has a prediction once it has learned anything.
         let is_unmatched = is_unmatched || rank.is_none() && situations.len() == 0;
-        Score { rank, probability, is_novel: arrivals.iter().any(Arrival::is_novel), is_unmatched }
+        let expected = expected.iter().map(|(atom, probability)| self.prediction(track, atom, *probability)).collect();
+        (Score { rank, probability, is_novel: arrivals.iter().any(Arrival::is_novel), is_unmatched }, expected)
     }
 
-    fn step(&mut self, track: &mut Track, atoms: &[Atom], pause: Duration, learns: bool) {
+    fn step(&mut self, track: &mut Track, atoms: &[Atom], intake: Intake) {
+        let Intake { pause, learns, .. } = intake;
+        if track.present.steps == 0 {
+            self.journal.begin(track, intake);
+        }
         if learns {
             self.record(track, atoms);
             if track.present.steps > 0 {
@@ -188,6 +173,7 @@ impl Learner {
             Method::Auto(auto) => auto.advance(&mut track.trail, &track.present, atoms, pause),
             Method::Paper(_) => track.trail.follow(atoms, pause, &track.present),
         }
+        self.journal.record(track, atoms, intake);
     }
 
     fn record(&mut self, track: &Track, next: &[Atom]) {
@@ -201,10 +187,18 @@ impl Learner {
     /// Learns that a track has run its course.
     pub fn finish(&mut self, track: &Track) {
         let end = Arrival::end();
+        self.journal.close(track, Sequel::End);
         match &mut self.method {
-            Method::Auto(auto) => _ = auto.meet(track.viewpoint(&self.vocabulary, &Imagined::default()), &end, 0, true),
+            Method::Auto(auto) => {
+                _ = auto.meet(track.viewpoint(&self.vocabulary, &Imagined::default()), &end, Intake::LESSON)
+            }
             Method::Paper(_) => self.record(track, &[end.atom]),
         }
+    }
+
+    /// Learns that the recording of a track has stopped, so that its silence means nothing.
+    pub fn cut(&mut self, track: &Track) {
+        self.journal.close(track, Sequel::Lost);
     }
 
     /// Forgets the names least recently used, if there are too many. `tracks` must be all the live ones, longest idle
@@ -250,24 +244,26 @@ impl Learner {
     }
 
     /// How many things of each kind it remembers. `P+` and `P-` are one predicate.
-    pub fn sizes(&self) -> [(&'static str, usize); 4] {
+    pub fn sizes(&self) -> [(&'static str, usize); 5] {
         let Vocabulary { predicates, constants } = &self.vocabulary;
         [
             ("predicates", predicates.len()),
             ("constants", constants.len()),
             ("contexts", self.method.contexts()[0]),
             ("situations", self.situations.len()),
+            ("precedents", self.journal.entries().len()),
         ]
     }
 
     /// How many it has forgotten to stay within its limits.
-    pub fn forgotten(&self) -> [(&'static str, usize); 5] {
+    pub fn forgotten(&self) -> [(&'static str, usize); 6] {
         let Forgotten { predicates, constants, situations, intervals } = self.forgotten;
         [
             ("predicates", predicates),
             ("constants", constants),
             ("contexts", self.method.contexts()[1]),
             ("situations", situations),
+            ("precedents", self.journal.count() as usize - self.journal.entries().len()),
             ("intervals", intervals),
         ]
     }
@@ -286,12 +282,5 @@ impl Method {
 impl Track {
     fn viewpoint<'a>(&'a self, vocabulary: &'a Vocabulary, imagined: &'a Imagined) -> Viewpoint<'a> {
         Viewpoint { vocabulary, present: &self.present, trail: &self.trail, imagined }
-    }
-}
-
-impl Score {
-    /// In bits: 0 for a certainty, and 1 more for each halving of the probability.
-    pub fn surprise(&self) -> f32 {
-        self.probability.max(f32::MIN_POSITIVE).recip().log2()
     }
 }

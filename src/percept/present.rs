@@ -45,6 +45,8 @@ pub struct Present {
     open_counts: Vec<(Symbol, u32)>,
     /// A hash of the set of those predicates.
     pub openers_hash: u64,
+    /// Their [`Symbol::bit`]s, of which two alike cancel out.
+    pub openers_set: u64,
 }
 
 impl Present {
@@ -147,6 +149,7 @@ impl Present {
             Err(at) => {
                 self.open_counts.insert(at, (held.atom.predicate, 1));
                 self.openers_hash ^= key!(held.atom.predicate);
+                self.openers_set ^= held.atom.predicate.bit();
             }
         }
         self.intervals.push(held);
@@ -160,6 +163,7 @@ impl Present {
         if self.open_counts[at].1 == 0 {
             self.open_counts.remove(at);
             self.openers_hash ^= key!(closed);
+            self.openers_set ^= closed.bit();
         }
     }
 

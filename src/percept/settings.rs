@@ -120,6 +120,8 @@ pub struct Limits {
     pub contexts: usize,
     /// Rows of the situation table.
     pub situations: usize,
+    /// Past percepts that chances are learned from.
+    pub precedents: usize,
     /// Live tracks.
     pub tracks: usize,
     /// Open intervals on one track.
@@ -161,6 +163,7 @@ impl Default for Limits {
             constants: 100_000,
             contexts: 200_000,
             situations: 25_000,
+            precedents: 25_000,
             tracks: 25_000,
             intervals: 1_000,
         }
@@ -169,13 +172,14 @@ impl Default for Limits {
 
 impl Limits {
     /// Each with its name.
-    pub fn bounds(&self) -> [(&'static str, usize); 6] {
-        let Self { predicates, constants, contexts, situations, tracks, intervals } = *self;
+    pub fn bounds(&self) -> [(&'static str, usize); 7] {
+        let Self { predicates, constants, contexts, situations, precedents, tracks, intervals } = *self;
         [
             ("predicates", predicates),
             ("constants", constants),
             ("contexts", contexts),
             ("situations", situations),
+            ("precedents", precedents),
             ("tracks", tracks),
             ("intervals", intervals),
         ]

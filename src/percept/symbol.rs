@@ -53,6 +53,11 @@ impl Symbol {
         self.index() >> SIGN_BITS
     }
 
+    /// Its place in a set of 64 bits, which it shares with its opposite and, among many names, with others.
+    pub fn bit(self) -> u64 {
+        1 << (self.slot() % 64)
+    }
+
     pub fn is_name(self) -> bool {
         self.slot() >= Self::RESERVED_SLOTS
     }

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 const SAMPLES: usize = 8;
 /// A pause of more than ten years comes from a wild time.
-const LONGEST: Duration = Duration::from_hours(10 * 365 * 24);
+pub const LONGEST: Duration = Duration::from_hours(10 * 365 * 24);
 
 /// The last few pauses, in seconds. Their median follows drift and ignores a wild time.
 #[derive(Serialize, Deserialize)]
@@ -46,7 +46,16 @@ impl Timing {
         if last == Symbol::NONE {
             return None;
         }
-        contexts(last, next).into_iter().find_map(|context| self.pauses.get(context)).map(Pauses::median)
+        self.recall(last, next).map(Pauses::median)
+    }
+
+    /// One of the recent pauses from `last` to `next`, chosen by a lot from 0 to below 1.
+    pub fn draw(&self, last: Symbol, next: Symbol, lot: f32) -> f32 {
+        self.recall(last, next).map_or(0.0, |pauses| pauses.newest_first[(lot * f32::from(pauses.len)) as usize])
+    }
+
+    fn recall(&self, last: Symbol, next: Symbol) -> Option<&Pauses> {
+        contexts(last, next).into_iter().find_map(|context| self.pauses.get(context))
     }
 }
 

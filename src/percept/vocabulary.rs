@@ -60,9 +60,13 @@ impl Vocabulary {
 
     /// None if the percept has a name that is not known.
     pub fn find(&self, percept: &Percept) -> Option<Atom> {
-        let (stem, tag, sign) = spelling(percept);
         let args = percept.args.iter().map(|name| self.constants.find(name, 0)).collect::<Option<_>>()?;
-        Some(Atom { predicate: self.predicates.find(stem, tag)?.with_sign(sign), args })
+        Some(Atom { predicate: self.find_predicate(percept)?, args })
+    }
+
+    pub fn find_predicate(&self, percept: &Percept) -> Option<Symbol> {
+        let (stem, tag, sign) = spelling(percept);
+        Some(self.predicates.find(stem, tag)?.with_sign(sign))
     }
 
     pub fn arity(&self, predicate: Symbol) -> usize {

@@ -74,6 +74,7 @@ fn report_streams(scrape: &Registry, summaries: &[(StreamName, Summary)]) {
         counters(scrape, "stream_observations_total", "Observations that a stream has had.", &["stream"]);
     let changes = counters(scrape, "stream_changes_total", "Times that a sensor opened or closed.", &["stream"]);
     let episodes = counters(scrape, "stream_episodes_total", "Vectors that completed an episode.", &["stream"]);
+    let alerts = counters(scrape, "stream_alerts_total", "Alerts that a watch has raised.", &["stream", "watch"]);
     let accuracy =
         gauges("stream_accuracy_ratio", "Running share of percepts among the top predictions.", &["stream", "top"]);
     let surprise = gauges("stream_surprise", "Running mean surprise of a percept, in bits.", &["stream"]);
@@ -104,6 +105,9 @@ fn report_streams(scrape: &Registry, summaries: &[(StreamName, Summary)]) {
             if let Some(value) = value {
                 gauges.with_label_values(labels).set(value);
             }
+        }
+        for (watch, count) in &summary.alerts {
+            alerts.with_label_values(&[name, watch]).inc_by(*count);
         }
         for (steps, error) in &summary.projection_errors {
             errors.with_label_values(&[name, &steps.to_string()]).set(*error);

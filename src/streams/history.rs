@@ -2,7 +2,7 @@
 
 use super::record::{self, Record};
 use super::{StreamError, blocking};
-use crate::model::{Clock, Tracks};
+use crate::model::{Clock, Settings, Tracks};
 use crate::observation::{Content, Name, Observation, Vector};
 use crate::store::{Payload, Store, StreamId};
 use std::sync::Arc;
@@ -24,7 +24,8 @@ pub struct History {
 
 impl History {
     pub(super) fn new(store: Arc<dyn Store>, id: StreamId, head: u64) -> Self {
-        Self { store, id, head, decoded: 0, fetched: Default::default(), clocks: Tracks::new(1), bit_names: Vec::new() }
+        let clocks = Tracks::new(&Settings::default());
+        Self { store, id, head, decoded: 0, fetched: Default::default(), clocks, bit_names: Vec::new() }
     }
 
     /// The next observations, in which each has its time and no bit lacks its name; none after the last.
@@ -32,10 +33,31 @@ impl History {
         if self.decoded >= self.head {
             return Ok(None);
         }
+        if self.decoded == 0 {
+            self.clocks = Tracks::new(&self.last_settings().await);
+        }
         if self.fetched.len() == 0 {
             self.fetched = self.store.read(self.id, self.decoded).await?.into_iter();
         }
         blocking(true, || self.decode_some()).map(Some)
+    }
+
+    /// They decide where the tracks of all history end. A damaged log gives the last that can be reached, so that what
+    /// comes before the damage can still be saved.
+    async fn last_settings(&self) -> Settings {
+        let (mut settings, mut read) = (Settings::default(), 0);
+        while read < self.head
+            && let Ok(mut page) = self.store.read(self.id, read).await
+            && !page.is_empty()
+        {
+            page.truncate((self.head - read) as usize);
+            read += page.len() as u64;
+            let last = page.iter().rfind(|payload| record::holds_settings(payload));
+            if let Some(Ok(Record::Settings(last))) = last.map(|payload| record::decode(payload)) {
+                settings = *last;
+            }
+        }
+        settings
     }
 
     fn decode_some(&mut self) -> Result<Vec<Observation>, StreamError> {
@@ -47,10 +69,7 @@ impl History {
             self.decoded += 1;
             bytes += payload.len();
             match record::decode(&payload)? {
-                Record::Settings(settings) => {
-                    self.clocks.set_limit(settings.percepts.limits.tracks);
-                    self.bit_names = settings.vectors.sensors;
-                }
+                Record::Settings(settings) => self.bit_names = settings.vectors.sensors,
                 Record::Write(_, observations) => {
                     page.extend(observations.into_iter().map(|observation| self.complete(observation)))
                 }
@@ -64,9 +83,11 @@ impl History {
             *bits = Vector::Values(bits.values(&self.bit_names).collect());
         }
         if observation.content.is_some() {
-            observation.time = Some(self.clocks.enter(&observation.track).tick(observation.time).time);
+            let (time, _) = self.clocks.lapse(&observation.track, observation.time);
+            observation.time = Some(self.clocks.enter(&observation.track).tick(time).time);
+            self.clocks.pass_time();
         }
-        if observation.end.is_some() {
+        if self.clocks.end_of(&observation).is_some() {
             self.clocks.remove(&observation.track);
         }
         observation

@@ -1,5 +1,6 @@
 //! Teaching a write to the model, and gathering what its sender and the subscribers are to be told.
 
+use super::blocking;
 use super::subscribers::{Notice, Push, Report, Sight, Subscribers};
 use super::write::{Receipt, Write};
 use crate::model::Model;
@@ -13,12 +14,16 @@ use std::sync::Arc;
 pub const REPORTED_RANKS: usize = 20;
 
 pub fn teach(model: &mut Model, write: &Write, subscribers: &Subscribers) -> (Receipt, Vec<Notice>) {
+    blocking(model.watches_chances(), || teach_here(model, write, subscribers))
+}
+
+fn teach_here(model: &mut Model, write: &Write, subscribers: &Subscribers) -> (Receipt, Vec<Notice>) {
     let observations = &write.observations;
     let heard = heard_tracks(write, subscribers);
     let last_counted = observations.iter().rposition(|observation| observation.content.is_some());
     let mut receipt = Receipt { results: write.each.then(Vec::new), ..Receipt::default() };
     let (mut heard_scores, mut notices) = (Vec::with_capacity(heard.len()), Vec::new());
-    let wants_reports = subscribers.want_reports();
+    let (wants_reports, wants_alerts) = (subscribers.want_reports(), subscribers.want_alerts());
 
     for (at, observation) in observations.iter().enumerate() {
         let is_heard = heard.get(heard_scores.len()).is_some_and(|&(position, _)| position == at);
@@ -35,6 +40,7 @@ pub fn teach(model: &mut Model, write: &Write, subscribers: &Subscribers) -> (Re
                 results.push(outcome.score);
             }
         }
+        notices.extend(outcome.alerts.into_iter().filter(|_| wants_alerts).map(Notice::Alert));
         if wants_reports {
             let report = |news| Notice::Report(Arc::new(Report { seq: model.seq(), news }));
             notices.extend(model.fluents().news(outcome.findings).into_iter().map(report));

@@ -6,7 +6,7 @@ use super::record::Record;
 use super::schema::Schema;
 use super::write::effort;
 use crate::model::{Accuracy, Census, Model, REVISION, Settings};
-use crate::observation::Observation;
+use crate::observation::{Name, Observation};
 use serde::{Deserialize, Serialize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -46,6 +46,8 @@ pub struct Summary {
     pub episodes: u64,
     /// For some numbers of steps, the running mean error of its projections, in standard deviations.
     pub projection_errors: Vec<(usize, f64)>,
+    /// For each watch, how many alerts it has raised.
+    pub alerts: Vec<(Name, u64)>,
     /// Why it does not learn, if it does not.
     pub fault: Option<StreamError>,
 }
@@ -135,6 +137,7 @@ impl State {
             changes: model.map_or(0, |model| model.fluents().changes()),
             episodes: model.map_or(0, |model| model.fluents().episodes()),
             projection_errors: model.map(|model| model.frames().errors().collect()).unwrap_or_default(),
+            alerts: model.map(|model| model.alert_counts().collect()).unwrap_or_default(),
             fault: self.model().err(),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::Shared;
 use crate::fluent::News;
-use crate::model::Course;
+use crate::model::{Alert, Course};
 use crate::observation::Name;
 use crate::percept::{Prediction, Score};
 use crate::projection::QuestionError;
@@ -26,6 +26,8 @@ pub struct Interest {
     pub fluents: bool,
     /// Whether to hear when an episode ends.
     pub episodes: bool,
+    /// Whether to hear of alerts.
+    pub alerts: bool,
     /// Of how many steps to hear a projection after each write; 0 for none.
     pub projection: usize,
 }
@@ -74,6 +76,8 @@ pub enum Notice {
     Report(Arc<Report>),
     /// A write has moved a track on.
     Projection(Arc<Sight>),
+    /// An observation has crossed a watch.
+    Alert(Arc<Alert>),
     /// The stream has been deleted. If it is made again, `seq` starts over.
     Deleted,
 }
@@ -118,6 +122,10 @@ impl Subscribers {
         self.0.iter().any(|outbox| outbox.interest.fluents || outbox.interest.episodes)
     }
 
+    pub fn want_alerts(&self) -> bool {
+        self.0.iter().any(|outbox| outbox.interest.alerts)
+    }
+
     pub fn want_projections(&self) -> bool {
         self.0.iter().any(|outbox| outbox.interest.projection > 0)
     }
@@ -152,6 +160,7 @@ impl Subscribers {
                 Notice::Projection(sight) => {
                     outbox.interest.projection == sight.steps && outbox.interest.covers(&sight.track)
                 }
+                Notice::Alert(alert) => outbox.interest.alerts && outbox.interest.covers(&alert.track),
                 Notice::Deleted => true,
             };
             notices.iter().filter(is_wanted).all(|notice| {

@@ -22,8 +22,8 @@ mod weight;
 
 pub use trail::Trail;
 
-use super::Verdict;
 use super::present::Present;
+use super::score::{Intake, Verdict, expected};
 use super::symbol::{Atom, Sign, Symbol};
 use super::vocabulary::{Arrival, Vocabulary};
 use fork::{Experience, Fork};
@@ -102,7 +102,8 @@ impl Auto {
     }
 
     /// Scores what has come, looking for it among the first `ranks` predictions, and learns from it if `learns`.
-    pub fn meet(&mut self, view: Viewpoint, arrival: &Arrival, ranks: usize, learns: bool) -> Verdict {
+    pub fn meet(&mut self, view: Viewpoint, arrival: &Arrival, intake: Intake) -> Verdict {
+        let Intake { ranks, learns, .. } = intake;
         let outcomes =
             || arrival.atom.symbols().zip(0..).map(|(symbol, depth)| Outcome { symbol, is_new: arrival.is_new(depth) });
         let symbols: Prefix = arrival.atom.symbols().collect();
@@ -132,6 +133,7 @@ impl Auto {
                     .position(|(atom, _)| atom == arrival.atom)
                     .map(|place| place + 1),
             };
+            let expected = self.expected(&scene, workspace, (intake.is_alarming)(probability));
             if learns {
                 for (depth, outcome) in outcomes().enumerate() {
                     self.experience.learn(depth, &workspace.path[depth], outcome);
@@ -142,12 +144,13 @@ impl Auto {
                     self.successors.record(&view.trail.history, &arrival.atom);
                 }
             }
-            Verdict { probability, rank, is_unmatched: false }
+            Verdict { probability, rank, is_unmatched: false, expected }
         })
     }
 
     /// Like [`Auto::meet`], for the changes of one vector. They count as foreseen as well as the likeliest of them was.
-    pub fn meet_changes(&mut self, view: Viewpoint, arrivals: &[Arrival], ranks: usize, learns: bool) -> Verdict {
+    pub fn meet_changes(&mut self, view: Viewpoint, arrivals: &[Arrival], intake: Intake) -> Verdict {
+        let Intake { ranks, learns, .. } = intake;
         let outcomes: Vec<_> = arrivals
             .iter()
             .map(|arrival| Outcome { symbol: arrival.atom.predicate, is_new: arrival.is_novel() })
@@ -164,13 +167,14 @@ impl Auto {
             let atoms = Search::new(&self.experience, &scene, workspace, &[Symbol::NONE], 0.0)
                 .filter(|(atom, _)| atom.is_named());
             let rank = atoms.take(ranks).position(|(atom, _)| arrivals.iter().any(|arrival| arrival.atom == atom));
+            let expected = self.expected(&scene, workspace, (intake.is_alarming)(probability));
             if learns {
                 self.experience.learn_together(&workspace.path[0], &outcomes);
                 if let Some(last) = arrivals.last() {
                     self.successors.record(&view.trail.history, &last.atom);
                 }
             }
-            Verdict { probability, rank: rank.map(|place| place + 1), is_unmatched: false }
+            Verdict { probability, rank: rank.map(|place| place + 1), is_unmatched: false, expected }
         })
     }
 
@@ -214,6 +218,11 @@ impl Auto {
         self.successors.retain(|atom| vocabulary.knows(atom));
         self.profiles.scrub(|constant| vocabulary.constants.is_living(constant));
         self.openers.retain(|&opener| vocabulary.predicates.is_living(opener));
+    }
+
+    #[inline]
+    fn expected(&self, scene: &Scene, workspace: &mut Workspace, is_wanted: bool) -> Vec<(Atom, f32)> {
+        if is_wanted { expected(Search::new(&self.experience, scene, workspace, &[], 0.0)) } else { Vec::new() }
     }
 
     fn scene<'a>(&'a self, Viewpoint { vocabulary, present, trail, imagined }: Viewpoint<'a>) -> Scene<'a> {

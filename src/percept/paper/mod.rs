@@ -7,6 +7,7 @@ mod tally;
 use super::blending::{Index, Precedent, Recall};
 use super::explanation::Reason;
 use super::present::Present;
+use super::score::{Intake, expected};
 use super::settings::{PerceptSettings, Predictor};
 use super::situations::Situations;
 use super::symbol::{Atom, Sign};
@@ -65,7 +66,7 @@ impl Paper {
     /// The atoms that may come next, likeliest first, the end of the track among them. Some probability is always
     /// left for what is not listed.
     pub fn rank(&self, standpoint: Standpoint) -> Vec<(Atom, f32)> {
-        let Track { present, trail } = standpoint.track;
+        let Track { present, trail, .. } = standpoint.track;
         let mut ranking = match self {
             Self::LookUp | Self::Analogy(_) => vote(&self.precedents(standpoint).unwrap_or_default()),
             Self::Markov(tree) => tree.chances(&trail.history),
@@ -77,28 +78,29 @@ impl Paper {
     }
 
     /// Scores the atoms of one step, which count as foreseen as well as the likeliest of them was.
-    pub fn judge(&self, standpoint: Standpoint, arrivals: &[Arrival], ranks: usize) -> Verdict {
+    pub fn judge(&self, standpoint: Standpoint, arrivals: &[Arrival], intake: Intake) -> Verdict {
         let ranking = self.rank(standpoint);
         let mut named = ranking.iter().filter(|(atom, _)| atom.is_named()).zip(1..).peekable();
         let is_unmatched = named.peek().is_none();
-        match named.find(|((atom, _), _)| arrivals.iter().any(|arrival| arrival.atom == *atom)) {
-            Some((&(_, probability), rank)) => {
-                Verdict { probability, rank: (rank <= ranks).then_some(rank), is_unmatched }
-            }
-            None => {
-                // What is left is shared evenly among the atoms of as many arguments that known or new names can make.
-                let left = ranking.iter().fold(1.0, |left, (_, probability)| left - probability).max(f32::EPSILON);
-                let Vocabulary { predicates, constants } = standpoint.vocabulary;
-                let arity = arrivals.first().map_or(0, |arrival| arrival.atom.args.len());
-                let rivals = (predicates.len() + 1) as f32 * ((constants.len() + 1) as f32).powi(arity as i32);
-                Verdict { probability: left / rivals, rank: None, is_unmatched }
-            }
-        }
+        let (probability, rank) =
+            match named.find(|((atom, _), _)| arrivals.iter().any(|arrival| arrival.atom == *atom)) {
+                Some((&(_, probability), rank)) => (probability, (rank <= intake.ranks).then_some(rank)),
+                None => {
+                    // What is left is shared evenly among the atoms of as many arguments that known or new names can make.
+                    let left = ranking.iter().fold(1.0, |left, (_, probability)| left - probability).max(f32::EPSILON);
+                    let Vocabulary { predicates, constants } = standpoint.vocabulary;
+                    let arity = arrivals.first().map_or(0, |arrival| arrival.atom.args.len());
+                    let rivals = (predicates.len() + 1) as f32 * ((constants.len() + 1) as f32).powi(arity as i32);
+                    (left / rivals, None)
+                }
+            };
+        let expected = if (intake.is_alarming)(probability) { expected(ranking.into_iter()) } else { Vec::new() };
+        Verdict { probability, rank, is_unmatched, expected }
     }
 
     /// Learns that `next` followed the track's present, which the situation table has just been told.
     pub fn learn(&mut self, standpoint: Standpoint, next: &[Atom]) {
-        let Track { present, trail } = standpoint.track;
+        let Track { present, trail, .. } = standpoint.track;
         match self {
             Self::LookUp => {}
             Self::Analogy(index) => {

@@ -1,5 +1,7 @@
 //! The routes, each declared once for both the router and the OpenAPI description.
 
+mod alerts;
+mod chances;
 mod episodes;
 mod fluents;
 mod frames;
@@ -10,6 +12,7 @@ mod service;
 mod streams;
 mod writing;
 
+pub use alerts::Alert;
 pub use history::Record;
 
 use super::extract::Limit;
@@ -46,6 +49,8 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(fluents::get_fluents))
         .routes(routes!(episodes::get_episodes))
         .routes(routes!(predictions::get_predictions))
+        .routes(routes!(chances::get_chance))
+        .routes(routes!(alerts::get_alerts))
         .routes(routes!(memory::get_situations))
         .routes(routes!(memory::get_tracks))
         .routes(routes!(history::get_history))

@@ -5,6 +5,7 @@ use crate::input;
 use crate::observation::Name;
 use crate::server::extract::{Bounded, idempotency_key, question};
 use crate::server::problem::Problem;
+use crate::server::routes::Alert;
 use crate::server::wire::{
     Decision, DecisionRequest, Episode, Fluent, Prediction, Projection, ProjectionRequest, Receipt, Scored, convert,
     track_name,
@@ -57,6 +58,7 @@ pub enum Outgoing {
         #[serde(flatten)]
         decision: Decision,
     },
+    Alert(Alert),
     Lagged {
         missed: u64,
     },

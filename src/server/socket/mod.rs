@@ -33,6 +33,8 @@ pub struct SocketParams {
     fluents: bool,
     /// Whether to send an `episode` message when one ends.
     episodes: bool,
+    /// Whether to send an `alert` message when a watch raises one.
+    alerts: bool,
     /// Of how many steps to send a `projection` message after each write; 0 for none.
     #[param(value_type = u8, maximum = 100)]
     projection: Bounded<0, 0, 100>,
@@ -48,7 +50,7 @@ pub struct SocketParams {
 pub async fn open_socket(
     State(app): State<Arc<App>>,
     Named(name): Named,
-    Params(SocketParams { track, top, fluents, episodes, projection }): Params<SocketParams>,
+    Params(SocketParams { track, top, fluents, episodes, alerts, projection }): Params<SocketParams>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
     let upgrade =
@@ -65,7 +67,7 @@ pub async fn open_socket(
     let session = Session::begin(
         app.clone(),
         app.streams.enter(&name)?,
-        Interest { track, top: top.0, fluents, episodes, projection: projection.0 },
+        Interest { track, top: top.0, fluents, episodes, alerts, projection: projection.0 },
     )
     .await?;
     Ok(upgrade.on_upgrade(move |socket| app.sockets.track_future(session.run(socket))))

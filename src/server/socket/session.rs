@@ -105,6 +105,7 @@ impl Session {
                 Notice::Predictions(push) => (push.seq, self.predictions(&push)),
                 Notice::Report(report) => (self.seq, Outgoing::from(&*report).into()),
                 Notice::Projection(sight) => (sight.seq, Outgoing::from(&*sight).into()),
+                Notice::Alert(alert) => (self.seq, Outgoing::Alert((&*alert).into()).into()),
                 Notice::Deleted => (0, Outgoing::Deleted.into()),
             };
             self.seq = seq;

@@ -1,0 +1,66 @@
+//! Playing a track's future out with the predictor, which knows what a constant will do from the part that it plays.
+
+use super::pattern::Target;
+use crate::percept::auto::Imagined;
+use crate::percept::symbol::{Atom, Symbol};
+use crate::percept::{Learner, Track};
+
+/// How many rollouts of how many steps are made: as a rule, and with a predictor that searches at each step.
+const BUDGETS: [(usize, usize); 2] = [(5, 20), (2, 8)];
+/// A rollout stops once less than this share of its futures is still open.
+const NEGLIGIBLE: f32 = 0.03;
+/// The likeliest atoms looked at in each step.
+const WIDTH: usize = 8;
+
+/// Shares of the futures. In the rest, the time or the track ran out first.
+#[derive(Default)]
+pub struct Futures {
+    pub matched: f32,
+    /// The seconds until the match, summed by those shares.
+    pub seconds: f32,
+    /// Those that could not be followed to their end.
+    pub open: f32,
+}
+
+impl Learner {
+    /// At each step the chance of a match is counted in full, and the rollout goes on with something else. So even a
+    /// few find a small chance.
+    pub(super) fn roll_out(&self, track: &Track, target: &Target, within: f32) -> Futures {
+        let (mut futures, mut random) = (Futures::default(), fastrand::Rng::with_seed(track.present.steps));
+        let (rollouts, steps) = BUDGETS[usize::from(self.settings.predictor.searches())];
+        for _ in 0..rollouts {
+            let (mut track, mut imagined) = (track.clone(), Imagined::default());
+            let (mut share, mut elapsed) = (1.0 / rollouts as f32, 0.0);
+            for _ in 0..steps {
+                let mut options: Vec<(Atom, f32)> = self.rank(&track, &imagined, |atoms| atoms.take(WIDTH).collect());
+                // The chances of sensors are not exclusive.
+                let total = options.iter().map(|option| option.1).sum::<f32>().max(1.0);
+                let (last, luck) = (track.trail.last_predicate(), random.f32());
+                let pause = |atom: &Atom| self.timing.draw(last, atom.predicate, luck);
+                let mut going_on = 1.0;
+                options.retain(|(atom, probability)| {
+                    let time = elapsed + pause(atom);
+                    let is_over = atom.predicate == Symbol::END || time > within;
+                    if !is_over && !target.matches(atom) {
+                        return atom.is_named();
+                    }
+                    let matched = if is_over { 0.0 } else { share * probability / total };
+                    (futures.matched, futures.seconds) = (futures.matched + matched, futures.seconds + matched * time);
+                    going_on -= probability / total;
+                    false
+                });
+                share *= going_on.max(0.0);
+                let mut lot = random.f32() * options.iter().map(|option| option.1).sum::<f32>();
+                let drawn = options.iter().find(|(_, probability)| {
+                    lot -= probability;
+                    lot <= 0.0
+                });
+                let Some((atom, _)) = drawn.filter(|_| share * rollouts as f32 > NEGLIGIBLE) else { break };
+                elapsed += pause(atom);
+                self.imagine(&mut track, &mut imagined, atom, pause(atom));
+            }
+            futures.open += share;
+        }
+        futures
+    }
+}
