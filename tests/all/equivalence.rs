@@ -115,10 +115,22 @@ pub fn cramped() -> Value {
     json!({"percepts": {"limits": percepts}, "vectors": {"limits": vectors}, "frames": frames})
 }
 
+fn watchful() -> Value {
+    let watches = json!({
+        "odd": {"rarity_below": 0.05},
+        "fight": {"atom": "(hit ? ?)", "within": 3, "above": 0.7},
+        "near": {"atom": "(near+)", "within": 5, "above": 0.3},
+    });
+    json!({"watches": watches, "tracks": {"idle": 300, "last": ["die", "stall-"]}})
+}
+
 fn answers(service: &Service, stream: &str, track: &str) -> Vec<String> {
     let questions = [
         &format!("/predictions?track={track}&top=20&steps=3&explain=true"),
         &format!("/projection?track={track}&steps=7&explain=true"),
+        &format!("/chance?track={track}&atom=(goE+?+east)&within=5&rank=true&top=3"),
+        &format!("/chance?track={track}&atom=(near%2B)"),
+        "/alerts?limit=1000",
         "/situations",
         "/tracks",
         "/fluents",
@@ -161,6 +173,9 @@ fn check_equivalence(predictor: Predictor, worlds: &[fn(u64, usize) -> Vec<Obser
             for stream in ["pieces", "whole"] {
                 service.put(stream, if is_cramped { cramped() } else { json!({}) });
                 service.put(stream, json!({"percepts": {"predictor": predictor}}));
+                if seed % 2 == 0 {
+                    service.put(stream, watchful());
+                }
             }
             let (mut sent, mut scores) = (0, Vec::new());
             for step in [Step::Post(5)].into_iter().chain(steps) {

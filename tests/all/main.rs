@@ -1,8 +1,10 @@
 //! All integration tests, in one binary so that they link once. Most run the real program on a loopback port.
 
 mod access;
+mod alerts;
 mod api;
 mod backtests;
+mod chances;
 mod decisions;
 mod durability;
 mod equivalence;

@@ -19,7 +19,8 @@ pub struct Pattern {
     args: Vec<Option<Name>>,
 }
 
-/// A pattern in symbols. An open place has [`Symbol::NONE`], and a constant never seen [`Symbol::NEW`].
+/// A pattern in symbols. An open place has [`Symbol::NONE`], and a constant never seen [`Symbol::OTHER`], which no
+/// atom holds.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Target(Atom);
 
@@ -27,7 +28,7 @@ impl Pattern {
     /// None if no percept of this predicate and arity is remembered.
     pub(super) fn target(&self, vocabulary: &Vocabulary) -> Option<Target> {
         let form = Percept { predicate: self.predicate.clone(), args: vec![Name::default(); self.args.len()] };
-        let find = |name: &Name| vocabulary.constants.find(name, 0).unwrap_or(Symbol::NEW);
+        let find = |name: &Name| vocabulary.constants.find(name, 0).unwrap_or(Symbol::OTHER);
         let args = self.args.iter().map(|arg| arg.as_ref().map_or(Symbol::NONE, find)).collect();
         Some(Target(Atom { predicate: vocabulary.find_predicate(&form)?, args }))
     }
