@@ -109,6 +109,11 @@ impl<T: Default + AsRef<Clock>> Tracks<T> {
         observation.end.or(is_last.then_some(End::Finished))
     }
 
+    /// Takes effect when the next track begins.
+    pub fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
+    }
+
     /// Ends the track.
     pub fn remove(&mut self, name: &str) -> Option<T> {
         self.live.remove(name).map(|(track, _)| track)

@@ -42,7 +42,7 @@ impl History {
         blocking(true, || self.decode_some()).map(Some)
     }
 
-    /// They decide where the tracks of all history end. A damaged log gives the last that can be reached, so that what
+    /// Their `tracks` apply to all history. A damaged log gives the last that can be reached, so that what
     /// comes before the damage can still be saved.
     async fn last_settings(&self) -> Settings {
         let (mut settings, mut read) = (Settings::default(), 0);
@@ -69,7 +69,10 @@ impl History {
             self.decoded += 1;
             bytes += payload.len();
             match record::decode(&payload)? {
-                Record::Settings(settings) => self.bit_names = settings.vectors.sensors,
+                Record::Settings(settings) => {
+                    self.clocks.set_limit(settings.percepts.limits.tracks);
+                    self.bit_names = settings.vectors.sensors;
+                }
                 Record::Write(_, observations) => {
                     page.extend(observations.into_iter().map(|observation| self.complete(observation)))
                 }
