@@ -43,7 +43,7 @@ impl Clock {
         let is_backward = time < last;
         self.overshoot = is_backward.then_some(last);
         // Adding 1 to a huge time does not change it, but a second has passed all the same.
-        let seconds = if is_implied { 1.0 } else { (time - from).max(0.0) };
+        let seconds = if is_implied && from == last { 1.0 } else { (time - from).max(0.0) };
         let pause = Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX);
         Tick { time, pause, is_backward }
     }
@@ -75,6 +75,13 @@ mod tests {
         let mut clock = Clock::default();
         clock.tick(Some(1.7e18));
         assert_eq!(clock.tick(None).pause, Duration::from_secs(1));
+    }
+
+    #[test]
+    fn a_time_left_out_after_a_step_back_counts_as_if_it_were_given() {
+        let mut clock = Clock::default();
+        [100.0, 99.0].into_iter().for_each(|time| _ = clock.tick(Some(time)));
+        assert_eq!(clock.peek(None), clock.peek(Some(100.0)));
     }
 
     #[test]
