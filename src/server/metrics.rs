@@ -106,6 +106,9 @@ fn report_streams(scrape: &Registry, summaries: &[(StreamName, Summary)]) {
                 gauges.with_label_values(labels).set(value);
             }
         }
+        if summary.alerts.is_empty() {
+            alerts.with_label_values(&[name, ""]);
+        }
         for (watch, count) in &summary.alerts {
             alerts.with_label_values(&[name, watch]).inc_by(*count);
         }

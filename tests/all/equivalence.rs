@@ -109,6 +109,7 @@ fn unruly_frames(seed: u64, len: usize) -> Vec<Observation> {
 pub fn cramped() -> Value {
     let percepts = json!({
         "predicates": 64, "constants": 64, "contexts": 500, "situations": 64, "tracks": 64, "intervals": 64,
+        "precedents": 64,
     });
     let vectors = json!({"sensors": 64, "fluents": 64, "candidates": 64, "occurrences": 500});
     let frames = json!({"limits": {"cases": 100}, "propositions": {"near": {"feature": "distance", "below": 1.5}}});
