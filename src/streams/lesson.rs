@@ -25,7 +25,7 @@ pub fn teach(
     let mut receipt = Receipt { results: write.each.then(Vec::new), ..Receipt::default() };
     let (mut heard_scores, mut notices) = (Vec::with_capacity(heard.len()), Vec::new());
     let first_of_note = Recent::first_of_note(observations);
-    let wants_reports = subscribers.want_reports();
+    let (wants_reports, wants_alerts) = (subscribers.want_reports(), subscribers.want_alerts());
 
     for (at, observation) in observations.iter().enumerate() {
         let is_heard = heard.get(heard_scores.len()).is_some_and(|&(position, _)| position == at);
@@ -43,6 +43,7 @@ pub fn teach(
                 results.push(outcome.score);
             }
         }
+        notices.extend(outcome.alerts.into_iter().filter(|_| wants_alerts).map(Notice::Alert));
         if wants_reports {
             let report = |news| Notice::Report(Arc::new(Report { seq: model.seq(), news }));
             notices.extend(model.fluents().news(outcome.findings).into_iter().map(report));

@@ -109,16 +109,29 @@ fn unruly_frames(seed: u64, len: usize) -> Vec<Observation> {
 pub fn cramped() -> Value {
     let percepts = json!({
         "predicates": 64, "constants": 64, "contexts": 500, "situations": 64, "tracks": 64, "intervals": 64,
+        "precedents": 64,
     });
     let vectors = json!({"sensors": 64, "fluents": 64, "candidates": 64, "occurrences": 500});
     let frames = json!({"limits": {"cases": 100}, "propositions": {"near": {"feature": "distance", "below": 1.5}}});
     json!({"percepts": {"limits": percepts}, "vectors": {"limits": vectors}, "frames": frames})
 }
 
+fn watchful() -> Value {
+    let watches = json!({
+        "odd": {"rarity_below": 0.05},
+        "fight": {"atom": "(hit ? ?)", "within": 3, "above": 0.7},
+        "near": {"atom": "(near+)", "within": 5, "above": 0.3},
+    });
+    json!({"watches": watches, "tracks": {"idle": 300, "last": ["die", "stall-"]}})
+}
+
 fn answers(service: &Service, stream: &str, track: &str) -> Vec<String> {
     let questions = [
         &format!("/predictions?track={track}&top=20&steps=3&explain=true"),
         &format!("/projection?track={track}&steps=7&explain=true"),
+        &format!("/chance?track={track}&atom=(goE+?+east)&within=5&rank=true&top=3"),
+        &format!("/chance?track={track}&atom=(near%2B)"),
+        "/alerts?limit=1000",
         "/situations",
         "/tracks",
         "/fluents",
@@ -161,6 +174,9 @@ fn check_equivalence(predictor: Predictor, worlds: &[fn(u64, usize) -> Vec<Obser
             for stream in ["pieces", "whole"] {
                 service.put(stream, if is_cramped { cramped() } else { json!({}) });
                 service.put(stream, json!({"percepts": {"predictor": predictor}}));
+                if seed % 2 == 0 {
+                    service.put(stream, watchful());
+                }
             }
             let (mut sent, mut scores) = (0, Vec::new());
             for step in [Step::Post(5)].into_iter().chain(steps) {

@@ -85,6 +85,7 @@ impl Worker {
         let observations: usize = group.iter().map(|(write, _)| cost(write)).sum();
         let is_long = observations > INLINE_OBSERVATIONS
             || subscribers.want_projections()
+            || live.state.model().is_ok_and(|model| model.watches_chances())
             || live.state.settings.percepts.predictor.searches();
         let seq_before = live.state.seq;
         let mut learn = |write: &Write| {
