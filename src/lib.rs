@@ -24,6 +24,7 @@ pub mod cli;
 pub mod fluent;
 mod hash;
 pub mod input;
+pub mod mapping;
 mod metrics;
 pub mod model;
 pub mod observation;

@@ -1,6 +1,7 @@
 //! A stream's settings, and how a change is merged into them.
 
 use crate::fluent::VectorSettings;
+use crate::mapping::Mapping;
 use crate::observation::MAX_SENSORS;
 use crate::percept::PerceptSettings;
 use crate::projection::FrameSettings;
@@ -18,6 +19,8 @@ pub struct Settings {
     pub vectors: VectorSettings,
     /// How frames are read and learned.
     pub frames: FrameSettings,
+    /// How the user's own records are read, from now on. If null, records are in Portent's own form.
+    pub mapping: Option<Mapping>,
     /// Follow tracks and predict, but learn nothing from what arrives meanwhile.
     pub frozen: bool,
 }
@@ -61,6 +64,9 @@ impl Settings {
         }
         if let Some((field, range)) = self.frames.fault() {
             return Some(fault(format!("frames.{field}"), &range));
+        }
+        if let Some((field, range)) = self.mapping.as_ref().and_then(Mapping::fault) {
+            return Some(fault(format!("mapping.{field}"), &range));
         }
         let range = format!("at most {MAX_SENSORS} names, all different and none empty");
         (!self.vectors.has_valid_sensors()).then(|| fault("vectors.sensors".into(), &range))
