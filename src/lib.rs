@@ -24,6 +24,7 @@ pub mod cli;
 pub mod fluent;
 mod hash;
 pub mod input;
+mod intake;
 pub mod mapping;
 mod metrics;
 pub mod model;

@@ -2,7 +2,7 @@
 
 use super::frames::{self, Rewards, Values};
 use super::vectors::{self, Bits, On};
-use super::{InputError, MAX_RECORDS, checked_name, checked_predicate, line_at, push_argument, time};
+use super::{InputError, MAX_RECORDS, brief, checked_name, checked_predicate, line_at, push_argument, time};
 use crate::observation::{Content, End, Name, Observation, Percept, Vector};
 use serde::de::value::MapAccessDeserializer;
 use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, MapAccess, SeqAccess, Unexpected, Visitor};
@@ -41,6 +41,11 @@ pub fn document<T: DeserializeOwned>(text: &str) -> Result<T, InputError> {
     serde_json::from_str(text).map_err(|_| diagnose::<T>(text, 0))
 }
 
+/// Why a text is not JSON at all.
+pub fn not_json(text: &str) -> InputError {
+    diagnose::<de::IgnoredAny>(text, 0)
+}
+
 /// Reads the value at `offset` again, slowly, to learn which field is at fault.
 fn diagnose<T: DeserializeOwned>(text: &str, offset: usize) -> InputError {
     let mut deserializer = serde_json::Deserializer::from_str(&text[offset..]);
@@ -75,11 +80,6 @@ fn diagnose<T: DeserializeOwned>(text: &str, offset: usize) -> InputError {
 
 pub fn in_field<E: de::Error>(field: &str, reason: impl fmt::Display) -> E {
     E::custom(format!("{field}{FIELD_END}{reason}"))
-}
-
-/// Messages quote the input, which may be huge.
-fn brief(text: &str) -> String {
-    text.chars().take(300).collect()
 }
 
 enum Records<const FRAMES: bool> {

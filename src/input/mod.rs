@@ -1,15 +1,33 @@
-//! Bytes to observations: JSON, JSON Lines and atom text.
+//! Bytes to observations. [`records`] reads JSON and atom text in Portent's own form. [`Entries`] and [`read_all`] also
+//! read tables, and a user's own records through a [`Mapping`](crate::mapping::Mapping).
 
 mod atoms;
+mod dates;
+mod encoding;
+mod entries;
 mod frames;
+mod header;
 mod json;
+mod mapper;
+mod notation;
+mod order;
+mod plan;
+mod readings;
+mod row;
+mod split;
+mod table;
 mod time;
 mod vectors;
 
+pub use entries::Entries;
 pub(crate) use frames::{Value, Values};
 pub(crate) use json::{FrameRecord, Text, document};
+pub use order::{SortTimes, gathered};
+pub use plan::{Entry, Omissions, Plan};
+pub(crate) use table::is_formula;
 pub use time::seconds;
 
+use crate::mapping::Kind;
 use crate::observation::{MAX_ARITY, MAX_NAME_BYTES, Name, Observation};
 use std::borrow::Cow;
 
@@ -38,6 +56,51 @@ pub enum InputError {
     /// There are more than [`MAX_RECORDS`].
     #[error("there are more than {MAX_RECORDS} records; split them over several requests")]
     TooMany,
+}
+
+/// What is wrong with a record whose line is not at hand.
+#[derive(Debug)]
+struct Fault {
+    field: Option<String>,
+    reason: String,
+}
+
+/// Reads up to [`MAX_RECORDS`] into memory, and sorts them if the plan says so. They have yet to be [`gathered`].
+pub fn read_all(bytes: &[u8], plan: &Plan) -> Result<(Vec<Entry>, Omissions), InputError> {
+    let mut reader = Entries::open(bytes, plan)?;
+    let entries: Vec<_> = reader.by_ref().take(MAX_RECORDS + 1).collect::<Result<_, _>>()?;
+    match entries.len() {
+        0 if reader.omissions.skipped == 0 => Err(InputError::Empty),
+        ..=MAX_RECORDS => Ok((if plan.sorts() { order::sorted(entries) } else { entries }, reader.omissions)),
+        _ => Err(InputError::TooMany),
+    }
+}
+
+/// The kind of the first records of a file: percepts if they have a predicate, vectors if all their values can be the
+/// states of sensors, and else frames.
+pub fn kind_of(start: &[u8], plan: &Plan) -> Kind {
+    let plan = Plan { kind: Kind::Vectors, skips_invalid: false, ..plan.clone() };
+    match Entries::open(start, &plan).and_then(|mut entries| entries.try_for_each(|entry| entry.map(drop))) {
+        Err(InputError::Invalid { field: Some(field), reason, .. })
+            if field.starts_with("values.") || reason.contains(readings::NOT_A_STATE) =>
+        {
+            Kind::Frames
+        }
+        _ => Kind::Vectors,
+    }
+}
+
+/// [`frames`] for frames, and else [`records`].
+pub fn reader(kind: Kind) -> Reader {
+    if kind == Kind::Frames { frames } else { records }
+}
+
+/// Whether text begins like neither JSON nor atoms.
+fn is_table(start: &[u8]) -> bool {
+    match start.trim_ascii_start() {
+        [b'[', rest @ ..] => !matches!(rest.trim_ascii_start(), [] | [b'{' | b'[' | b']', ..]),
+        start => !matches!(start, [b'{' | b'(', ..]),
+    }
 }
 
 /// Reads UTF-8, or UTF-16 with a byte order mark.
@@ -74,7 +137,8 @@ fn read<const FRAMES: bool>(text: &str) -> Result<Vec<Observation>, InputError> 
         Some('{' | '[') => json::read::<FRAMES>(text)?,
         Some('(') => atoms::read(text)?,
         Some(_) => {
-            let reason = "expected JSON, which begins with `{` or `[`, or an atom such as (loc+ Ed road)";
+            let reason = "expected JSON, which begins with `{` or `[`, or an atom such as (loc+ Ed road); \
+                          send a table with `Content-Type: text/csv`";
             return Err(InputError::at(text, text.len() - start.len(), None, reason));
         }
     };
@@ -85,6 +149,46 @@ impl InputError {
     fn at(text: &str, offset: usize, field: Option<&str>, reason: impl Into<String>) -> Self {
         Self::Invalid { line: line_at(text, offset), field: field.map(str::to_owned), reason: reason.into() }
     }
+
+    fn on(line: usize, reason: impl ToString) -> Self {
+        Fault::of_row(reason).on(line)
+    }
+
+    /// The same error in a text that has so many more lines before it.
+    fn below(mut self, lines: usize) -> Self {
+        if let Self::Invalid { line, .. } = &mut self {
+            *line += lines;
+        }
+        self
+    }
+}
+
+impl Fault {
+    fn new(field: impl AsRef<str>, reason: impl ToString) -> Self {
+        Self { field: Some(brief(field.as_ref())), reason: reason.to_string() }
+    }
+
+    fn of_row(reason: impl ToString) -> Self {
+        Self { field: None, reason: reason.to_string() }
+    }
+
+    fn on(self, line: usize) -> InputError {
+        InputError::Invalid { line, field: self.field, reason: self.reason }
+    }
+}
+
+impl From<InputError> for Fault {
+    fn from(error: InputError) -> Self {
+        match error {
+            InputError::Invalid { field, reason, .. } => Self { field, reason },
+            error => Self::of_row(error),
+        }
+    }
+}
+
+/// Messages quote the input, which may be huge.
+fn brief(text: &str) -> String {
+    text.chars().take(300).collect()
 }
 
 fn line_at(text: &str, offset: usize) -> usize {

@@ -7,10 +7,7 @@ use jiff::tz::Offset;
 pub fn seconds(text: &str) -> Option<f64> {
     let text = text.trim();
     if let Ok(seconds) = text.parse::<f64>() {
-        // 20260304 may as well be a date.
-        let is_ambiguous =
-            matches!(text.len(), 8 | 14) && text.get(..8).is_some_and(|date| Pieces::parse(date).is_ok());
-        return (seconds.is_finite() && !(is_ambiguous && text.starts_with(['1', '2']))).then_some(seconds);
+        return (seconds.is_finite() && !is_compact_date(text)).then_some(seconds);
     }
     let text = text.strip_suffix(" UTC").unwrap_or(text).replace(" +", "+").replace(" -", "-");
     let pieces = Pieces::parse(&text).ok()?;
@@ -21,4 +18,11 @@ pub fn seconds(text: &str) -> Option<f64> {
     };
     let moment = offset.to_timestamp(pieces.date().to_datetime(pieces.time().unwrap_or_default())).ok()?;
     Some(moment.as_duration().as_secs_f64())
+}
+
+/// Whether a number, such as 20260304, may as well be a date.
+pub fn is_compact_date(text: &str) -> bool {
+    matches!(text.len(), 8 | 14)
+        && text.starts_with(['1', '2'])
+        && text.get(..8).is_some_and(|date| Pieces::parse(date).is_ok())
 }

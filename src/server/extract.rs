@@ -6,10 +6,14 @@ use crate::streams::{InvalidName, StreamName, blocking};
 use axum::body::Bytes;
 use axum::extract::{FromRequest, FromRequestParts, RawPathParams, Request};
 use axum::http::request::Parts;
+use axum::http::{HeaderMap, header};
+use encoding_rs::Encoding;
 use http_body_util::BodyExt;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
 
+/// Windows gives the last to any CSV file.
+const TABLE_TYPES: [&str; 4] = ["text/csv", "text/tab-separated-values", "application/csv", "application/vnd.ms-excel"];
 const MAX_KEY_BYTES: usize = 256;
 const MAX_QUESTION_BYTES: usize = 4 << 20;
 /// Decoding more bytes than this would hold up the other tasks of an async thread.
@@ -23,6 +27,12 @@ pub struct Params<T>(pub T);
 
 /// The body, which the gate has already received and bounded.
 pub struct Content(pub Bytes);
+
+/// The content type of a table.
+#[derive(Clone, Copy)]
+pub struct TableType {
+    pub encoding: Option<&'static Encoding>,
+}
 
 /// A body that is a JSON object, or empty for the defaults.
 pub struct Question<T>(pub T);
@@ -82,6 +92,21 @@ pub fn question<T: DeserializeOwned + Default>(text: &str) -> Result<T, Problem>
         Some('{') => blocking(text.len() > INLINE_BYTES, || crate::input::document(text)).map_err(Problem::from),
         Some(_) => Err(Problem::new(Code::BadInput, "the question must be a JSON object")),
     }
+}
+
+/// What the content type says, if it is that of a table.
+pub fn table_type(headers: &HeaderMap) -> Result<Option<TableType>, Problem> {
+    let content_type = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()).unwrap_or_default();
+    let mut parts = content_type.split(';').map(str::trim);
+    if !parts.next().is_some_and(|essence| TABLE_TYPES.iter().any(|it| it.eq_ignore_ascii_case(essence))) {
+        return Ok(None);
+    }
+    let charset = parts.filter_map(|part| part.split_once('=')).find(|(key, _)| key.eq_ignore_ascii_case("charset"));
+    let encoding = charset.map(|(_, label)| {
+        Encoding::for_label_no_replacement(label.trim_matches('"').as_bytes())
+            .ok_or_else(|| Problem::new(Code::UnsupportedType, format!("the charset {label} is not known; send UTF-8")))
+    });
+    Ok(Some(TableType { encoding: encoding.transpose()? }))
 }
 
 /// Checks an idempotency key from the header or field of this name.

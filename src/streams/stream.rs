@@ -5,8 +5,8 @@ use super::state::Summary;
 use super::subscribers::{Inbox, Interest, Push};
 use super::worker::{Job, Patch, Reply, Task};
 use super::write::{Receipt, Write};
-use super::{StreamError, StreamName, Streams, blocking};
-use crate::model::Model;
+use super::{Schema, StreamError, StreamName, Streams, blocking};
+use crate::model::{Model, Settings};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
@@ -44,7 +44,11 @@ pub struct Seat {
 
 impl Entry {
     pub fn summary(&self) -> Option<Summary> {
-        self.summary.lock().expect("only a copy is made under this lock").clone()
+        self.published(Summary::clone)
+    }
+
+    fn published<T>(&self, copy: impl FnOnce(&Summary) -> T) -> Option<T> {
+        self.summary.lock().expect("only a copy is made under this lock").as_ref().map(copy)
     }
 
     fn is_needless(&self) -> bool {
@@ -84,6 +88,21 @@ impl Stream {
         read: F,
     ) -> impl Future<Output = Result<T, StreamError>> + use<T, F> {
         self.enqueue(|reply| reading(Effort::Light, read, reply)).await
+    }
+
+    /// The settings as of the last acknowledged change, or those that the stream would be made with. It waits in the
+    /// queue only if the stream is new or still loading.
+    pub async fn settings(&self) -> Result<Arc<Settings>, StreamError> {
+        let published = self.entry.published(|summary| summary.settings.clone());
+        match published {
+            Some(settings) => Ok(settings),
+            None => Ok(self.terms().await?.1),
+        }
+    }
+
+    /// What a write would now be checked against.
+    pub(crate) async fn terms(&self) -> Result<(Schema, Arc<Settings>), StreamError> {
+        self.ask(Task::Terms).await
     }
 
     /// The stream at a glance.

@@ -1,18 +1,21 @@
 //! Writing percepts, vectors and frames.
 
 use super::history::Record;
-use crate::input;
+use crate::input::{self, Plan};
+use crate::intake;
+use crate::mapping::Kind;
+use crate::model::Settings;
 use crate::server::App;
-use crate::server::extract::{Content, INLINE_BYTES, Named, Params, Top, idempotency_key};
+use crate::server::extract::{Content, INLINE_BYTES, Named, Params, Top, idempotency_key, table_type};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
-use crate::server::wire::Receipt;
+use crate::server::wire::{Omissions, Receipt, convert};
 use crate::streams::{Write, blocking};
 use axum::extract::{FromRequest, Request, State};
 use axum::response::{IntoResponse, Response};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use utoipa::IntoParams;
+use utoipa::{IntoParams, ToSchema};
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
@@ -23,6 +26,52 @@ pub struct WriteParams {
     top: Top,
     /// Whether to score every observation, as `results`.
     each: bool,
+    /// With `skip`, bad records are counted and the rest apply.
+    #[param(inline)]
+    invalid: Option<Invalid>,
+    /// With `time`, the request is first sorted, stably.
+    #[param(inline)]
+    sort: Option<Sort>,
+    /// Whether only to show what the records would become.
+    dry_run: bool,
+    /// If false, the stream's mapping is not used; if true, it is used even for records that look like history.
+    mapping: Option<bool>,
+}
+
+#[derive(PartialEq, Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Invalid {
+    Refuse,
+    Skip,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "lowercase")]
+enum Sort {
+    Time,
+}
+
+/// A receipt, or with `dry_run` a trial.
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+#[schema(as = WriteAnswer)]
+enum Answer {
+    Receipt(Receipt),
+    Trial(Trial),
+}
+
+/// What a write would do. Nothing has changed.
+#[derive(Serialize, ToSchema)]
+struct Trial {
+    /// How many observations it would add.
+    accepted: usize,
+    #[serde(flatten)]
+    omissions: Omissions,
+    /// The first 10, as history would have them, but with no `time` where none was given.
+    records: Vec<Record>,
+    /// The stream's settings, or those that it would be made with.
+    #[schema(value_type = Settings)]
+    settings: Arc<Settings>,
 }
 
 #[derive(IntoParams)]
@@ -37,17 +86,19 @@ struct KeyHeader(
 /// Learn percepts and rank the next one
 ///
 /// The body is one JSON object, an array, JSON Lines, or atoms such as `(loc+ Ed road)`, whatever its content type,
-/// and may be sent with `Content-Encoding: gzip`. It applies whole or not at all, and the reply comes once it is on
-/// disk. The first write makes the stream.
+/// or a table as `text/csv` or `text/tab-separated-values`. The stream's `mapping` reads other layouts. The body may be
+/// sent with `Content-Encoding: gzip`. It applies whole or not at all, and the reply comes once it is on disk. The first
+/// write makes the stream.
 #[utoipa::path(
     post, path = "/v1/streams/{stream}/percepts", tag = "writing",
     params(Named, WriteParams, KeyHeader),
     request_body(content(
         (Vec<Record> = "application/json"),
         (Record = "application/x-ndjson"),
+        (String = "text/csv"),
         (String = "text/plain", example = "(loc+ Ed road)\n(goE Ed east)"),
     )),
-    responses((status = OK, description = "The percepts are on disk.", body = Receipt)),
+    responses((status = OK, description = "The percepts are on disk.", body = Answer)),
 )]
 pub async fn post_percepts(
     app: State<Arc<App>>,
@@ -55,19 +106,20 @@ pub async fn post_percepts(
     params: Params<WriteParams>,
     request: Request,
 ) -> Result<Response, Problem> {
-    write(app, name, params, request, input::records).await
+    write(app, name, params, request, Kind::Percepts).await
 }
 
 /// Learn from on/off sensors and rank the next change
 ///
-/// The body is one JSON object, an array or JSON Lines, and all else is as for percepts.
+/// The body is one JSON object, an array, JSON Lines or a table, and all else is as for percepts.
 #[utoipa::path(
     post, path = "/v1/streams/{stream}/vectors", tag = "writing", params(Named, WriteParams, KeyHeader),
     request_body(content(
         (Vec<Record> = "application/json", example = json!([{"on": ["touch", "push"]}])),
         (Record = "application/x-ndjson"),
+        (String = "text/csv"),
     )),
-    responses((status = OK, description = "The vectors are on disk.", body = Receipt)),
+    responses((status = OK, description = "The vectors are on disk.", body = Answer)),
 )]
 pub async fn post_vectors(
     app: State<Arc<App>>,
@@ -75,20 +127,21 @@ pub async fn post_vectors(
     params: Params<WriteParams>,
     request: Request,
 ) -> Result<Response, Problem> {
-    write(app, name, params, request, input::records).await
+    write(app, name, params, request, Kind::Vectors).await
 }
 
 /// Learn from numbers and categories
 ///
-/// The body is one JSON object, an array or JSON Lines, and all else is as for percepts. The reply ranks the next change
-/// of the stream's `propositions`, if it has any.
+/// The body is one JSON object, an array, JSON Lines or a table, and all else is as for percepts. The reply ranks the
+/// next change of the stream's `propositions`, if it has any.
 #[utoipa::path(
     post, path = "/v1/streams/{stream}/frames", tag = "writing", params(Named, WriteParams, KeyHeader),
     request_body(content(
         (Vec<Record> = "application/json", example = json!([{"values": {"x": 1.2}, "controls": {"force": -1}}])),
         (Record = "application/x-ndjson"),
+        (String = "text/csv"),
     )),
-    responses((status = OK, description = "The frames are on disk.", body = Receipt)),
+    responses((status = OK, description = "The frames are on disk.", body = Answer)),
 )]
 pub async fn post_frames(
     app: State<Arc<App>>,
@@ -96,23 +149,53 @@ pub async fn post_frames(
     params: Params<WriteParams>,
     request: Request,
 ) -> Result<Response, Problem> {
-    write(app, name, params, request, input::frames).await
+    write(app, name, params, request, Kind::Frames).await
 }
 
 /// Each route takes records of all kinds, so that the history of any stream can be posted again as it is.
 async fn write(
     State(app): State<Arc<App>>,
     Named(name): Named,
-    Params(WriteParams { top, each }): Params<WriteParams>,
+    Params(params): Params<WriteParams>,
     request: Request,
-    read: input::Reader,
+    kind: Kind,
 ) -> Result<Response, Problem> {
     let key = request.headers().get("idempotency-key");
     let key = key.map(|key| idempotency_key("header", "Idempotency-Key", key.as_bytes())).transpose()?;
+    let table = table_type(request.headers())?;
     let Content(body) = Content::from_request(request, &()).await?;
-    let is_large = body.len() > INLINE_BYTES;
-    let mut write = blocking(is_large, move || Ok::<_, Problem>(Write::new(read(&input::text(&body)?)?, key)))?;
+    let (stream, is_large) = (app.streams.enter(&name)?, body.len() > INLINE_BYTES);
+    let WriteParams { top, each, invalid, sort, dry_run, mapping } = params;
+    let is_mapped = mapping != Some(false) && stream.settings().await?.mapping.is_some();
+    let is_plain = !is_mapped && table.is_none() && invalid.is_none() && sort.is_none() && !dry_run;
+
+    let (observations, omissions) = if is_plain {
+        (blocking(is_large, || input::reader(kind)(&input::text(&body)?))?, None)
+    } else {
+        let (schema, settings) = stream.terms().await?;
+        let plan = Plan {
+            takes_tables: table.is_some(),
+            encoding: table.and_then(|table| table.encoding),
+            skips_invalid: invalid == Some(Invalid::Skip),
+            sort: sort.is_some(),
+            ..intake::plan(&settings, kind, mapping)
+        };
+        // Sniffing even a small table takes milliseconds.
+        let (observations, omissions) =
+            blocking(is_large || plan.takes_tables, || intake::read(&body, &plan, schema, &settings))?;
+        if dry_run {
+            let (accepted, records) = intake::preview(observations);
+            let trial = Trial { accepted, omissions: omissions.into(), records: convert(records), settings };
+            return Ok(Json(Answer::Trial(trial)).into_response());
+        }
+        (observations, Some(omissions))
+    };
+    let mut write = blocking(is_large, move || Write::new(observations, key));
+    drop(body);
     (write.top, write.each) = (top.0, each);
-    let receipt = app.streams.enter(&name)?.write(write).await?;
-    Ok(blocking(is_large && each, || Json(Receipt::from(receipt)).into_response()))
+    let receipt = stream.write(write).await?;
+    Ok(blocking(is_large && each, || {
+        let receipt = omissions.into_iter().fold(Receipt::from(receipt), Receipt::with);
+        Json(Answer::Receipt(receipt)).into_response()
+    }))
 }

@@ -7,6 +7,8 @@ pub use fluents::{Episode, Fluent, UnderWay};
 
 pub use frames::{Decision, DecisionRequest, Named, Plain, Projection, ProjectionQuery, ProjectionRequest};
 
+use super::problem::Problem;
+use crate::input;
 use crate::observation::Name;
 use crate::percept;
 use crate::streams;
@@ -73,6 +75,26 @@ pub struct Receipt {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     results: Option<Vec<Option<Scored>>>,
+    #[serde(flatten)]
+    omissions: Omissions,
+}
+
+/// The records of a write that gave no observation.
+#[derive(Default, Serialize, ToSchema)]
+pub struct Omissions {
+    /// How many records the mapping's `where` left out, or were invalid. Present if there is a mapping or a table, or
+    /// with `invalid`, `sort` or `dry_run`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    skipped: Option<usize>,
+    /// How many of those were invalid, if any were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    invalid: Option<usize>,
+    /// What was wrong with the first 10.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    errors: Vec<Problem>,
 }
 
 /// The default track is null on the wire.
@@ -116,6 +138,18 @@ impl From<streams::Receipt> for Receipt {
         let streams::Receipt { seq, accepted, out_of_order, replayed, scored, results, predictions } = receipt;
         let results = results.map(|results| results.into_iter().map(|score| score.map(Scored::from)).collect());
         let (scored, predictions) = (scored.map(Scored::from), convert(predictions));
-        Self { seq, accepted, out_of_order, replayed, scored, predictions, results }
+        Self { seq, accepted, out_of_order, replayed, scored, predictions, results, omissions: Omissions::default() }
+    }
+}
+
+impl Receipt {
+    pub fn with(self, omissions: input::Omissions) -> Self {
+        Self { omissions: omissions.into(), ..self }
+    }
+}
+
+impl From<input::Omissions> for Omissions {
+    fn from(input::Omissions { skipped, invalid, reasons }: input::Omissions) -> Self {
+        Self { skipped: Some(skipped), invalid: (invalid > 0).then_some(invalid), errors: convert(reasons) }
     }
 }

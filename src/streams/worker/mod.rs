@@ -9,7 +9,7 @@ use super::saver::Saver;
 use super::state::{State, Summary};
 use super::subscribers::{Inbox, Interest, Notice, Push, Subscribers};
 use super::write::{Receipt, Write};
-use super::{Shared, Stream, StreamError, StreamName};
+use super::{Schema, Shared, Stream, StreamError, StreamName};
 use crate::model::{Model, Settings};
 use crate::store::{Payload, StoreError, StreamId};
 use std::sync::{Arc, Mutex};
@@ -26,6 +26,7 @@ pub enum Task {
     Write(Write, Reply<Receipt>),
     Read(Reading),
     Summarize(Reply<Summary>),
+    Terms(Reply<(Schema, Arc<Settings>)>),
     /// Answered with whether the stream was made by this.
     Configure(Patch, Reply<(Summary, bool)>),
     History(Reply<History>),
@@ -110,6 +111,7 @@ impl Worker {
         match task {
             Task::Read(reading) => reading(self.state().and_then(State::model)),
             Task::Summarize(reply) => drop(reply.send(self.summarize())),
+            Task::Terms(reply) => drop(reply.send(Ok(self.terms()))),
             Task::Configure(patch, reply) => drop(reply.send(self.configure(&patch).await)),
             Task::History(reply) => drop(reply.send(self.history())),
             Task::Subscribe(interest, reply) => drop(reply.send(Ok(self.subscribe(interest)))),

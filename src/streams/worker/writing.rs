@@ -1,12 +1,14 @@
 //! The path of a write: check its key, store it with its neighbours in the queue, learn it, then answer and push.
 
 use super::{Life, Reply, Worker};
+use crate::model::Settings;
 use crate::store::StoreError;
 use crate::streams::keys::FirstUse;
 use crate::streams::schema::Schema;
 use crate::streams::state::State;
 use crate::streams::write::{Receipt, Write, effort};
 use crate::streams::{StreamError, blocking, lesson};
+use std::sync::Arc;
 
 /// Learning more observations than this would hold up the other tasks of an async thread.
 const INLINE_OBSERVATIONS: usize = 128;
@@ -45,13 +47,7 @@ impl Worker {
         let is_second =
             |&at: &usize| key_name(at).is_some() && (0..at).any(|earlier| key_name(earlier) == key_name(at));
         let rest = waiting.split_off((0..waiting.len()).find(is_second).unwrap_or(waiting.len()));
-        let (mut schema, settings) = match self.state() {
-            Ok(state) => (state.schema.clone(), state.settings.clone()),
-            Err(_) => {
-                let settings = self.shared.options.settings_for(&self.name);
-                (Schema::default().under(&settings), settings.into())
-            }
-        };
+        let (mut schema, settings) = self.terms();
         let fresh = std::mem::replace(waiting, rest).into_iter().filter_map(|(write, reply)| {
             let repeat = self.state().ok().and_then(|state| answer_repeat(state, &write));
             let Some(answer) = repeat
@@ -63,6 +59,17 @@ impl Worker {
             None
         });
         fresh.collect()
+    }
+
+    /// What a write is checked against, also before the stream exists.
+    pub(super) fn terms(&self) -> (Schema, Arc<Settings>) {
+        match self.state() {
+            Ok(state) => (state.schema.clone(), state.settings.clone()),
+            Err(_) => {
+                let settings = self.shared.options.settings_for(&self.name);
+                (Schema::default().under(&settings), settings.into())
+            }
+        }
     }
 
     async fn store(&mut self, group: &[Pending]) -> Result<(), StreamError> {

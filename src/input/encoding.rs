@@ -1,0 +1,61 @@
+//! A table's bytes as UTF-8, whatever they were saved in.
+
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use std::io::{self, BufRead, BufReader, Cursor, Read};
+
+const BLOCK_BYTES: usize = 64 << 10;
+/// A few accents fit many code pages. The detector is told to expect those of western Europe.
+const REGION: &[u8] = b"fr";
+
+pub type Bytes<'a> = Box<dyn BufRead + Send + 'a>;
+
+/// Undoes the encoding that a byte order mark gives, or else this one. UTF-8 is passed on unchecked.
+pub fn decoded<'a>(bytes: impl Read + Send + 'a, encoding: Option<&'static Encoding>) -> Bytes<'a> {
+    let mut builder = DecodeReaderBytesBuilder::new();
+    builder.encoding(encoding.filter(|&it| it != UTF_8)).utf8_passthru(true).strip_bom(true).bom_override(true);
+    Box::new(BufReader::with_capacity(BLOCK_BYTES, builder.build(bytes)))
+}
+
+/// Text whose encoding is detected where it first goes beyond ASCII, which may be far into a file.
+pub struct Detected<'a> {
+    bytes: Bytes<'a>,
+    is_known: bool,
+}
+
+impl<'a> Detected<'a> {
+    pub fn new(bytes: Bytes<'a>) -> Self {
+        Self { bytes, is_known: false }
+    }
+}
+
+impl Read for Detected<'_> {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        if !self.is_known {
+            let ahead = self.bytes.fill_buf()?;
+            let ascii = Encoding::ascii_valid_up_to(&ahead[..ahead.len().min(out.len())]);
+            if ascii == ahead.len().min(out.len()) {
+                return self.bytes.read(&mut out[..ascii]);
+            }
+            let sample = whole_lines(&mut self.bytes, 1)?;
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(&sample, sample.len() < BLOCK_BYTES);
+            let encoding = detector.guess(Some(REGION), Utf8Detection::Allow);
+            let rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
+            (self.bytes, self.is_known) = (decoded(Cursor::new(sample).chain(rest), Some(encoding)), true);
+        }
+        self.bytes.read(out)
+    }
+}
+
+/// Takes what has arrived, up to the end of a line, and waits for more only until there are so many lines.
+pub fn whole_lines(bytes: &mut impl BufRead, least: usize) -> io::Result<Vec<u8>> {
+    let ahead = bytes.fill_buf()?;
+    let mut taken = ahead[..ahead.len().min(BLOCK_BYTES)].to_vec();
+    bytes.consume(taken.len());
+    let mut rest = bytes.take(16 * BLOCK_BYTES as u64);
+    let is_enough = |taken: &[u8]| taken.ends_with(b"\n") && taken.split(|&byte| byte == b'\n').nth(least).is_some();
+    while !is_enough(&taken) && rest.read_until(b'\n', &mut taken)? > 0 {}
+    Ok(taken)
+}

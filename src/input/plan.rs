@@ -1,0 +1,84 @@
+//! How a body or file is to be read, and what comes of it.
+
+use super::InputError;
+use crate::mapping::{Kind, Mapping};
+use crate::observation::{Name, Observation};
+use encoding_rs::Encoding;
+use std::collections::HashMap;
+
+/// So many reasons are kept of the records that were skipped as invalid.
+const REASONS: usize = 10;
+
+/// How a body or file is to be read.
+#[derive(Clone, Debug, Default)]
+pub struct Plan {
+    /// What records are that do not show it themselves.
+    pub kind: Kind,
+    /// That of the stream.
+    pub mapping: Option<Mapping>,
+    /// Whether the mapping is also for records that look like history.
+    pub maps_all: bool,
+    /// Whether text that is neither JSON nor atoms is a table.
+    pub takes_tables: bool,
+    /// That of a table, if it was stated. A byte order mark overrides it.
+    pub encoding: Option<&'static Encoding>,
+    /// Whether to count a bad record and go on.
+    pub skips_invalid: bool,
+    /// Whether to sort by time even if the mapping does not.
+    pub sort: bool,
+    /// By their lower case, the sensors and features that a stream's settings name.
+    pub spellings: HashMap<Name, Name>,
+}
+
+/// An observation on its way from a record.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Entry {
+    /// Where the record begins, from 1.
+    pub line: usize,
+    /// What it says.
+    pub observation: Observation,
+    /// Whether it gives one sensor or feature, and belongs with the others of its time and track.
+    pub is_part: bool,
+    /// Whether it ends an interval, and so goes before all else of its time.
+    pub is_closing: bool,
+}
+
+/// The records that gave no observation.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Omissions {
+    /// How many there were, be they invalid or left out by a rule.
+    pub skipped: usize,
+    /// How many were invalid.
+    pub invalid: usize,
+    /// What was wrong with the first few.
+    pub reasons: Vec<InputError>,
+}
+
+impl Plan {
+    /// Whether the entries are to be put in order of time.
+    pub fn sorts(&self) -> bool {
+        self.sort || self.mapping.as_ref().is_some_and(Mapping::sorts)
+    }
+
+    /// A sensor or feature as the settings spell it.
+    pub(super) fn spelled(&self, name: Name) -> Name {
+        if self.spellings.is_empty() { name } else { self.spellings.get(&name.to_lowercase()).cloned().unwrap_or(name) }
+    }
+}
+
+impl Entry {
+    pub(super) fn whole(line: usize, observation: Observation) -> Self {
+        Self { line, observation, is_part: false, is_closing: false }
+    }
+}
+
+impl Omissions {
+    /// Counts a bad record.
+    pub fn add(&mut self, reason: InputError) {
+        self.skipped += 1;
+        self.invalid += 1;
+        if self.reasons.len() < REASONS {
+            self.reasons.push(reason);
+        }
+    }
+}
