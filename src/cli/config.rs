@@ -1,16 +1,19 @@
 //! The service's settings: defaults, then a TOML file, then `PORTENT_*`, then flags.
 
+use super::settings::{self, Patch};
 use crate::model::Settings;
 use crate::server::{self, Access};
-use crate::streams;
-use anyhow::{Context, ensure};
+use crate::streams::{self, StreamName};
+use anyhow::{Context, bail, ensure};
 use serde::Deserialize;
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use wildmatch::WildMatch;
 
 const PREFIX: &str = "PORTENT_";
+/// Variables that flags read.
+const NOT_SETTINGS: [&str; 2] = ["PORTENT_CONFIG", "PORTENT_URL"];
 
 /// The flags of `serve`. The token is not among them, as other users can see a command line.
 #[derive(clap::Args, Default)]
@@ -44,6 +47,8 @@ pub struct Config {
     pub log_level: tracing::Level,
     pub server: server::Options,
     pub streams: streams::Options,
+    /// The streams that must exist, each with what its settings must include.
+    pub declared: Vec<(StreamName, Patch)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize)]
@@ -76,8 +81,16 @@ struct Written {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Preset {
-    pattern: String,
-    settings: serde_json::Map<String, serde_json::Value>,
+    name: Option<String>,
+    pattern: Option<String>,
+    /// A table, or a string that names settings as --settings does.
+    settings: Option<serde_json::Value>,
+}
+
+impl Flags {
+    pub fn listening(listen: Option<String>) -> Self {
+        Self { listen, ..Self::default() }
+    }
 }
 
 impl Config {
@@ -89,7 +102,9 @@ impl Config {
             let text = crate::input::text(&bytes).with_context(|| format!("cannot read {}", path.display()))?;
             sources = sources.add_source(config::File::from_str(&text, config::FileFormat::Toml));
         }
-        let variables = environment.filter(|(name, _)| name.starts_with(PREFIX) && name != "PORTENT_CONFIG").collect();
+        let variables = environment
+            .filter(|(name, _)| name.starts_with(PREFIX) && !NOT_SETTINGS.contains(&name.as_str()))
+            .collect();
         let written: Written = sources
             .add_source(config::Environment::with_prefix("PORTENT").source(Some(variables)))
             .set_override_option("listen", flags.listen)?
@@ -100,12 +115,13 @@ impl Config {
             .build()
             .and_then(config::Config::try_deserialize)
             .context("a setting in the config file or in a PORTENT_* variable is not valid")?;
-        written.resolve()
+        written.resolve(flags.config.as_deref().and_then(Path::parent).unwrap_or(Path::new("")))
     }
 }
 
 impl Written {
-    fn resolve(self) -> anyhow::Result<Config> {
+    /// Files of settings are looked for from `folder`.
+    fn resolve(self, folder: &Path) -> anyhow::Result<Config> {
         let listen = self.listen.as_deref().unwrap_or("127.0.0.1:7470");
         let listen = std::net::ToSocketAddrs::to_socket_addrs(listen)
             .ok()
@@ -120,7 +136,26 @@ impl Written {
 
         let or = |limit: Option<NonZeroU32>, default: usize| limit.map_or(default, |limit| limit.get() as usize);
         let (server, streams) = (server::Options::default(), streams::Options::default());
+        let (mut presets, mut declared) = (Vec::new(), Vec::new());
+        for Preset { name, pattern, settings } in self.streams {
+            let label = format!("for the streams {:?}", name.as_ref().or(pattern.as_ref()).map_or("", String::as_str));
+            let patch = match settings {
+                Some(serde_json::Value::String(name)) => settings::named(&name, folder).context(label.clone())?,
+                table => table.map_or(Ok(Patch::new()), serde_json::from_value).context(label.clone())?,
+            };
+            let settings = Settings::default().merged(&patch).context(label.clone())?;
+            match (name, pattern) {
+                (Some(name), None) => {
+                    declared.push((name.parse().context(label)?, patch));
+                    // Should it be deleted, a write makes it again as it was declared.
+                    presets.insert(0, (WildMatch::new(&name), settings));
+                }
+                (None, Some(pattern)) => presets.push((WildMatch::new(&pattern), settings)),
+                _ => bail!("each of [[streams]] must have either a `name` or a `pattern`"),
+            }
+        }
         Ok(Config {
+            declared,
             listen,
             data_dir: self.data_dir.unwrap_or_else(|| "portent-data".into()),
             log_format: self.log_format,
@@ -135,18 +170,9 @@ impl Written {
                 max_queue: or(self.max_queue, streams.max_queue),
                 max_subscribers: or(self.max_subscribers, streams.max_subscribers),
                 max_backlog: or(self.max_backlog, streams.max_backlog),
-                presets: self.streams.into_iter().map(Preset::resolve).collect::<Result<_, _>>()?,
+                presets,
             },
         })
-    }
-}
-
-impl Preset {
-    fn resolve(self) -> anyhow::Result<(WildMatch, Settings)> {
-        let settings = Settings::default()
-            .merged(&self.settings)
-            .with_context(|| format!("for the streams {:?}", self.pattern))?;
-        Ok((WildMatch::new(&self.pattern), settings))
     }
 }
 
@@ -170,9 +196,11 @@ mod tests {
     }
 
     #[test]
-    fn the_shipped_example_of_a_preset_works() {
+    fn the_shipped_examples_of_streams_work() {
         let example = SHIPPED[SHIPPED.find("# [[streams]]").unwrap()..].replace("# ", "");
-        let presets = load(&example, &[], Flags::default()).unwrap().streams.presets;
+        let Config { streams, declared, .. } = load(&example, &[], Flags::default()).unwrap();
+        let (named, presets) = streams.presets.split_first().unwrap();
+        assert!(declared[0].0.as_str() == "alerts" && named.0.matches("alerts") && named.1.mapping.is_some());
         assert!(presets[0].0.matches("ships.solent"));
         assert_eq!((presets[0].1.percepts.window, presets[0].1.percepts.limits.tracks), (30.0, 200_000));
     }
@@ -194,6 +222,8 @@ mod tests {
     fn a_mistake_is_named() {
         for (file, variable, named) in [
             ("max_stream = 5", ("HOME", ""), "max_stream"),
+            ("[[streams]]\nsettings = 'ais'", ("HOME", ""), "`name` or a `pattern`"),
+            ("[[streams]]\nname = 'a'\nsettings = 'absent.json'", ("HOME", ""), "absent.json"),
             ("", ("PORTENT_TOKN", "x"), "tokn"),
             ("", ("PORTENT_TOKEN", ""), "`token`"),
             ("", ("PORTENT_MAX_QUEUE", "0"), "max_queue"),

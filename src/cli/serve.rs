@@ -7,12 +7,21 @@ use crate::streams::Streams;
 use anyhow::Context;
 use prometheus::Registry;
 use std::io::IsTerminal;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use tokio::net::TcpListener;
 
 pub fn run(flags: Flags) -> anyhow::Result<()> {
     let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
     let config = Config::load(flags, std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
+    run_with(config, async |_, _| Ok(()))
+}
+
+/// Serves, once `prepare` has had the streams and the address.
+pub fn run_with(
+    config: Config,
+    prepare: impl AsyncFnOnce(&Streams, SocketAddr) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     start_logging(&config);
     // Commits and long work run on other threads, and are left a core.
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -20,16 +29,23 @@ pub fn run(flags: Flags) -> anyhow::Result<()> {
         .worker_threads((cores - 1).max(1))
         .enable_all()
         .build()?
-        .block_on(serve(config))
+        .block_on(serve(config, prepare))
 }
 
-async fn serve(Config { listen, data_dir, server, streams, .. }: Config) -> anyhow::Result<()> {
+async fn serve(
+    Config { listen, data_dir, server, streams, declared, .. }: Config,
+    prepare: impl AsyncFnOnce(&Streams, SocketAddr) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let stop = stop_signal()?;
     let registry = Registry::new();
     let store = SqliteStore::open(&data_dir, &registry)
         .with_context(|| format!("cannot open the data folder {}", data_dir.display()))?;
     let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
     let streams = Streams::open(Arc::new(store), streams, &registry).await?;
+    for (name, patch) in declared {
+        streams.enter(&name)?.configure(patch).await.with_context(|| format!("cannot set up the stream {name}"))?;
+    }
+    prepare(&streams, listener.local_addr()?).await?;
     tracing::info!(address = %listener.local_addr()?, data_dir = %data_dir.display(), "listening");
 
     server::serve(listener, streams.clone(), server, registry, stop).await;

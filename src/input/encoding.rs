@@ -9,10 +9,30 @@ const BLOCK_BYTES: usize = 64 << 10;
 /// A few accents fit many code pages. The detector is told to expect those of western Europe.
 const REGION: &[u8] = b"fr";
 
+/// Text that is still to be read.
 pub type Bytes<'a> = Box<dyn BufRead + Send + 'a>;
 
+/// The first lines of a text, which are enough to tell its form, and all of it. UTF-16 becomes UTF-8, as does any
+/// `encoding` that is given.
+pub fn opening<'a>(
+    bytes: impl Read + Send + 'a,
+    encoding: Option<&'static Encoding>,
+) -> io::Result<(Vec<u8>, Bytes<'a>)> {
+    let mut text = decoded(bytes, encoding);
+    let mut start = Vec::new();
+    // A table's header alone says too little.
+    while super::is_table(&start)
+        && !start.trim_ascii().contains(&b'\n')
+        && start.len() < BLOCK_BYTES
+        && !text.fill_buf()?.is_empty()
+    {
+        start.extend(whole_lines(&mut text, 0)?);
+    }
+    Ok((start.clone(), Box::new(Cursor::new(start).chain(text))))
+}
+
 /// Undoes the encoding that a byte order mark gives, or else this one. UTF-8 is passed on unchecked.
-pub fn decoded<'a>(bytes: impl Read + Send + 'a, encoding: Option<&'static Encoding>) -> Bytes<'a> {
+fn decoded<'a>(bytes: impl Read + Send + 'a, encoding: Option<&'static Encoding>) -> Bytes<'a> {
     let mut builder = DecodeReaderBytesBuilder::new();
     builder.encoding(encoding.filter(|&it| it != UTF_8)).utf8_passthru(true).strip_bom(true).bom_override(true);
     Box::new(BufReader::with_capacity(BLOCK_BYTES, builder.build(bytes)))

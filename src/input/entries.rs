@@ -1,6 +1,6 @@
 //! Text of any form as entries, one record at a time and in bounded memory.
 
-use super::encoding::{Detected, decoded, whole_lines};
+use super::encoding::{Detected, opening};
 use super::mapper::Mapper;
 use super::notation::Notation;
 use super::row::Row;
@@ -10,7 +10,7 @@ use super::{Entry, Fault, InputError, Omissions, Plan, is_table, reader};
 use crate::mapping::Mapping;
 use crate::observation::Name;
 use std::collections::VecDeque;
-use std::io::{BufRead, Cursor, Read};
+use std::io::Read;
 
 /// About how much memory the records may take that are read ahead to settle a date or number.
 const LOOKAHEAD_BYTES: usize = 32 << 20;
@@ -44,13 +44,8 @@ impl<'a> Entries<'a> {
     /// Reads as far as it takes to tell the form, and a table's header.
     pub fn open(bytes: impl Read + Send + 'a, plan: &'a Plan) -> Result<Self, InputError> {
         let mapping = plan.mapping.clone().unwrap_or_default();
-        let mut text = decoded(bytes, plan.encoding);
-        let mut start = Vec::new();
-        while start.trim_ascii().is_empty() && !text.fill_buf().map_err(|error| InputError::on(1, error))?.is_empty() {
-            start.extend(whole_lines(&mut text, 0).map_err(|error| InputError::on(1, error))?);
-        }
+        let (start, text) = opening(bytes, plan.encoding).map_err(|error| InputError::on(1, error))?;
         let is_table = plan.takes_tables && is_table(&start);
-        let text = Box::new(Cursor::new(start).chain(text));
         let input = match is_table {
             true => Table::open(Detected::new(text), &mapping)?.map_or(Input::Ended, |it| Input::Table(it.into())),
             false => Input::Text(Splitter::new(text, plan.skips_invalid)),

@@ -19,6 +19,7 @@ mod table;
 mod time;
 mod vectors;
 
+pub use encoding::{Bytes, opening};
 pub use entries::Entries;
 pub(crate) use frames::{Value, Values};
 pub(crate) use json::{FrameRecord, Text, document};

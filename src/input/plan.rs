@@ -75,10 +75,13 @@ impl Entry {
 impl Omissions {
     /// Counts a bad record.
     pub fn add(&mut self, reason: InputError) {
-        self.skipped += 1;
-        self.invalid += 1;
-        if self.reasons.len() < REASONS {
-            self.reasons.push(reason);
-        }
+        self.merge(Self { skipped: 1, invalid: 1, reasons: vec![reason] });
+    }
+
+    /// Counts in those of a later part.
+    pub fn merge(&mut self, later: Self) {
+        self.skipped += later.skipped;
+        self.invalid += later.invalid;
+        self.reasons.extend(later.reasons.into_iter().take(REASONS - self.reasons.len()));
     }
 }

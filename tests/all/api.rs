@@ -1,5 +1,10 @@
 //! The HTTP interface.
 
+mod commands;
+mod mappings;
+mod sending;
+mod tables;
+
 use crate::harness::{FOXES, Service, atom};
 use serde_json::{Value, json};
 use std::io::Write;

@@ -134,6 +134,30 @@ impl Client {
         self.send("PUT", stream, &[], settings.to_string()).success()
     }
 
+    pub fn history(&self, stream: &str) -> Value {
+        let text = self.text(&format!("{stream}/history"));
+        text.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()).collect()
+    }
+
+    /// The program, as a client of this service.
+    pub fn program(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_portent"));
+        command.env_clear().env("PORTENT_URL", &self.address).args(args);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command
+    }
+
+    /// The program's output, or its errors if it fails. The input is its standard input, and the argument `FILE`.
+    pub fn run(&self, args: &[&str], input: impl AsRef<[u8]>) -> Result<String, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, input).unwrap();
+        let args =
+            Vec::from_iter(args.iter().map(|&arg| if arg == "FILE" { file.path().to_str().unwrap() } else { arg }));
+        let output = self.program(&args).stdin(file.reopen().unwrap()).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
+    }
+
     /// The items of all pages.
     pub fn pages(&self, path: &str, key: &str) -> Vec<Value> {
         let (mut items, mut page) = (Vec::new(), self.get(path));

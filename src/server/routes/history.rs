@@ -106,9 +106,16 @@ async fn next_chunk(mut history: History) -> Result<Option<(Vec<u8>, History)>, 
         history.next_page().await.inspect_err(|error| tracing::warn!(%error, "an export of history broke off"))?;
     Ok(page.map(|page| {
         let mut chunk = Vec::new();
-        blocking(true, || page.into_iter().for_each(|observation| write_line(&mut chunk, &Record::from(observation))));
+        blocking(true, || page.into_iter().for_each(|observation| observation.write_line(&mut chunk)));
         (chunk, history)
     }))
+}
+
+impl Observation {
+    /// Appends it as a line of history.
+    pub(crate) fn write_line(self, buffer: &mut Vec<u8>) {
+        write_line(buffer, &Record::from(self));
+    }
 }
 
 impl From<Observation> for Record {

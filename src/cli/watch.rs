@@ -1,0 +1,91 @@
+//! `portent watch`: a stream's pushes as they come.
+
+use super::client::{self, Failure, path};
+use super::output::{atom, harmless, items, percent, plain, print, print_json};
+use crate::streams::StreamName;
+use anyhow::bail;
+use serde_json::Value;
+use tungstenite::client::IntoClientRequest;
+use tungstenite::{Error, Message};
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// The stream, which need not exist yet
+    stream: StreamName,
+    /// The one track to hear of
+    #[arg(long)]
+    track: Option<String>,
+    /// How many predictions to show after each write
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    top: u8,
+    /// Also show fluents as they are found, and episodes as they end
+    #[arg(long)]
+    fluents: bool,
+    /// Also show where frames will be in N steps
+    #[arg(long, value_name = "N")]
+    project: Option<u8>,
+    /// Stop after N pushes of predictions
+    #[arg(long, value_name = "N")]
+    count: Option<u64>,
+    #[command(flatten)]
+    service: client::Flags,
+}
+
+pub fn run(Flags { stream, track, top, fluents, project, count, service }: Flags) -> anyhow::Result<()> {
+    let (client, fluents) = (service.client(), Some(fluents.to_string()));
+    let query = [
+        ("track", track),
+        ("top", Some(top.to_string())),
+        ("fluents", fluents.clone()),
+        ("episodes", fluents),
+        ("projection", project.map(|steps| steps.to_string())),
+    ];
+    let mut request = (client.url.replacen("http", "ws", 1) + &path(&stream, "/ws", &query)).into_client_request()?;
+    if let Some(authorization) = &client.authorization {
+        request.headers_mut().insert("Authorization", authorization.parse()?);
+    }
+    let (mut socket, _) = tungstenite::client::connect_with_config(request, None, 0).map_err(|error| match error {
+        Error::Http(reply) => Failure::refusal(reply.status(), reply.body().as_deref().unwrap_or_default()),
+        error => client.unreachable(error),
+    })?;
+    let mut pushes = 0;
+    while count != Some(pushes) {
+        let message: Value = match socket.read().map_err(|error| client.unreachable(error))? {
+            Message::Text(text) => serde_json::from_str(&text)?,
+            Message::Close(frame) => {
+                bail!("the service closed the socket: {}", frame.map(|it| it.reason).unwrap_or_default())
+            }
+            _ => continue,
+        };
+        pushes += u64::from(message["type"] == "predictions");
+        if service.json { print_json(&message) } else { print(harmless(describe(&message))) }?;
+    }
+    Ok(())
+}
+
+fn describe(message: &Value) -> String {
+    let field = |name: &str| plain(&message[name]);
+    let text = match message["type"].as_str().unwrap_or_default() {
+        "hello" => return format!("watching from seq {}", field("seq")),
+        "lagged" => return format!("fell behind, and missed {} observations", field("missed")),
+        "deleted" => return "the stream was deleted".into(),
+        "predictions" => {
+            let guesses =
+                items(&message["predictions"]).iter().map(|it| format!("{} {}", atom(it), percent(&it["probability"])));
+            let guesses = Some(Vec::from_iter(guesses).join(", ")).filter(|guesses| !guesses.is_empty());
+            let surprise = message["scored"]["surprise"].as_f64().map(|bits| format!("surprise {bits:.1} bits; "));
+            format!("{}next {}", surprise.unwrap_or_default(), guesses.as_deref().unwrap_or("unknown"))
+        }
+        "fluent" => {
+            format!("fluent {} {}", if message["listed"] == true { "found" } else { "dropped" }, field("expression"))
+        }
+        "episode" => format!("episode {} from {} to {}", field("fluent"), field("start"), field("end")),
+        "projection" => {
+            let last = items(&message["steps"]).last().unwrap_or(&Value::Null);
+            format!("at {} {}", last["time"], last["values"])
+        }
+        _ => message.to_string(),
+    };
+    let track = message["track"].as_str().map(|track| format!("[{track}] ")).unwrap_or_default();
+    format!("{:>7} {track}{text}", field("seq"))
+}

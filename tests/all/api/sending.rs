@@ -1,0 +1,93 @@
+//! `portent send`.
+
+use super::gzip;
+use crate::harness::{Service, to_json};
+use portent::worlds::Dungeon;
+use serde_json::{Value, json};
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+
+#[test]
+fn batches_add_up_to_one_post_of_the_file() {
+    let service = Service::start();
+    let mut events = Vec::from_iter(Dungeon::new(1).take(500));
+    events.rotate_left(123);
+    let body = format!("{:#}", to_json(&events));
+    for (stream, query, flags) in [("plain", "", &[][..]), ("sorted", "?sort=time", &["--sort"])] {
+        service.post(&format!("{stream}-posted/percepts{query}"), &body);
+        let args = [&["send", stream, "FILE", "--batch", "70", "--json"], flags].concat();
+        let report: Value = serde_json::from_str(&service.run(&args, gzip(body.as_bytes())).unwrap()).unwrap();
+        assert_eq!([&report["accepted"], &report["seq"], &report["out_of_order"]], [500, 500, 1 - flags.len()]);
+        assert_eq!(service.history(stream), service.history(&format!("{stream}-posted")));
+    }
+}
+
+#[test]
+fn a_run_that_fails_says_where_and_can_be_resumed() {
+    let service = Service::start();
+    let table = |fifth: &str| format!("Readings\n\nx,y\n1.5,1\n2,1\n3,1\n4,1\n{fifth},1\n6,1\n");
+    let message = service.run(&["send", "s", "FILE", "--batch", "2"], table("high")).unwrap_err();
+    assert!(
+        message.contains("line 8, field `values.x`: it is a number") && message.contains("--resume 4"),
+        "{message}"
+    );
+    service.run(&["send", "s", "FILE", "--resume", "4"], table("5")).unwrap();
+    service.run(&["send", "whole", "FILE"], table("5")).unwrap();
+    assert_eq!(service.history("s"), service.history("whole"));
+
+    let report = service.run(&["send", "lax", "--skip-invalid", "--dry-run", "--json"], table("high")).unwrap();
+    let report: Value = serde_json::from_str(&report).unwrap();
+    assert_eq!([&report["accepted"], &report["invalid"], &report["records"][4]["values"]["x"]], [5, 1, 6]);
+    let message = service.run(&["send", "lax", "FILE", "--settings", "ais"], table("5")).unwrap_err();
+    assert!(message.contains("no such column") && message.contains("Nothing was stored"), "{message}");
+    service.send("GET", "lax", &[], "").problem(404);
+}
+
+#[test]
+fn a_file_that_is_cut_short_is_a_failure() {
+    let service = Service::start();
+    let packed = gzip("(a) (b)\n".repeat(100).as_bytes());
+    for file in [&packed[..packed.len() - 10], br#"[{"predicate": "a"},"#, b""] {
+        service.run(&["send", "s", "FILE", "--skip-invalid"], file).unwrap_err();
+    }
+    service.send("GET", "s", &[], "").problem(404);
+}
+
+#[test]
+fn a_pipe_is_sent_while_it_is_still_open() {
+    let service = Service::start();
+    let mut socket = service.socket("s/ws");
+    let mut sender = service.program(&["send", "s"]).spawn().unwrap();
+    for (line, seq) in [("time,predicate\n1,a\n", 1), ("2,b\n", 2)] {
+        sender.stdin.as_mut().unwrap().write_all(line.as_bytes()).unwrap();
+        assert_eq!(socket.next()["seq"], seq);
+    }
+    assert_eq!(sender.wait_with_output().unwrap().stdout, b"2 observations added to s\n");
+}
+
+#[test]
+fn a_batch_whose_answer_is_lost_is_stored_once() {
+    let service = Service::start();
+    let (relay, address) = (TcpListener::bind("127.0.0.1:0").unwrap(), service.address.clone());
+    let url = relay.local_addr().unwrap().to_string();
+    std::thread::spawn(move || {
+        let mut has_lost_one = false;
+        for mut client in relay.incoming().flatten() {
+            let mut server = TcpStream::connect(&address).unwrap();
+            let (mut from, mut to) = (client.try_clone().unwrap(), server.try_clone().unwrap());
+            std::thread::spawn(move || (std::io::copy(&mut from, &mut to), to.shutdown(Shutdown::Both)));
+            let mut answer = [0; 8_192];
+            while let Ok(len @ 1..) = server.read(&mut answer) {
+                if String::from_utf8_lossy(&answer[..len]).contains(r#""seq":2"#)
+                    && !std::mem::replace(&mut has_lost_one, true)
+                {
+                    break;
+                }
+                client.write_all(&answer[..len]).unwrap();
+            }
+            let _ = client.shutdown(Shutdown::Both);
+        }
+    });
+    let report = service.run(&["send", "s", "FILE", "--batch", "2", "--url", &url], "(a) (b) (a)");
+    assert_eq!((report.as_deref(), &service.get("s")["seq"]), (Ok("3 observations added to s\n"), &json!(3)));
+}

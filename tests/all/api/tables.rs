@@ -1,0 +1,182 @@
+//! Tables as people save them.
+
+use crate::harness::Service;
+use portent::input::{self, InputError, Plan};
+use portent::mapping::Kind;
+use portent::observation::{Frame, Observation, Percept, Reading};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+const CLEAN: &str = "time,track,predicate,a,b\n1.5,c1,loc+,Zoë,the road\n2.5,c1,go,,€5\n3,c2,stop,,\n";
+
+fn read(kind: Kind, mapping: Value, table: impl AsRef<[u8]>) -> Result<Vec<Observation>, InputError> {
+    let plan = Plan { kind, mapping: serde_json::from_value(mapping).unwrap(), takes_tables: true, ..Plan::default() };
+    Ok(input::gathered(input::read_all(table.as_ref(), &plan)?.0).into_iter().map(|it| it.observation).collect())
+}
+
+fn times(mapping: Value, times: &[&str]) -> Result<Vec<f64>, InputError> {
+    let rows = String::from_iter(times.iter().map(|time| format!("\"{time}\";a\n")));
+    Ok(read(Kind::Percepts, mapping, format!("time;predicate\n{rows}"))?.iter().flat_map(|it| it.time).collect())
+}
+
+fn numbers(mapping: Value, table: &str) -> Result<Vec<Option<f64>>, InputError> {
+    let frames = read(Kind::Frames, mapping, table)?;
+    Ok(frames.iter().flat_map(|it| &it.frame().unwrap().values).map(|(_, it)| it.as_ref()?.number()).collect())
+}
+
+#[test]
+fn every_way_of_saving_a_table_reads_the_same() {
+    let expected = read(Kind::Percepts, Value::Null, CLEAN).unwrap();
+    let atoms = Vec::from_iter(expected.iter().map(|it| it.percept().unwrap().to_string()));
+    assert_eq!(atoms, [r#"(loc+ Zoë "the road")"#, "(go _ €5)", "(stop)"]);
+    let forms: [Vec<u8>; 12] = [
+        CLEAN.replace(',', ";").replace('.', ",").into(),
+        CLEAN.replace(',', "\t").into(),
+        CLEAN.replace(',', " | ").into(),
+        CLEAN.replace('\n', "\r").into(),
+        format!("\u{feff}{}", CLEAN.replace('\n', "\r\n,,,,\r\n\r\n")).into(),
+        format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        encoding_rs::WINDOWS_1252.encode(CLEAN).0.into(),
+        format!("Export of 2 May,,,,\nTime,12:00\n\n{CLEAN}").into(),
+        format!("sep=;\n{}", CLEAN.replace(',', ";")).into(),
+        CLEAN.replace("time,track,predicate", "Timestamp,TRACK, Predicate").replace(",,\n", "").into(),
+        CLEAN.replace("\n3,", "\ntime,track,predicate,a,b\n3,").into(),
+        format!(",{}", CLEAN.trim_end().replace('\n', "\n7,")).into(),
+    ];
+    for form in forms {
+        assert_eq!(
+            read(Kind::Percepts, Value::Null, &form).as_ref(),
+            Ok(&expected),
+            "{}",
+            String::from_utf8_lossy(&form)
+        );
+    }
+}
+
+#[test]
+fn an_encoding_is_noticed_far_into_a_file() {
+    let table = [b"predicate,who\n".as_slice(), &b"see,Ed\n".repeat(30_000), b"see,Ren\xe9"].concat();
+    let last = read(Kind::Percepts, Value::Null, table).unwrap().pop().unwrap();
+    assert_eq!(last.percept(), Some(&Percept::new("see", &["René"])));
+}
+
+#[test]
+fn the_usual_spellings_of_a_date_read_the_same() {
+    for spelling in [
+        "2026-03-25T14:06:00Z",
+        "2026/03/25 14:06:00.000",
+        "2026-3-25 14:06",
+        "25.03.2026 14:06",
+        "25/03/26 14:06:00",
+        "3/25/2026 2:06 PM",
+        "3/25/2026, 2:06:00 p.m.",
+        "25-Mar-2026 14:06",
+        "March 25th, 2026 at 2:06pm",
+        "Wed, 25 Mar 2026 14:06:00 GMT",
+        "25/Mar/2026:15:06:00 +0100",
+        "25.03.2026 09:06 UTC-05:00",
+        "1774447560",
+    ] {
+        assert_eq!(times(Value::Null, &[spelling]), Ok(vec![1_774_447_560.0]), "{spelling}");
+    }
+    let apart = read(Kind::Percepts, Value::Null, "Date,Time,Predicate\n2026-03-25,14:06,a\n").unwrap();
+    assert_eq!(apart, [Observation { time: Some(1_774_447_560.0), ..Percept::new("a", &[]).into() }]);
+    assert_eq!(times(json!({"time_unit": "ms"}), &["1774447560250"]), Ok(vec![1_774_447_560.25]));
+    assert_eq!(times(json!({"time_format": "%Y%m%d"}), &["19700102"]), Ok(vec![86_400.0]));
+}
+
+#[test]
+fn what_is_ambiguous_is_settled_by_the_file_or_a_setting_or_else_refused() {
+    let day = 86_400.0;
+    assert_eq!(times(Value::Null, &["02/01/1970", "13/01/1970"]), Ok(vec![day, 12.0 * day]));
+    assert_eq!(times(Value::Null, &["02/01/1970", "01/13/1970"]), Ok(vec![31.0 * day, 12.0 * day]));
+    assert_eq!(times(json!({"date_order": "day-first"}), &["02/01/1970"]), Ok(vec![day]));
+    for (spellings, setting) in [
+        (&["03/04/2026", "04/04/2026"][..], "mapping.date_order"),
+        (&["13/01/2026", "01/14/2026"], "mapping.date_order"),
+        (&["20260304"], "mapping.time_format"),
+        (&["1774447560250"], "mapping.time_unit"),
+        (&["2026-03-04 05:06 CST"], "mapping.time_format"),
+        (&["1,234"], "mapping.decimal"),
+    ] {
+        let message = times(Value::Null, spellings).unwrap_err().to_string();
+        assert!(message.contains("field `time`") && message.contains(setting), "{message}");
+    }
+    for (mapping, table, expected) in [
+        (Value::Null, "x;y\n1,234;1.234\n-0,5;1.234,5\n", [1.234, 1234.0, -0.5, 1234.5]),
+        (Value::Null, "x;y\n1,234;1.234\n0.5;1 234\n", [1234.0, 1.234, 0.5, 1234.0]),
+        (Value::Null, "x\ty\n1.234\t2.345\n1\t−2\n", [1.234, 2.345, 1.0, -2.0]),
+        (json!({"decimal": ","}), "x;y\n1,234;1.234\n1;1e3\n", [1.234, 1234.0, 1.0, 1000.0]),
+    ] {
+        assert_eq!(numbers(mapping, table), Ok(expected.map(Some).into()), "{table}");
+    }
+}
+
+#[test]
+fn a_refusal_names_the_line_and_the_mend() {
+    for (kind, table, start) in [
+        (
+            Kind::Percepts,
+            "time,predicate\r\n\r\n1,\"a\r\nb\"\r\nsoon,a\r\n",
+            "line 5, field `time`: \"soon\" is not a time",
+        ),
+        (Kind::Percepts, "time,predicate\n1,a\n2,\"b\n3,c\n", "line 3: a quote opens here"),
+        (Kind::Percepts, "time,predicate\n1,a\n2,b\n3,c,d\n", "line 4: the row has 3 cells"),
+        (Kind::Percepts, "time,event\n1,a\n", "line 2, field `predicate`: there is no such field; name it in `mapping"),
+        (Kind::Vectors, "a,b\n1,0\n1,2\n", "line 3, field `b`: \"2\" is not on or off; list it in `mapping.states`"),
+        (Kind::Frames, "x,x\n1,2\n", "line 2, field `x`: two columns"),
+        (Kind::Frames, "1.5,2\n2.5,3\n", "line 1: the table has no header"),
+        (Kind::Frames, "PK\x03\x04\0\0", "line 1: this is not text"),
+        (Kind::Frames, "x,y\n", "there are no records"),
+    ] {
+        let message = read(kind, Value::Null, table).unwrap_err().to_string();
+        assert!(message.starts_with(start), "{message}");
+    }
+}
+
+#[test]
+fn the_route_says_what_the_columns_are() {
+    let service = Service::start();
+    let post = |path, table: &str| service.send("POST", path, &[("Content-Type", "text/csv")], table).success();
+    post("v/vectors", "Time,touch,push\n1,TRUE,no\n2,NA,1.0\n");
+    let values = [json!({"touch": true, "push": false}), json!({"touch": null, "push": true})];
+    assert_eq!(service.history("v"), json!([{"time": 1.0, "values": values[0]}, {"time": 2.0, "values": values[1]}]));
+    service.put("f", json!({"frames": {"controls": ["force"]}}));
+    post("f/frames", "x,gear,FORCE,reward,end\n1.5,007,-1,2,cut\n");
+    let values = json!({"x": 1.5, "gear": "007", "force": -1});
+    assert_eq!(
+        service.history("f"),
+        json!([{"time": 0.0, "values": values, "controls": {}, "reward": 2.0, "end": "cut"}])
+    );
+    assert_eq!(post("j/percepts", r#"{"predicate": "JSON under any content type"}"#)["accepted"], 1);
+    service.send("POST", "j/percepts", &[("Content-Type", "text/csv; charset=morse")], CLEAN).problem(415);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, cases: 128, ..Default::default() })]
+
+    #[test]
+    fn a_table_reads_back_in_any_dialect(
+        rows in prop::collection::vec((-1e6..1e6f64, "[g-m][g-m ,;\"|\t\né]{0,6}[g-m]"), 1..8),
+        delimiter in prop::sample::select(&b",;\t"[..]),
+    ) {
+        let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
+        writer.write_record(["x", "label"]).unwrap();
+        for (x, label) in &rows {
+            writer.write_record([&x.to_string().replace('.', if delimiter == b';' { "," } else { "." }), label]).unwrap();
+        }
+        let frame = |(x, label): &(f64, String)| {
+            let values = vec![("x".into(), Some(Reading::Real(*x))), ("label".into(), Some(Reading::Text(label.into())))];
+            Frame { values, ..Frame::default() }.into()
+        };
+        prop_assert_eq!(read(Kind::Frames, Value::Null, writer.into_inner().unwrap()), Ok(rows.iter().map(frame).collect()));
+    }
+
+    #[test]
+    fn a_refusal_of_any_text_points_inside_it(text in r#"(time|predicate|[,;"\n\r {}\[\]:/.é1-]|2026|Mar){1,30}"#) {
+        if let Err(InputError::Invalid { line, .. }) = read(Kind::Frames, json!({}), &text) {
+            prop_assert!((1..=text.split(['\n', '\r']).count()).contains(&line));
+        }
+    }
+}
