@@ -12,6 +12,7 @@ const CONNECT_TIME: Duration = Duration::from_secs(10);
 
 /// The flags of every command that calls a service. The token is not among them, as others can see a command line.
 #[derive(clap::Args)]
+#[group(skip)]
 pub struct Flags {
     /// The service. If it needs a token, set PORTENT_TOKEN
     #[arg(long, global = true, env = "PORTENT_URL", default_value = "http://127.0.0.1:7470", value_parser = base_url)]

@@ -6,11 +6,13 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 const BLOCK_BYTES: usize = 64 << 10;
+/// A sample takes no more than this of one line.
+const LONGEST_LINE: u64 = 1 << 20;
 /// A few accents fit many code pages. The detector is told to expect those of western Europe.
 const REGION: &[u8] = b"fr";
 
 /// Text that is still to be read.
-pub type Bytes<'a> = Box<dyn BufRead + Send + 'a>;
+pub type Bytes<'a> = BufReader<Box<dyn Read + Send + 'a>>;
 
 /// The first lines of a text, which are enough to tell its form, and all of it. UTF-16 becomes UTF-8, as does any
 /// `encoding` that is given.
@@ -26,16 +28,16 @@ pub fn opening<'a>(
         && start.len() < BLOCK_BYTES
         && !text.fill_buf()?.is_empty()
     {
-        start.extend(whole_lines(&mut text, 0)?);
+        start.extend(whole_lines(&mut text, 1)?);
     }
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(text))))
+    Ok((start.clone(), buffered(Cursor::new(start).chain(text))))
 }
 
 /// Undoes the encoding that a byte order mark gives, or else this one. UTF-8 is passed on unchecked.
 fn decoded<'a>(bytes: impl Read + Send + 'a, encoding: Option<&'static Encoding>) -> Bytes<'a> {
     let mut builder = DecodeReaderBytesBuilder::new();
     builder.encoding(encoding.filter(|&it| it != UTF_8)).utf8_passthru(true).strip_bom(true).bom_override(true);
-    Box::new(BufReader::with_capacity(BLOCK_BYTES, builder.build(bytes)))
+    buffered(builder.build(bytes))
 }
 
 /// Text whose encoding is detected where it first goes beyond ASCII, which may be far into a file.
@@ -60,22 +62,30 @@ impl Read for Detected<'_> {
             }
             let sample = whole_lines(&mut self.bytes, 1)?;
             let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(&sample, sample.len() < BLOCK_BYTES);
+            detector.feed(&sample, sample.len() < LONGEST_LINE as usize);
             let encoding = detector.guess(Some(REGION), Utf8Detection::Allow);
-            let rest = std::mem::replace(&mut self.bytes, Box::new(io::empty()));
+            let rest = std::mem::replace(&mut self.bytes, buffered(io::empty()));
             (self.bytes, self.is_known) = (decoded(Cursor::new(sample).chain(rest), Some(encoding)), true);
         }
         self.bytes.read(out)
     }
 }
 
-/// Takes what has arrived, up to the end of a line, and waits for more only until there are so many lines.
-pub fn whole_lines(bytes: &mut impl BufRead, least: usize) -> io::Result<Vec<u8>> {
-    let ahead = bytes.fill_buf()?;
-    let mut taken = ahead[..ahead.len().min(BLOCK_BYTES)].to_vec();
-    bytes.consume(taken.len());
-    let mut rest = bytes.take(16 * BLOCK_BYTES as u64);
-    let is_enough = |taken: &[u8]| taken.ends_with(b"\n") && taken.split(|&byte| byte == b'\n').nth(least).is_some();
-    while !is_enough(&taken) && rest.read_until(b'\n', &mut taken)? > 0 {}
+/// Waits for so many lines, and takes with them whatever else has arrived, up to the end of a line.
+pub fn whole_lines(bytes: &mut Bytes, least: usize) -> io::Result<Vec<u8>> {
+    let mut taken = Vec::new();
+    for _ in 0..least {
+        bytes.take(LONGEST_LINE).read_until(b'\n', &mut taken)?;
+    }
+    taken.extend_from_slice(bytes.buffer());
+    bytes.consume(bytes.buffer().len());
+    if !taken.ends_with(b"\n") {
+        bytes.take(LONGEST_LINE).read_until(b'\n', &mut taken)?;
+    }
     Ok(taken)
+}
+
+/// Reads in blocks.
+pub fn buffered<'a>(bytes: impl Read + Send + 'a) -> Bytes<'a> {
+    BufReader::with_capacity(BLOCK_BYTES, Box::new(bytes))
 }

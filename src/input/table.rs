@@ -1,12 +1,12 @@
 //! The rows of a table, under its header.
 
 use super::InputError;
-use super::encoding::{Bytes, whole_lines};
+use super::encoding::{buffered, whole_lines};
 use super::header::Header;
 use crate::mapping::Mapping;
 use crate::observation::Name;
 use csv::ByteRecord;
-use std::io::{BufReader, Cursor, Read};
+use std::io::{Cursor, Read};
 
 /// The header is looked for among so many rows.
 const HEAD_ROWS: usize = 50;
@@ -26,7 +26,7 @@ pub struct Table<'a> {
 impl<'a> Table<'a> {
     /// Reads as far as the header. There is none if there is no text.
     pub fn open(text: impl Read + Send + 'a, mapping: &Mapping) -> Result<Option<Self>, InputError> {
-        let mut text: Bytes = Box::new(BufReader::with_capacity(64 << 10, text));
+        let mut text = buffered(text);
         let head = whole_lines(&mut text, 2).map_err(|error| InputError::on(1, error))?;
         if head.contains(&0) {
             return Err(InputError::on(1, "this is not text; save the table as CSV, and unpack it if it is packed"));

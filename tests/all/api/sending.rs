@@ -47,8 +47,11 @@ fn a_run_that_fails_says_where_and_can_be_resumed() {
 fn a_file_that_is_cut_short_is_a_failure() {
     let service = Service::start();
     let packed = gzip("(a) (b)\n".repeat(100).as_bytes());
-    for file in [&packed[..packed.len() - 10], br#"[{"predicate": "a"},"#, b""] {
-        service.run(&["send", "s", "FILE", "--skip-invalid"], file).unwrap_err();
+    for (file, cause) in
+        [(&packed[..packed.len() - 10], "cannot read"), (br#"[{"predicate": "a"},"#, "not closed"), (b"", "no records")]
+    {
+        let message = service.run(&["send", "s", "FILE", "--skip-invalid"], file).unwrap_err();
+        assert!(message.contains(cause), "{message}");
     }
     service.send("GET", "s", &[], "").problem(404);
 }
