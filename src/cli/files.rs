@@ -13,7 +13,7 @@ const GZIP_START: u8 = 0x1f;
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct ReadFlags {
-    /// What the records are [default: percepts if they have a predicate, vectors if all values are on or off, else frames]
+    /// What the records are [default: percepts with a predicate, vectors if all values are on or off, else frames]
     #[arg(long)]
     pub kind: Option<Kind>,
     /// Sort all records by time first

@@ -27,6 +27,7 @@ pub struct Entries<'a> {
     ready: std::vec::IntoIter<Entry>,
     /// The records so far that gave no entry.
     pub omissions: Omissions,
+    pub(super) most_invalid: usize,
 }
 
 enum Input<'a> {
@@ -52,7 +53,7 @@ impl<'a> Entries<'a> {
         };
         let delimiter = if let Input::Table(table) = &input { Some(table.delimiter) } else { None };
         let (notation, (ahead, ready, omissions)) = (Notation::new(&mapping, delimiter), Default::default());
-        Ok(Self { plan, mapping, notation, input, ahead, ready, omissions })
+        Ok(Self { plan, mapping, notation, input, ahead, ready, omissions, most_invalid: usize::MAX })
     }
 
     fn fetch(&mut self) -> Option<Result<Record, InputError>> {
@@ -74,6 +75,7 @@ impl<'a> Entries<'a> {
         match outcome {
             Ok(entries) if entries.is_empty() => self.omissions.skipped += 1,
             Ok(entries) => self.ready = entries.into_iter(),
+            Err(_) if self.omissions.invalid == self.most_invalid => return Err(InputError::TooMany),
             Err(error) if self.plan.skips_invalid => self.omissions.add(error),
             Err(error) => return Err(error),
         }
@@ -140,10 +142,12 @@ impl<'a> Entries<'a> {
         // History always has a time, and writes it with a point or an exponent.
         let may_be_history =
             row.fields.iter().any(|(name, raw)| name == "time" && !raw.starts_with('"') && raw.contains(['.', 'e']));
+        let differs =
+            |mapped: &[Entry]| mapped.iter().any(|entry| own.iter().all(|it| it.observation != entry.observation));
         match is_applicable.then(mapped).and_then(Result::ok) {
-            Some(mapped) if may_be_history && !mapped.is_empty() && mapped != own => Err(InputError::on(
+            Some(mapped) if may_be_history && differs(&mapped) => Err(InputError::on(
                 line,
-                "this record may be history or be meant for the mapping; say which with `mapping=false` or `mapping=true`",
+                "this may be history or be meant for the mapping; say which with `mapping=false` or `mapping=true`",
             )),
             mapped => Ok(mapped.unwrap_or(own)),
         }

@@ -13,7 +13,7 @@ pub struct Header {
 }
 
 impl Header {
-    /// Of some rows, each with its line: the first that has the most names that mean something, or else the first that
+    /// Of some rows, each with its line: the first that has names that mean something, or else the first that
     /// is not much narrower than the rest, as a title is.
     pub fn find(rows: &[(usize, Vec<Name>)], mapping: &Mapping) -> Result<Self, InputError> {
         let filled = |cells: &[Name]| cells.iter().filter(|cell| !cell.is_empty()).count();
@@ -25,7 +25,7 @@ impl Header {
             let known = wanted.iter().filter(|name| cells.iter().any(|cell| is_same_name(cell, name))).count();
             // One such word may as well be a label above the table, as in `Time,12:00`, or a value in it.
             let is_all_names = !cells.iter().any(|cell| cell.starts_with(|first: char| first.is_ascii_digit()));
-            (if known > 1 || is_all_names && is_wide(cells) { known } else { 0 }, is_wide(cells))
+            (if known > 1 || is_all_names && is_wide(cells) { known.min(2) } else { 0 }, is_wide(cells))
         };
         let (line, names) = rows.iter().rev().max_by_key(|(_, cells)| merit(cells)).cloned().unwrap_or_default();
         let header = Self { line, names };

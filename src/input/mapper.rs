@@ -34,7 +34,7 @@ impl<'a> Mapper<'a> {
         let Self { mapping, notation, row, .. } = self;
         for (field, rule) in &mapping.rules {
             let text = row.field(field)?.unwrap_or_default();
-            if !rule.admits(&text, || notation.number(field, &text)?.number()) {
+            if !rule.admits(text.trim(), || notation.number(field, text.trim())?.number()) {
                 return Ok(Vec::new());
             }
         }
@@ -45,10 +45,11 @@ impl<'a> Mapper<'a> {
             Some((field, Some(track))) => name(field, &track)?,
             _ => Name::default(),
         };
+        let track = if row.is_json { track } else { whole(track) };
         let end = self.end()?;
         let (content, is_part) = self.content(end.is_some())?;
         let observation = Observation { time, track, content, end };
-        let entry = Entry { line, observation, is_part, is_closing: false };
+        let entry = Entry { line, observation, is_part, is_closing: false, is_mapped: true };
         if mapping.until.is_none() {
             return Ok(vec![entry]);
         }
@@ -116,7 +117,10 @@ impl<'a> Mapper<'a> {
         }
         match text {
             Some(text) => self.notation.time(field, text.trim(), self.mapping).map(Some),
-            None if self.mapping.time.is_some() => Err(missing(field, "time")),
+            // In a table this is more often a row of units or of totals than an observation.
+            None if self.mapping.time.is_some() || !self.row.is_json && self.row.field("end")?.is_none() => {
+                Err(missing(field, "time"))
+            }
             None => Ok(None),
         }
     }
@@ -138,18 +142,11 @@ impl<'a> Mapper<'a> {
         let has_values = is_steered || sensor.is_some() || state.is_some() || values.is_some();
         let kind = if is_steered { Kind::Frames } else { kind.unwrap_or(self.plan.kind) };
         let has = |field: &str| self.row.position(field).is_some();
-        if self.row.is_json
-            && predicate.is_none()
-            && args.is_none()
-            && !has_values
-            && OWN_CONTENT[..4].iter().any(|it| has(it))
-        {
+        let is_untold = predicate.is_none() && args.is_none() && !has_values;
+        if is_untold && self.row.is_json && OWN_CONTENT[..4].iter().any(|it| has(it)) {
             return self.own_content(kind).map(|content| (content, false));
         }
-        if has_atoms
-            || !has_values
-                && (has("predicate") || self.mapping.kind.is_none() && kind == Kind::Percepts && !has("sensor"))
-        {
+        if has_atoms || is_untold && (has("predicate") || kind == Kind::Percepts && !has("sensor")) {
             return self.percept(may_be_none).map(|percept| (percept.map(Content::Percept), false));
         }
         self.values(kind, may_be_none)
@@ -209,6 +206,11 @@ fn interval(mut opening: Entry, until: Option<f64>) -> Result<Vec<Entry>, Fault>
     closing.is_closing = until > opening.observation.time;
     (closing.observation.time, opening.observation.end) = (until, None);
     Ok(vec![opening, closing])
+}
+
+/// An id such as 17 is saved as 17.0 by tools that take its column for amounts.
+fn whole(id: Name) -> Name {
+    id.strip_suffix(".0").filter(|digits| digits.parse::<u64>().is_ok()).map(Name::from).unwrap_or(id)
 }
 
 pub(super) fn name(field: &str, text: &str) -> Result<Name, Fault> {

@@ -35,6 +35,9 @@ use std::borrow::Cow;
 /// The most records in one request.
 pub const MAX_RECORDS: usize = 1_000_000;
 
+/// Each row of a table repeats the names of its header, so a small body can come to a great deal.
+const MAX_EXPANDED_BYTES: usize = 1 << 30;
+
 /// [`records`] or [`frames`].
 pub type Reader = fn(&str) -> Result<Vec<Observation>, InputError>;
 
@@ -68,13 +71,28 @@ struct Fault {
 
 /// Reads up to [`MAX_RECORDS`] into memory, and sorts them if the plan says so. They have yet to be [`gathered`].
 pub fn read_all(bytes: &[u8], plan: &Plan) -> Result<(Vec<Entry>, Omissions), InputError> {
-    let mut reader = Entries::open(bytes, plan)?;
-    let entries: Vec<_> = reader.by_ref().take(MAX_RECORDS + 1).collect::<Result<_, _>>()?;
-    match entries.len() {
-        0 if reader.omissions.skipped == 0 => Err(InputError::Empty),
-        ..=MAX_RECORDS => Ok((if plan.sorts() { order::sorted(entries) } else { entries }, reader.omissions)),
-        _ => Err(InputError::TooMany),
+    let (mut reader, mut entries, mut size) = (Entries::open(bytes, plan)?, Vec::new(), 0);
+    reader.most_invalid = MAX_RECORDS;
+    for entry in &mut reader {
+        let entry = entry?;
+        size += entry.size();
+        if entries.len() == MAX_RECORDS {
+            return Err(InputError::TooMany);
+        }
+        if size > MAX_EXPANDED_BYTES {
+            let limit = MAX_EXPANDED_BYTES >> 20;
+            return Err(InputError::on(
+                entry.line,
+                format!("the records come to over {limit} MiB here; split them, as `portent send` does"),
+            ));
+        }
+        entries.push(entry);
     }
+    if entries.is_empty() && reader.omissions.skipped == 0 {
+        return Err(InputError::Empty);
+    }
+    let sorts = entries.iter().any(|entry| plan.sorts(entry));
+    Ok((if sorts { order::sorted(entries) } else { entries }, reader.omissions))
 }
 
 /// The kind of the first records of a file: percepts if they have a predicate, vectors if all their values can be the

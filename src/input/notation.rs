@@ -8,6 +8,8 @@ use std::cell::{Cell, RefCell};
 
 /// As seconds, this is over three thousand years.
 const TOO_MANY_SECONDS: f64 = 1e11;
+/// As a spreadsheet's days, these are the years from 1982 to 2064.
+const SPREADSHEET_DAYS: std::ops::Range<f64> = 30_000.0..60_000.0;
 const GROUP_MARKS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
 
 #[derive(Default)]
@@ -25,6 +27,7 @@ pub struct Notation {
 pub struct Evidence {
     has_points: bool,
     has_commas: bool,
+    has_seconds: bool,
     date_order: Option<DateOrder>,
     is_final: bool,
 }
@@ -57,7 +60,10 @@ impl Notation {
                 None if count.abs() >= TOO_MANY_SECONDS => {
                     Err(refuse(r#"is too large to be seconds; set `mapping.time_unit` to "ms", "us", "ns" or "s""#))
                 }
-                None => Ok(count),
+                None => {
+                    self.suspect_days(field, text, count);
+                    Ok(count)
+                }
             };
         }
         match dates::read(text) {
@@ -73,6 +79,19 @@ impl Notation {
         }
     }
 
+    /// A spreadsheet saves a date that has lost its format as a count of days, which passes for seconds.
+    fn suspect_days(&self, field: &str, text: &str, count: f64) {
+        if !SPREADSHEET_DAYS.contains(&count) {
+            return self.note(|evidence| evidence.has_seconds = true);
+        }
+        let has_long_fraction = text.rsplit_once(['.', ',']).is_some_and(|(_, fraction)| fraction.len() > 4);
+        let is_for_dates = ["date", "stamp"].iter().any(|word| field.to_lowercase().contains(word));
+        if self.delimiter.is_some() && !self.evidence.get().has_seconds && (has_long_fraction || is_for_dates) {
+            let mend = r#"set `mapping.time_unit` to "spreadsheet" or "s""#;
+            self.wonder(field, format!("{:?} may be a spreadsheet's date or be seconds; {mend}", brief(text)));
+        }
+    }
+
     fn ordered(&self, field: &str, text: &str, day_first: Option<f64>, month_first: Option<f64>) -> Option<f64> {
         match (self.evidence.get().date_order, day_first, month_first) {
             (Some(DateOrder::DayFirst), ..) => return day_first,
@@ -82,7 +101,9 @@ impl Notation {
             _ if day_first == month_first => {}
             _ => self.wonder(
                 field,
-                format!(r#"{text:?} may have its day or its month first; set `mapping.date_order` to "day-first" or "month-first""#),
+                format!(
+                    r#"{text:?} may begin with day or month; set `mapping.date_order` to "day-first" or "month-first""#
+                ),
             ),
         }
         day_first.or(month_first)

@@ -2,7 +2,7 @@
 
 use super::InputError;
 use crate::mapping::{Kind, Mapping};
-use crate::observation::{Name, Observation};
+use crate::observation::{Content, Name, Observation, Reading, Vector};
 use encoding_rs::Encoding;
 use std::collections::HashMap;
 
@@ -41,6 +41,8 @@ pub struct Entry {
     pub is_part: bool,
     /// Whether it ends an interval, and so goes before all else of its time.
     pub is_closing: bool,
+    /// Whether it came from a table or through the mapping, unlike history.
+    pub is_mapped: bool,
 }
 
 /// The records that gave no observation.
@@ -55,9 +57,9 @@ pub struct Omissions {
 }
 
 impl Plan {
-    /// Whether the entries are to be put in order of time.
-    pub fn sorts(&self) -> bool {
-        self.sort || self.mapping.as_ref().is_some_and(Mapping::sorts)
+    /// Whether this entry calls for all to be put in order of time. History keeps its order under any mapping.
+    pub fn sorts(&self, entry: &Entry) -> bool {
+        self.sort || entry.is_mapped && self.mapping.as_ref().is_some_and(Mapping::sorts)
     }
 
     /// A sensor or feature as the settings spell it.
@@ -67,8 +69,26 @@ impl Plan {
 }
 
 impl Entry {
+    /// Roughly how many bytes it takes, in memory or as JSON.
+    pub fn size(&self) -> usize {
+        let size = |name: &Name| size_of::<Name>() + name.len();
+        let reading = |(name, reading): &(Name, Option<Reading>)| match reading {
+            Some(Reading::Text(text)) => size(name) + size(text),
+            _ => size(name) + size_of::<Reading>(),
+        };
+        let content = match &self.observation.content {
+            None => 0,
+            Some(Content::Percept(percept)) => percept.args.iter().chain([&percept.predicate]).map(size).sum(),
+            Some(Content::Vector(Vector::Bits(bits))) => bits.len(),
+            Some(Content::Vector(Vector::On(names))) => names.iter().map(size).sum(),
+            Some(Content::Vector(Vector::Values(states))) => states.iter().map(|(name, _)| size(name)).sum(),
+            Some(Content::Frame(frame)) => frame.values.iter().chain(&frame.controls).map(reading).sum(),
+        };
+        size(&self.observation.track) + content
+    }
+
     pub(super) fn whole(line: usize, observation: Observation) -> Self {
-        Self { line, observation, is_part: false, is_closing: false }
+        Self { line, observation, is_part: false, is_closing: false, is_mapped: false }
     }
 }
 

@@ -49,8 +49,10 @@ impl<'a> Mapper<'a> {
     fn single(&mut self) -> Result<Option<Named<'a>>, Fault> {
         const STATES: [&str; 2] = ["state", "value"];
         let mapping = self.mapping;
-        let has_state = mapping.state.is_some() || STATES.iter().any(|field| self.row.position(field).is_some());
-        if mapping.sensor.is_none() && !has_state && mapping.until.is_none() {
+        let is_told = mapping.sensor.is_some() || mapping.state.is_some() || mapping.until.is_some();
+        // Beside further columns, these two are features like the others.
+        let is_evident = || STATES.iter().any(|field| self.row.position(field).is_some()) && self.rest().count() == 2;
+        if !is_told && !is_evident() {
             return Ok(None);
         }
         let Some(sensor) = self.take(&mapping.sensor, &["sensor"])? else {

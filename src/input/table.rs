@@ -86,7 +86,7 @@ impl<'a> Table<'a> {
                     "a quote opens here and is never closed; close it, or double it",
                 )));
             }
-            let cells = self.record.iter().map(|cell| str::from_utf8(cell).map(|cell| tidy(cell).into()));
+            let cells = self.record.iter().map(|cell| str::from_utf8(cell).map(tidy));
             match cells.collect::<Result<Vec<Name>, _>>() {
                 Ok(cells) if cells.iter().all(|cell| cell.is_empty()) => {}
                 Ok(cells) => return Some(Ok((line, cells))),
@@ -105,11 +105,13 @@ fn sniff(head: &[u8]) -> u8 {
 }
 
 /// Takes off what is around a value: spaces, quotes that follow a space, and the mark that disarms a formula.
-fn tidy(cell: &str) -> &str {
+/// A no-break space becomes a space.
+fn tidy(cell: &str) -> Name {
     let trimmed = cell.trim_matches(|it: char| it.is_whitespace() || it == '\u{feff}' || it == END_MARK as char);
     let unquoted = trimmed.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).filter(|_| cell.starts_with(' '));
     let text = unquoted.unwrap_or(trimmed);
-    text.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(text)
+    let text = text.strip_prefix('\'').filter(|rest| is_formula(rest)).unwrap_or(text);
+    if text.is_ascii() { text.into() } else { text.replace('\u{a0}', " ").into() }
 }
 
 /// Whether a spreadsheet would run this text, as it is or once its leading `'` marks are gone.

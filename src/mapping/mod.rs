@@ -102,6 +102,8 @@ pub enum TimeUnit {
     Min,
     H,
     D,
+    /// Days since 1899-12-30, as spreadsheets count them.
+    Spreadsheet,
 }
 
 /// Which comes first in a date that ends with its year.
@@ -125,6 +127,8 @@ impl TimeUnit {
             Self::Min => count * 60.0,
             Self::H => count * 3_600.0,
             Self::D => count * 86_400.0,
+            // Spreadsheets keep no more than milliseconds; the rest is rounding.
+            Self::Spreadsheet => ((count - 25_569.0) * 86_400_000.0).round() / 1e3,
         }
     }
 }

@@ -8,7 +8,8 @@ use wildmatch::WildMatchPattern;
 
 const ON: [&str; 6] = ["1", "true", "on", "yes", "y", "t"];
 const OFF: [&str; 6] = ["0", "false", "off", "no", "n", "f"];
-const UNKNOWN: [&str; 9] = ["na", "n/a", "#n/a", "nan", "null", "-", "?", "unknown", "unavailable"];
+const UNKNOWN: [&str; 12] =
+    ["na", "n/a", "nan", "null", "-", "?", "unknown", "unavailable", "#n/a", "#div/0!", "#value!", "#num!"];
 
 /// Values to match in any letter case, in which `*` is any text.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -43,7 +44,7 @@ pub struct States {
     /// Besides 0, false, off, no, n and f.
     #[schema(value_type = Vec<String>)]
     pub off: Patterns,
-    /// For features too. If null: NA, N/A, #N/A, NaN, null, -, ?, unknown and unavailable.
+    /// For features too. If null: NA, N/A, NaN, null, -, ?, unknown, unavailable, and errors such as #N/A.
     #[schema(value_type = Option<Vec<String>>)]
     pub unknown: Option<Patterns>,
 }

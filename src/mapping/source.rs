@@ -96,7 +96,10 @@ impl TryFrom<Value> for Fields {
 impl From<Fields> for Value {
     /// As a list where one will do, since a later patch can replace a list but only merge into an object.
     fn from(Fields(fields): Fields) -> Self {
-        let is_column = |(name, source): &(Name, Source)| matches!(source, Source::Field(field) if field.trim_start_matches('/') == name);
+        let is_column = |(name, source): &(Name, Source)| match source {
+            Source::Field(field) => field.trim_start_matches('/') == name,
+            _ => false,
+        };
         if fields.iter().all(is_column) {
             return fields.into_iter().map(|(_, source)| source).collect();
         }

@@ -3,7 +3,6 @@
 use super::spool::Spool;
 use crate::cli::files;
 use crate::input::{self, Entries, Entry, InputError, Omissions, Plan};
-use crate::observation::{Content, Vector};
 use anyhow::{Context, ensure};
 use indicatif::ProgressBar;
 use std::path::{Path, PathBuf};
@@ -92,17 +91,22 @@ impl Job {
                 if filling.is_full(self.size, &entry) {
                     hand_over(&mut filling)?;
                 }
-                filling.bytes += size_of_entry(&entry);
+                filling.bytes += entry.size();
                 filling.entries.push(entry);
             }
             Ok(())
         };
-        let (mut spool, mut omissions) = (self.plan.sorts().then(Spool::new).transpose()?, Omissions::default());
+        let (mut spool, mut omissions) = (None, Omissions::default());
         for file in &self.files {
-            let read = match &mut spool {
-                Some(spool) => self.read(file, |entry| spool.add(entry)),
-                None => self.read(file, &mut add),
-            };
+            let read = self.read(file, |entry| match &mut spool {
+                None if self.plan.sorts(&entry) => spool.insert(Spool::new()?).add(entry),
+                None => add(entry),
+                Some(spool) => spool.add(entry),
+            });
+            // What has come through a pipe cannot be read again.
+            if read.is_err() && self.is_live {
+                hand_over(&mut lock())?;
+            }
             omissions.merge(read.with_context(|| format!("cannot read {file:?}"))?);
         }
         spool.map_or(Ok(()), |spool| spool.drain(&self.bar, add))?;
@@ -141,17 +145,4 @@ impl Filling {
         }
         Some(batch)
     }
-}
-
-/// Roughly, as JSON.
-fn size_of_entry(Entry { observation, .. }: &Entry) -> usize {
-    const EACH: usize = 16;
-    let content = match &observation.content {
-        None => 0,
-        Some(Content::Percept(it)) => it.args.iter().chain([&it.predicate]).map(|name| EACH + name.len()).sum(),
-        Some(Content::Vector(Vector::Bits(bits))) => EACH * bits.len(),
-        Some(Content::Vector(vector)) => vector.values(&[]).map(|(name, _)| EACH + name.len()).sum(),
-        Some(Content::Frame(it)) => it.values.iter().chain(&it.controls).map(|(name, _)| 2 * EACH + name.len()).sum(),
-    };
-    EACH + observation.track.len() + content
 }

@@ -79,7 +79,7 @@ pub fn run(flags: Flags) -> anyhow::Result<()> {
     let bar = ProgressBar::new(size.unwrap_or_default()).with_style(ProgressStyle::with_template(template)?);
     let bar = bar.with_finish(ProgressFinish::AndClear);
     let Flags { files, read, resume, batch, .. } = &flags;
-    let (guesses_kind, is_live) = (read.kind.is_none(), size.is_none() && !plan.sorts());
+    let (guesses_kind, is_live) = (read.kind.is_none(), size.is_none() && !plan.sort);
     let job =
         Job { files: files.clone(), plan, guesses_kind, is_live, resume: *resume, size: batch.get(), bar: bar.clone() };
     let (accepted, out_of_order, seq, records, misfits) = Default::default();

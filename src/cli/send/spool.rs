@@ -41,7 +41,8 @@ impl Spool {
         let mut rows = select.query([])?;
         while let Some(row) = rows.next().context(NO_ROOM)? {
             for observation in input::records(str::from_utf8(row.get_ref(3)?.as_blob()?)?)? {
-                take(Entry { is_closing: row.get(0)?, is_part: row.get(1)?, line: row.get(2)?, observation })?;
+                let (is_closing, is_part, line) = (row.get(0)?, row.get(1)?, row.get(2)?);
+                take(Entry { line, observation, is_part, is_closing, is_mapped: true })?;
             }
             bar.inc(1);
         }

@@ -87,8 +87,8 @@ struct KeyHeader(
 ///
 /// The body is one JSON object, an array, JSON Lines, or atoms such as `(loc+ Ed road)`, whatever its content type,
 /// or a table as `text/csv` or `text/tab-separated-values`. The stream's `mapping` reads other layouts. The body may be
-/// sent with `Content-Encoding: gzip`. It applies whole or not at all, and the reply comes once it is on disk. The first
-/// write makes the stream.
+/// sent with `Content-Encoding: gzip`. It applies whole or not at all, and the reply comes once it is on disk. The
+/// first write makes the stream.
 #[utoipa::path(
     post, path = "/v1/streams/{stream}/percepts", tag = "writing",
     params(Named, WriteParams, KeyHeader),

@@ -126,6 +126,15 @@ fn a_record_that_may_be_history_is_not_mapped_on_a_guess() {
 }
 
 #[test]
+fn history_keeps_its_order_under_a_mapping_that_sorts() {
+    let service = Service::start();
+    service.post("s/percepts", r#"{"time": 2, "predicate": "a"} {"time": 1, "predicate": "b"}"#);
+    service.run(&["send", "sent", "--settings", "process-log"], service.text("s/history")).unwrap();
+    service.post("sent/percepts", service.text("s/history"));
+    assert_eq!(service.text("sent/history"), service.text("s/history").repeat(2));
+}
+
+#[test]
 fn bad_records_are_skipped_only_on_request() {
     let service = Service::start();
     let body = b"{\"values\": {\"x\": 1}}\n{\"values\": \n{\"values\": {\"x\": \"high\"}}\n{\"track\": \"\xff\"}\n{\"values\": {\"x\": 2}}";

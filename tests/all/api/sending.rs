@@ -69,6 +69,13 @@ fn a_pipe_is_sent_while_it_is_still_open() {
 }
 
 #[test]
+fn a_bad_line_in_a_pipe_loses_none_before_it() {
+    let service = Service::start();
+    let message = service.run(&["send", "s"], "(a)\n(b)\n(c").unwrap_err();
+    assert!(message.contains("line 3") && message.contains("--resume 2") && service.get("s")["seq"] == 2, "{message}");
+}
+
+#[test]
 fn a_batch_whose_answer_is_lost_is_stored_once() {
     let service = Service::start();
     let (relay, address) = (TcpListener::bind("127.0.0.1:0").unwrap(), service.address.clone());

@@ -83,6 +83,8 @@ fn the_usual_spellings_of_a_date_read_the_same() {
     let apart = read(Kind::Percepts, Value::Null, "Date,Time,Predicate\n2026-03-25,14:06,a\n").unwrap();
     assert_eq!(apart, [Observation { time: Some(1_774_447_560.0), ..Percept::new("a", &[]).into() }]);
     assert_eq!(times(json!({"time_unit": "ms"}), &["1774447560250"]), Ok(vec![1_774_447_560.25]));
+    assert_eq!(times(json!({"time_unit": "spreadsheet"}), &["46106.5875"]), Ok(vec![1_774_447_560.0]));
+    assert_eq!(times(Value::Null, &["46106.03125", "60001"]), Ok(vec![46_106.031_25, 60_001.0]));
     assert_eq!(times(json!({"time_format": "%Y%m%d"}), &["19700102"]), Ok(vec![86_400.0]));
 }
 
@@ -99,6 +101,7 @@ fn what_is_ambiguous_is_settled_by_the_file_or_a_setting_or_else_refused() {
         (&["1774447560250"], "mapping.time_unit"),
         (&["2026-03-04 05:06 CST"], "mapping.time_format"),
         (&["1,234"], "mapping.decimal"),
+        (&["46106.5875", "46106.587511574"], "mapping.time_unit"),
     ] {
         let message = times(Value::Null, spellings).unwrap_err().to_string();
         assert!(message.contains("field `time`") && message.contains(setting), "{message}");
@@ -125,6 +128,7 @@ fn a_refusal_names_the_line_and_the_mend() {
         (Kind::Percepts, "time,predicate\n1,a\n2,b\n3,c,d\n", "line 4: the row has 3 cells"),
         (Kind::Percepts, "time,event\n1,a\n", "line 2, field `predicate`: there is no such field; name it in `mapping"),
         (Kind::Vectors, "a,b\n1,0\n1,2\n", "line 3, field `b`: \"2\" is not on or off; list it in `mapping.states`"),
+        (Kind::Frames, "time,x\n,kg\n1,2\n", "line 2, field `time`: the time is missing"),
         (Kind::Frames, "x,x\n1,2\n", "line 2, field `x`: two columns"),
         (Kind::Frames, "1.5,2\n2.5,3\n", "line 1: the table has no header"),
         (Kind::Frames, "PK\x03\x04\0\0", "line 1: this is not text"),
@@ -133,6 +137,13 @@ fn a_refusal_names_the_line_and_the_mend() {
         let message = read(kind, Value::Null, table).unwrap_err().to_string();
         assert!(message.starts_with(start), "{message}");
     }
+}
+
+#[test]
+fn rows_of_sensor_and_value_are_gathered_unless_there_are_more_columns() {
+    let long = read(Kind::Frames, Value::Null, "time,track,sensor,value\n1,7.0,x,1.5\n1,8,x,0.5\n1,7,y,2.5\n").unwrap();
+    assert_eq!((long.len(), &*long[0].track, long[0].frame()), (2, "7", Some(&Frame::of([("x", 1.5), ("y", 2.5)]))));
+    assert_eq!(numbers(Value::Null, "sensor,value,heat\n1,2,3\n"), Ok(vec![Some(1.0), Some(2.0), Some(3.0)]));
 }
 
 #[test]
