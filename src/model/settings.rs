@@ -3,6 +3,7 @@
 use super::tracks::TrackSettings;
 use super::watch::{self, Watch};
 use crate::fluent::VectorSettings;
+use crate::mapping::Mapping;
 use crate::observation::{MAX_SENSORS, Name};
 use crate::percept::PerceptSettings;
 use crate::projection::FrameSettings;
@@ -26,6 +27,8 @@ pub struct Settings {
     /// What raises an alert, by name. They apply from the time that they are set.
     #[schema(value_type = BTreeMap<String, Watch>)]
     pub watches: BTreeMap<Name, Watch>,
+    /// How the user's own records are read, from now on. If null, records are in Portent's own form.
+    pub mapping: Option<Mapping>,
     /// Follow tracks and predict, but learn nothing from what arrives meanwhile.
     pub frozen: bool,
 }
@@ -75,6 +78,9 @@ impl Settings {
         }
         if let Some(fault) = watch::fault(&self.watches) {
             return Some(fault);
+}
+        if let Some((field, range)) = self.mapping.as_ref().and_then(Mapping::fault) {
+            return Some(fault(format!("mapping.{field}"), &range));
         }
         let range = format!("at most {MAX_SENSORS} names, all different and none empty");
         (!self.vectors.has_valid_sensors()).then(|| fault("vectors.sensors".into(), &range))
