@@ -10,6 +10,8 @@ use std::io::{Cursor, Read};
 
 /// The header is looked for among so many rows.
 const HEAD_ROWS: usize = 50;
+/// JSON or atoms under a comment of fewer lines than this are not taken for a table.
+const LINES_BEFORE_RECORDS: usize = 10;
 /// Put on a line after the table. It turns up inside a cell only if a quote was never closed.
 const END_MARK: u8 = 0x1a;
 /// What the sniffer would also take for a delimiter, but is far more often part of a name or a date.
@@ -53,6 +55,11 @@ impl<'a> Table<'a> {
             return faults.into_iter().find_map(Result::err).map_or(Ok(None), Err);
         }
         let header = Header::find(&rows, mapping)?;
+        // Above the header, such a line is part of a title.
+        let mut lines = (1..=LINES_BEFORE_RECORDS).zip(head.split(|&byte| byte == b'\n')).skip(header.line - 1);
+        if let Some((line, _)) = lines.find(|(_, text)| is_record(text)) {
+            return Err(InputError::on(line, "JSON or atoms begin here; take out the lines before them"));
+        }
         let mut table = open(Box::new(Cursor::new(head).chain(text)));
         while table.next_cells().transpose()?.is_some_and(|(line, _)| line < header.line) {}
         Ok(Some(Self { header, ..table }))
@@ -95,6 +102,14 @@ impl<'a> Table<'a> {
                 }
             }
         }
+    }
+}
+
+fn is_record(line: &[u8]) -> bool {
+    match line.trim_ascii() {
+        [b'{', b'"', next, ..] => *next != b'"',
+        [b'(', inner @ .., b')'] => !inner.iter().any(|byte| b",;\t".contains(byte)),
+        line => line.starts_with(b"[{") || line == b"{" || line == b"[",
     }
 }
 

@@ -129,6 +129,7 @@ fn a_refusal_names_the_line_and_the_mend() {
         (Kind::Percepts, "time,event\n1,a\n", "line 2, field `predicate`: there is no such field; name it in `mapping"),
         (Kind::Vectors, "a,b\n1,0\n1,2\n", "line 3, field `b`: \"2\" is not on or off; list it in `mapping.states`"),
         (Kind::Frames, "time,x\n,kg\n1,2\n", "line 2, field `time`: the time is missing"),
+        (Kind::Frames, "# note\n{\"a\": 1, \"b\": 2}\n{\"a\": 3}\n", "line 2: JSON or atoms begin here"),
         (Kind::Frames, "x,x\n1,2\n", "line 2, field `x`: two columns"),
         (Kind::Frames, "1.5,2\n2.5,3\n", "line 1: the table has no header"),
         (Kind::Frames, "PK\x03\x04\0\0", "line 1: this is not text"),
