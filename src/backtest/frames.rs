@@ -3,7 +3,7 @@
 use super::{Column, Plan, Row, Scoreboard, curve};
 use crate::model::Model;
 use crate::observation::{Frame, Name, Observation};
-use crate::projection::{FrameSettings, Method, Question};
+use crate::projection::{FrameSettings, Method, Projection, Question};
 use cpu_time::ThreadTime;
 use std::collections::{BTreeMap, HashMap};
 
@@ -17,6 +17,8 @@ const COLUMNS: [Column; 5] = [
 ];
 const METHODS: [(Method, &str); 3] =
     [(Method::Auto, "auto"), (Method::Simulation, "simulation"), (Method::Direct, "direct")];
+/// How much of the last change each carries on.
+const BASELINES: [(f64, &str); 2] = [(0.0, "no-change"), (1.0, "constant-velocity")];
 /// About so many frames of a file are projected from.
 const ORIGINS: usize = 2_000;
 
@@ -32,120 +34,110 @@ struct Tally {
     seconds: f64,
 }
 
-/// A frame to project from, among its neighbours on its track.
-struct Origin<'a> {
-    before: Option<&'a Frame>,
-    now: &'a Frame,
-    after: Vec<&'a Frame>,
+/// A frame, put together from its parts, and the places of those before and after it on its track.
+struct Whole {
+    frame: Frame,
+    before: Option<usize>,
+    after: Option<usize>,
+}
+
+/// One feature, some steps after an origin.
+struct Outcome<'a> {
+    horizon: usize,
+    name: &'a Name,
+    value: f64,
+    /// The number of the origin in its batch.
+    seq: usize,
+    spread: f64,
+}
+
+/// The methods' tallies, and then the baselines'.
+struct Examiner<'a> {
+    settings: &'a FrameSettings,
+    spreads: HashMap<Name, f64>,
+    tallies: [Tally; METHODS.len() + BASELINES.len()],
 }
 
 pub fn scoreboard(batches: &[&[Observation]], plan: &Plan, progress: &dyn Fn(usize)) -> Scoreboard {
     let settings = &plan.settings.frames;
-    let spreads = spreads(batches, settings);
+    let mut examiner = Examiner { settings, spreads: spreads(batches, settings), tallies: Default::default() };
     let share = ORIGINS as f64 / batches.iter().map(|batch| batch.len()).sum::<usize>() as f64;
-    let (mut random, mut tallies, mut scored) = (fastrand::Rng::with_seed(plan.seed), <[Tally; 5]>::default(), 0);
-    let mut learning = 0.0;
+    let (mut random, mut learning, mut scored) = (fastrand::Rng::with_seed(plan.seed), 0.0, 0);
     for batch in batches {
-        let (mut model, neighbours) = (Model::new(&plan.settings), neighbours(batch));
+        let (mut model, wholes) = (Model::new(&plan.settings), wholes(batch));
         for (at, observation) in batch.iter().enumerate() {
             learning += timed(|| model.observe(observation, 0)).1;
             progress(plan.predictors.len());
-            let Some(origin) = Origin::at(at, batch, &neighbours).filter(|_| random.f64() < share) else { continue };
-            let scale = Scale { settings, spreads: &spreads, seq: model.seq() as usize };
-            origin.score(&model, &observation.track, &scale, &mut tallies);
-            scored += 1;
-        }
-    }
-    let names = METHODS.map(|(_, name)| name).into_iter().chain(["no-change", "constant-velocity"]);
-    let row = |(at, (name, tally)): (usize, (&str, &Tally))| {
-        let is_baseline = at >= METHODS.len();
-        let values = tally.values(if is_baseline { None } else { Some(learning) });
-        Row { name: name.into(), is_baseline, values, curve: curve(tally.early.iter().copied()) }
-    };
-    let rows = names.zip(&tallies).enumerate().map(row).collect();
-    Scoreboard {
-        kind: "projections of frames, with errors in standard deviations",
-        scored,
-        batches: batches.len(),
-        columns: &COLUMNS,
-        rows,
-    }
-}
-
-struct Scale<'a> {
-    settings: &'a FrameSettings,
-    spreads: &'a HashMap<Name, f64>,
-    seq: usize,
-}
-
-impl<'a> Origin<'a> {
-    fn at(at: usize, batch: &'a [Observation], neighbours: &[[Option<usize>; 2]]) -> Option<Self> {
-        let later = std::iter::successors(neighbours[at][1], |&next| neighbours[next][1]).take(HORIZONS[2]);
-        let after = Vec::from_iter(later.filter_map(|next| batch[next].frame()));
-        let before = neighbours[at][0].and_then(|before| batch[before].frame());
-        Some(Self { before, now: batch[at].frame()?, after }).filter(|origin| !origin.after.is_empty())
-    }
-
-    /// The controls that were really applied are given.
-    fn score(&self, model: &Model, track: &str, scale: &Scale, tallies: &mut [Tally; 5]) {
-        let controls = Vec::from_iter(self.after.iter().map(|frame| model.frames().controls_in(frame)));
-        let [now, before] =
-            [Some(self.now), self.before].map(|frame| frame.map(|frame| scale.numbers(frame)).unwrap_or_default());
-        let outcomes = Vec::from_iter(
-            HORIZONS.iter().map_while(|steps| self.after.get(steps - 1)).map(|frame| scale.numbers(frame)),
-        );
-        for (at, (method, _)) in METHODS.into_iter().enumerate() {
-            let question = Question { method, controls: controls.clone(), ..Question::steps(self.after.len()) };
-            let (Ok(course), seconds) = timed(|| model.project(Some(track), &[], &question)) else { return };
-            tallies[at].seconds += seconds;
-            for (horizon, (steps, outcomes)) in HORIZONS.into_iter().zip(&outcomes).enumerate() {
-                let estimates = course.projection.steps.get(steps - 1).into_iter().flat_map(|step| &step.estimates);
-                for (name, estimate) in course.projection.features.iter().zip(estimates) {
-                    let guess = estimate.value.as_ref().and_then(|value| value.number());
-                    let (Some(guess), Some(&outcome), Some(&now)) = (guess, outcomes.get(name), now.get(name)) else {
-                        continue;
-                    };
-                    let outcome = guess + scale.difference(name, outcome, guess);
-                    tallies[at].add(horizon, name, outcome - guess, scale);
-                    if let Some([low, high]) = estimate.interval {
-                        tallies[at].intervals = [
-                            tallies[at].intervals[0] + 1.0,
-                            tallies[at].intervals[1] + f64::from((low..=high).contains(&outcome)),
-                        ];
-                    }
-                    let velocity = before.get(name).map_or(0.0, |&before| scale.difference(name, now, before));
-                    for (tally, guess) in tallies[METHODS.len()..]
-                        .iter_mut()
-                        .zip([now, now + velocity * steps as f64])
-                        .filter(|_| at == 0)
-                    {
-                        tally.add(horizon, name, scale.difference(name, outcome, guess), scale);
-                    }
-                }
+            if wholes.contains_key(&at) && random.f64() < share {
+                scored += usize::from(examiner.examine(&model, &observation.track, at, &wholes));
             }
         }
     }
+    let names = METHODS.map(|(_, name)| name).into_iter().chain(BASELINES.map(|(_, name)| name));
+    let row = |(at, (name, tally)): (usize, (&str, &Tally))| {
+        let is_baseline = at >= METHODS.len();
+        let values = tally.values((!is_baseline).then_some(learning));
+        Row { name: name.into(), is_baseline, values, curve: curve(tally.early.iter().copied()) }
+    };
+    let rows = names.zip(&examiner.tallies).enumerate().map(row).collect();
+    let kind = "projections of frames, with errors in standard deviations";
+    Scoreboard { kind, scored, batches: batches.len(), columns: &COLUMNS, rows }
 }
 
-impl Scale<'_> {
-    fn numbers<'a>(&self, frame: &'a Frame) -> HashMap<&'a Name, f64> {
-        numbers(frame, self.settings).filter(|(name, _)| self.spreads.contains_key(*name)).collect()
-    }
-
-    fn difference(&self, name: &str, one: f64, other: f64) -> f64 {
-        self.settings
-            .of(name)
-            .period
-            .map_or(one - other, |period| one - other - ((one - other) / period).round() * period)
+impl Examiner<'_> {
+    /// Projects from a frame with the controls that were really applied. Returns whether there was anything to score.
+    fn examine(&mut self, model: &Model, track: &str, origin: usize, wholes: &HashMap<usize, Whole>) -> bool {
+        let later = std::iter::successors(wholes[&origin].after, |next| wholes[next].after).take(HORIZONS[2]);
+        let later = Vec::from_iter(later.map(|next| &wholes[&next].frame));
+        let [now, before] = [Some(origin), wholes[&origin].before].map(|at| {
+            HashMap::<_, _>::from_iter(at.into_iter().flat_map(|at| numbers(&wholes[&at].frame, self.settings)))
+        });
+        let mut outcomes = Vec::new();
+        for (horizon, frame) in HORIZONS.iter().map_while(|steps| later.get(steps - 1)).enumerate() {
+            let outcome = |(name, value)| {
+                Some(Outcome { horizon, name, value, seq: model.seq() as usize, spread: *self.spreads.get(name)? })
+            };
+            outcomes
+                .extend(numbers(frame, self.settings).filter(|(name, _)| now.contains_key(name)).filter_map(outcome));
+        }
+        let (methods, baselines) = self.tallies.split_at_mut(METHODS.len());
+        let controls = Vec::from_iter(later.iter().map(|frame| model.frames().controls_in(frame)));
+        for (tally, (method, _)) in methods.iter_mut().zip(METHODS) {
+            let question = Question { method, controls: controls.clone(), ..Question::steps(later.len()) };
+            let (Ok(course), seconds) = timed(|| model.project(Some(track), &[], &question)) else { return false };
+            tally.seconds += seconds;
+            outcomes.iter().for_each(|outcome| _ = tally.add_projection(model, &course.projection, outcome));
+        }
+        for (tally, (momentum, _)) in baselines.iter_mut().zip(BASELINES) {
+            for outcome @ &Outcome { name, horizon, .. } in &outcomes {
+                let velocity =
+                    before.get(name).map_or(0.0, |&before| model.frames().difference(name, now[name], before));
+                tally.add(model, outcome, now[name] + momentum * velocity * HORIZONS[horizon] as f64);
+            }
+        }
+        !outcomes.is_empty()
     }
 }
 
 impl Tally {
-    fn add(&mut self, horizon: usize, name: &Name, miss: f64, scale: &Scale) {
-        let (miss, (sum, count)) =
-            (miss.abs() / scale.spreads[name], self.misses[horizon].entry(name.clone()).or_default());
-        (*sum, *count) = (*sum + miss, *count + 1.0);
-        self.early.extend((horizon == 0).then_some((scale.seq, miss)));
+    fn add_projection(&mut self, model: &Model, projection: &Projection, outcome: &Outcome) -> Option<()> {
+        let place = projection.features.iter().position(|name| name == outcome.name)?;
+        let estimate = &projection.steps.get(HORIZONS[outcome.horizon] - 1)?.estimates[place];
+        let guess = estimate.value.as_ref()?.number()?;
+        let (miss, [low, high]) = (self.add(model, outcome, guess), estimate.interval?);
+        self.intervals =
+            [self.intervals[0] + 1.0, self.intervals[1] + f64::from((low..=high).contains(&(guess + miss)))];
+        Some(())
+    }
+
+    /// Returns by how much the outcome is above the guess.
+    fn add(&mut self, model: &Model, outcome: &Outcome, guess: f64) -> f64 {
+        let miss = model.frames().difference(outcome.name, outcome.value, guess);
+        let (size, (sum, count)) =
+            (miss.abs() / outcome.spread, self.misses[outcome.horizon].entry(outcome.name.clone()).or_default());
+        (*sum, *count) = (*sum + size, *count + 1.0);
+        self.early.extend((outcome.horizon == 0).then_some((outcome.seq, size)));
+        miss
     }
 
     fn values(&self, learning: Option<f64>) -> Vec<Option<f64>> {
@@ -183,18 +175,32 @@ fn spreads(batches: &[&[Observation]], settings: &FrameSettings) -> HashMap<Name
     columns.into_iter().filter_map(spread).collect()
 }
 
-/// For each frame, the places of those before and after it on its track.
-fn neighbours(batch: &[Observation]) -> Vec<[Option<usize>; 2]> {
-    let (mut neighbours, mut newest) = (vec![[None; 2]; batch.len()], HashMap::new());
+/// Each frame under the place of its last part.
+fn wholes(batch: &[Observation]) -> HashMap<usize, Whole> {
+    let (mut wholes, mut newest) = (HashMap::<usize, Whole>::new(), HashMap::new());
     for (at, observation) in batch.iter().enumerate() {
-        if let Some(before) = observation.frame().and_then(|_| newest.insert(&observation.track, at)) {
-            (neighbours[before][1], neighbours[at][0]) = (Some(at), Some(before));
+        if let Some(part) = observation.frame() {
+            let last = newest.insert(&observation.track, at);
+            let begun = last.filter(|&last: &usize| observation.time.is_some() && batch[last].time == observation.time);
+            let mut whole = begun.and_then(|last| wholes.remove(&last)).unwrap_or(Whole {
+                frame: Frame::default(),
+                before: last,
+                after: None,
+            });
+            whole.frame.values.extend(part.values.iter().cloned());
+            whole.frame.controls.extend(part.controls.iter().cloned());
+            whole
+                .before
+                .and_then(|before| wholes.get_mut(&before))
+                .into_iter()
+                .for_each(|before| before.after = Some(at));
+            wholes.insert(at, whole);
         }
         if observation.end.is_some() {
             newest.remove(&observation.track);
         }
     }
-    neighbours
+    wholes
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {

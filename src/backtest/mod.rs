@@ -72,18 +72,19 @@ pub struct Row {
 /// The observations give nothing to score.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error(
-    "there is nothing to predict: no percept, no vector that changes a sensor whose state is known, and no two frames on a track"
+    "there is nothing to predict: no percept, no vector that changes a sensor whose state is known, and no number that varies along a track of frames"
 )]
 pub struct NothingToPredict;
 
-/// Runs a backtest: of projections if there are frames, and else of the next percept or change. It tells `progress` of each further stretch of records that a predictor has been through.
+/// Runs a backtest: of projections if it is mostly frames, and else of the next percept or change. It tells `progress` of each further stretch of records that a predictor has been through.
 pub fn run(
     mut observations: Vec<Observation>,
     plan: &Plan,
     progress: impl Fn(usize),
 ) -> Result<Scoreboard, NothingToPredict> {
     noise::swap(&mut observations, plan.swap, plan.seed);
-    let has_frames = observations.iter().any(|observation| observation.frame().is_some());
+    let frames = observations.iter().filter_map(Observation::frame).count();
+    let has_frames = 2 * frames >= observations.iter().filter(|observation| observation.content.is_some()).count();
     let score = if has_frames { frames::scoreboard } else { next::scoreboard };
     let scoreboard = score(&batches(&observations, plan.clear_every), plan, &progress);
     if scoreboard.scored == 0 { Err(NothingToPredict) } else { Ok(scoreboard) }

@@ -1,8 +1,8 @@
 //! Atom text: `(loc+ Ed "the road")`. An atom ends on the line where it begins.
 
 use super::{InputError, MAX_RECORDS, checked_name, checked_predicate, push_argument};
+use crate::observation;
 use crate::observation::{Name, Observation, Percept};
-use crate::percept::notation;
 
 /// The field at fault, if it is one, and the reason.
 type Fault = (Option<&'static str>, String);
@@ -36,5 +36,5 @@ fn take_atom(rest: &mut &str) -> Result<Percept, Fault> {
 
 /// The next name, or none at the closing bracket.
 fn take_name(rest: &mut &str) -> Result<Option<Name>, String> {
-    notation::take_name(rest)?.map(|(name, _)| checked_name(&name)).transpose()
+    observation::take_name(rest)?.map(|(name, _)| checked_name(&name)).transpose()
 }

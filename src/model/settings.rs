@@ -78,7 +78,7 @@ impl Settings {
         }
         if let Some(fault) = watch::fault(&self.watches) {
             return Some(fault);
-}
+        }
         if let Some((field, range)) = self.mapping.as_ref().and_then(Mapping::fault) {
             return Some(fault(format!("mapping.{field}"), &range));
         }

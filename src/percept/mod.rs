@@ -10,7 +10,6 @@ mod explanation;
 mod followers;
 mod forecast;
 mod lexicon;
-pub(crate) mod notation;
 mod paper;
 mod present;
 mod score;

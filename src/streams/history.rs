@@ -1,6 +1,7 @@
 //! Reading a stream's observations back from its log.
 
 use super::record::{self, Record};
+use super::replay::last_settings;
 use super::{StreamError, blocking};
 use crate::model::{Clock, Settings, Tracks};
 use crate::observation::{Content, Name, Observation, Vector};
@@ -34,30 +35,13 @@ impl History {
             return Ok(None);
         }
         if self.decoded == 0 {
-            self.clocks = Tracks::new(&self.last_settings().await);
+            // The last `tracks` settings apply to all history.
+            self.clocks = Tracks::new(&last_settings(&*self.store, self.id, self.head).await);
         }
         if self.fetched.len() == 0 {
             self.fetched = self.store.read(self.id, self.decoded).await?.into_iter();
         }
         blocking(true, || self.decode_some()).map(Some)
-    }
-
-    /// Their `tracks` apply to all history. A damaged log gives the last that can be reached, so that what
-    /// comes before the damage can still be saved.
-    async fn last_settings(&self) -> Settings {
-        let (mut settings, mut read) = (Settings::default(), 0);
-        while read < self.head
-            && let Ok(mut page) = self.store.read(self.id, read).await
-            && !page.is_empty()
-        {
-            page.truncate((self.head - read) as usize);
-            read += page.len() as u64;
-            let last = page.iter().rfind(|payload| record::holds_settings(payload));
-            if let Some(Ok(Record::Settings(last))) = last.map(|payload| record::decode(payload)) {
-                settings = *last;
-            }
-        }
-        settings
     }
 
     fn decode_some(&mut self) -> Result<Vec<Observation>, StreamError> {

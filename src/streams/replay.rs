@@ -4,7 +4,7 @@ use super::record::{self, Record};
 use super::state::State;
 use super::{Shared, StreamError, blocking};
 use crate::model::Settings;
-use crate::store::{Payload, StoreError, StreamId};
+use crate::store::{Payload, Store, StoreError, StreamId};
 
 pub struct Replay<'a> {
     pub shared: &'a Shared,
@@ -28,7 +28,7 @@ impl Replay<'_> {
                 self.catch_up(&mut state).await?;
                 Ok((state, saved_effort))
             }
-            _ => Ok((self.relearn(self.last_settings().await?).await?, 0)),
+            _ => Ok((self.relearn(last_settings(&*self.shared.store, self.id, head).await).await?, 0)),
         }
     }
 
@@ -55,20 +55,6 @@ impl Replay<'_> {
         .await
     }
 
-    async fn last_settings(&self) -> Result<Settings, StreamError> {
-        let mut settings = Settings::default();
-        self.each_page(0, |page| {
-            if let Some(payload) = page.iter().rfind(|payload| record::holds_settings(payload))
-                && let Record::Settings(last) = record::decode(payload)?
-            {
-                settings = *last;
-            }
-            Ok(())
-        })
-        .await?;
-        Ok(settings)
-    }
-
     async fn each_page(
         &self,
         mut after: u64,
@@ -84,4 +70,21 @@ impl Replay<'_> {
         }
         Err(StreamError::Closing)
     }
+}
+
+/// Of a damaged log, the last that can be reached, so that what comes before the damage can still be saved.
+pub async fn last_settings(store: &dyn Store, id: StreamId, head: u64) -> Settings {
+    let (mut settings, mut read) = (Settings::default(), 0);
+    while read < head
+        && let Ok(mut page) = store.read(id, read).await
+        && !page.is_empty()
+    {
+        page.truncate((head - read) as usize);
+        read += page.len() as u64;
+        let last = page.iter().rfind(|payload| record::holds_settings(payload));
+        if let Some(Ok(Record::Settings(last))) = last.map(|payload| record::decode(payload)) {
+            settings = *last;
+        }
+    }
+    settings
 }

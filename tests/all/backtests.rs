@@ -42,6 +42,21 @@ fn frames_are_recognised_and_their_projections_beat_the_baselines() {
 }
 
 #[test]
+fn frames_in_parts_score_as_whole_ones_do() {
+    let lines = |is_split: bool| {
+        let line = |time: u32| {
+            let [x, y] = [f64::sin, f64::cos].map(|wave| wave(f64::from(time) / 3.0));
+            let parts = if is_split { vec![json!({"x": x}), json!({"y": y})] } else { vec![json!({"x": x, "y": y})] };
+            parts.into_iter().map(move |values| json!({"time": time, "values": values}))
+        };
+        Value::from_iter((0..300).flat_map(line)).to_string()
+    };
+    let [whole, split] = [false, true].map(|is_split| report("eval in", "in", lines(is_split)));
+    assert_eq!(figure(&whole, "no-change", "error_20"), figure(&split, "no-change", "error_20"));
+    assert!(figure(&split, "auto", "error_1") < 0.05, "{split}");
+}
+
+#[test]
 fn a_backtest_scores_what_the_service_scores() {
     let service = Service::start();
     let worlds: [(_, Vec<Observation>); 2] =

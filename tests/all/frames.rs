@@ -236,3 +236,35 @@ fn a_frozen_stream_follows_frames_and_learns_nothing_from_them() {
     assert_eq!(answers(), before);
     assert_eq!(service.get("tank/projection?steps=1")["steps"][0]["time"], 402.0);
 }
+
+#[test]
+fn recent_events_are_of_every_kind_and_do_not_depend_on_batching() {
+    let mut service = Service::start();
+    let (tank, others) =
+        (tank(400), r#"{"on": []} {"on": []} {"on": ["door"]} {"track": "t", "predicate": "ring", "args": ["a"]}"#);
+    service.post("whole/percepts", format!("{tank}{others}"));
+    tank.lines().chain([others]).for_each(|line| drop(service.post("pieces/percepts", line)));
+    service.kill();
+    service.resume();
+    let all = service.get("whole/recent");
+    assert_eq!(
+        (&all, all["events"].as_array().unwrap().len(), &all["missed"]),
+        (&service.get("pieces/recent"), 256, &json!(true))
+    );
+    assert_eq!(
+        Vec::from_iter(all["accuracy"].as_array().unwrap().iter().map(|it| it["seq"].as_u64().unwrap())),
+        Vec::from_iter((8..=400).step_by(8))
+    );
+    let last = service.get("whole/recent?after=399");
+    let brief = |event: &Value| {
+        json!([event["seq"], event["time"], event["percepts"].get(0).map(atom), event["values"].is_object()])
+    };
+    let events = Value::from_iter(last["events"].as_array().unwrap().iter().map(brief));
+    assert_eq!(
+        (events, &last["missed"]),
+        (
+            json!([[400, 798.0, null, true], [403, 801.0, "(door+)", false], [404, 0.0, "(ring a)", false]]),
+            &json!(false)
+        )
+    );
+}

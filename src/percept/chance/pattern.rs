@@ -1,7 +1,7 @@
 //! The percepts that a question is about.
 
+use crate::observation::take_name;
 use crate::observation::{MAX_ARITY, MAX_NAME_BYTES, Name, Percept};
-use crate::percept::notation::take_name;
 use crate::percept::symbol::{Atom, Symbol};
 use crate::percept::vocabulary::Vocabulary;
 use serde::{Deserialize, Serialize};

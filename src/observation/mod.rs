@@ -1,5 +1,9 @@
 //! What a stream is told. Input decodes into these types, the log keeps them and the learners read them.
 
+mod atom_text;
+
+pub(crate) use atom_text::{Quoted, take_name};
+
 use compact_str::{CompactString, format_compact};
 use serde::{Deserialize, Serialize};
 use std::fmt;
@@ -200,38 +204,5 @@ impl From<Vector> for Observation {
 impl From<Frame> for Observation {
     fn from(frame: Frame) -> Self {
         Self { content: Some(Content::Frame(frame.into())), ..Self::default() }
-    }
-}
-
-/// Whether a character ends a name that is not quoted, in atom text.
-pub(crate) fn ends_bare_name(character: char) -> bool {
-    character.is_whitespace() || character.is_control() || matches!(character, '(' | ')' | '"')
-}
-
-/// Whether a name that has no such character must be quoted all the same: bare, it would more likely be a slip, as in
-/// `(a x, y)` or `(a 'x y')`.
-pub(crate) fn looks_like_a_slip(name: &str) -> bool {
-    name.starts_with(['\'', '“', '‘', '„']) || name.ends_with(',')
-}
-
-/// A name as atom text has it: quoted as in JSON if need be.
-pub(crate) struct Quoted<'a>(pub &'a str);
-
-impl fmt::Display for Quoted<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.is_empty() || self.0.contains(ends_bare_name) || looks_like_a_slip(self.0) {
-            serde_json::Value::from(self.0).fmt(out)
-        } else {
-            out.write_str(self.0)
-        }
-    }
-}
-
-/// Atom text such as `(loc+ Ed "the road")`, which can be posted again.
-impl fmt::Display for Percept {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(out, "({}", Quoted(&self.predicate))?;
-        self.args.iter().try_for_each(|arg| write!(out, " {}", Quoted(arg)))?;
-        out.write_str(")")
     }
 }
