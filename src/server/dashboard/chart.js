@@ -60,7 +60,7 @@ export class Plot {
    */
   row(value, name) {
     const y = this.y(value);
-    const room = Math.floor((this.box.left - 10) / 6.2);
+    const room = Math.floor((this.box.left - 10) / 6.8);
     const shown = name.length > room ? `${name.slice(0, room - 1)}…` : name;
     this.element.append(
       svg("line", { class: "grid", x1: this.box.left, x2: this.box.right, y1: y, y2: y }),

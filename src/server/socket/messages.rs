@@ -1,7 +1,10 @@
 //! What is said on a WebSocket, in either direction.
 
 use crate::fluent::News;
-use crate::input;
+use crate::input::{self, Omissions};
+use crate::intake;
+use crate::mapping;
+use crate::model::Settings;
 use crate::observation::Name;
 use crate::server::extract::{Bounded, idempotency_key, question};
 use crate::server::problem::Problem;
@@ -10,7 +13,7 @@ use crate::server::wire::{
     Decision, DecisionRequest, Episode, Fluent, Prediction, Projection, ProjectionRequest, Receipt, Scored, convert,
     track_name,
 };
-use crate::streams::{Push, Report, Sight, Write};
+use crate::streams::{Push, Report, Sight, StreamError, Write};
 use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -102,7 +105,7 @@ enum Kind {
 
 /// What a client wants.
 pub enum Wish {
-    Write(Write),
+    Write(Write, Option<Omissions>),
     Projection(ProjectionRequest),
     Decision(DecisionRequest),
 }
@@ -151,9 +154,9 @@ impl From<Outgoing> for Message {
     }
 }
 
-pub fn read(message: &[u8]) -> (Id, Result<Wish, Problem>) {
+pub fn read(message: &[u8], settings: Result<&Settings, &StreamError>) -> (Id, Result<Wish, Problem>) {
     match serde_json::from_slice::<Incoming>(message) {
-        Ok(mut incoming) => (incoming.id.take(), incoming.into_wish()),
+        Ok(mut incoming) => (incoming.id.take(), incoming.into_wish(settings)),
         Err(error) => {
             let id = serde_json::from_slice::<Tagged>(message).ok().and_then(|tagged| tagged.id);
             (
@@ -168,23 +171,31 @@ pub fn read(message: &[u8]) -> (Id, Result<Wish, Problem>) {
 }
 
 impl Incoming<'_> {
-    fn into_wish(self) -> Result<Wish, Problem> {
+    fn into_wish(self, settings: Result<&Settings, &StreamError>) -> Result<Wish, Problem> {
         let json = self.data.map_or("", RawValue::get);
         match self.kind {
-            Kind::Percepts | Kind::Vectors => self.into_write(json, input::records).map(Wish::Write),
-            Kind::Frames => self.into_write(json, input::frames).map(Wish::Write),
+            Kind::Percepts => self.into_write(json, mapping::Kind::Percepts, settings.map_err(Clone::clone)?),
+            Kind::Vectors => self.into_write(json, mapping::Kind::Vectors, settings.map_err(Clone::clone)?),
+            Kind::Frames => self.into_write(json, mapping::Kind::Frames, settings.map_err(Clone::clone)?),
             Kind::Projection => question(json).map(Wish::Projection),
             Kind::Decision => question(json).map(Wish::Decision),
         }
     }
 
-    fn into_write(self, json: &str, read: input::Reader) -> Result<Write, Problem> {
+    fn into_write(self, json: &str, kind: mapping::Kind, settings: &Settings) -> Result<Wish, Problem> {
         let key = self.key.map(|key| idempotency_key("field", "key", key.as_bytes())).transpose()?;
         // A string holds what the body of a POST would, such as atoms.
         let text = json.starts_with('"').then(|| serde_json::from_str::<String>(json)).transpose();
         let text = text.map_err(|error| Problem::in_field("field", "data", error))?;
-        let mut write = Write::new(read(text.as_deref().unwrap_or(json))?, key);
+        let text = text.as_deref().unwrap_or(json);
+        let (observations, omissions) = if settings.mapping.is_some() {
+            let (entries, omissions) = input::read_all(text.as_bytes(), &intake::plan(settings, kind, None))?;
+            (input::gathered(entries).into_iter().map(|entry| entry.observation).collect(), Some(omissions))
+        } else {
+            (input::reader(kind)(text)?, None)
+        };
+        let mut write = Write::new(observations, key);
         (write.top, write.each) = (self.top.0, self.each);
-        Ok(write)
+        Ok(Wish::Write(write, omissions))
     }
 }

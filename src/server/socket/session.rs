@@ -4,6 +4,7 @@ use super::messages::{self, Id, Outgoing, Wish};
 use crate::server::App;
 use crate::server::extract::INLINE_BYTES;
 use crate::server::problem::Problem;
+use crate::server::wire::Receipt;
 use crate::streams::{Inbox, Interest, Notice, Push, Seat, Stream, blocking};
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::future::BoxFuture;
@@ -71,12 +72,14 @@ impl Session {
     }
 
     async fn take(&mut self, message: &[u8]) {
+        let settings = self.stream.settings().await;
         let (received, (id, wish)) =
-            (Instant::now(), blocking(message.len() > INLINE_BYTES, || messages::read(message)));
+            (Instant::now(), blocking(message.len() > INLINE_BYTES, || messages::read(message, settings.as_deref())));
         let answer = match wish {
-            Ok(Wish::Write(write)) => {
+            Ok(Wish::Write(write, omissions)) => {
                 let receipt = self.stream.submit(write).await.map_err(Problem::from);
-                answered(id, receipt, |id, receipt| Outgoing::Ack { id, receipt: receipt.into() })
+                let receipt = receipt.map_ok(|receipt| omissions.into_iter().fold(receipt.into(), Receipt::with));
+                answered(id, receipt, |id, receipt| Outgoing::Ack { id, receipt })
             }
             Ok(Wish::Projection(request)) => {
                 let projection = self.stream.submit_read(|model| request.answer(model)).await.map(|read| Ok(read??));

@@ -135,6 +135,16 @@ fn history_keeps_its_order_under_a_mapping_that_sorts() {
 }
 
 #[test]
+fn a_write_on_a_socket_is_mapped() {
+    let service = Service::start();
+    service.put("s", json!({"mapping": {"predicate": "e", "where": {"e": "a"}}}));
+    let mut socket = service.socket("s/ws");
+    socket.send(json!({"type": "percepts", "data": [{"e": "a"}, {"e": "b"}]}));
+    let ack = socket.next_of(&["ack", "error"]);
+    assert_eq!([&ack["accepted"], &ack["skipped"]], [1, 1], "{ack}");
+}
+
+#[test]
 fn bad_records_are_skipped_only_on_request() {
     let service = Service::start();
     let body = b"{\"values\": {\"x\": 1}}\n{\"values\": \n{\"values\": {\"x\": \"high\"}}\n{\"track\": \"\xff\"}\n{\"values\": {\"x\": 2}}";
