@@ -21,13 +21,22 @@ impl Header {
         let named = mapping.sources().flat_map(|(_, source)| source.fields());
         let wanted = Vec::from_iter(named.chain(OWN_COLUMNS));
         let is_wide = |cells: &[Name]| 2 * filled(cells) > widest;
-        let merit = |cells: &[Name]| {
+        let is_all_names =
+            |cells: &[Name]| !cells.iter().any(|cell| cell.starts_with(|first: char| first.is_ascii_digit()));
+        let merit = |at: usize| {
+            let cells = &rows[at].1;
             let known = wanted.iter().filter(|name| cells.iter().any(|cell| is_same_name(cell, name))).count();
             // One such word may as well be a label above the table, as in `Time,12:00`, or a value in it.
-            let is_all_names = !cells.iter().any(|cell| cell.starts_with(|first: char| first.is_ascii_digit()));
-            (if known > 1 || is_all_names && is_wide(cells) { known.min(2) } else { 0 }, is_wide(cells))
+            let counts = known > 1 || is_all_names(cells) && is_wide(cells);
+            // Below a header, and with no numbers that begin under it, it is a row of values that happen to be such words.
+            let headers_above =
+                rows[..at].iter().filter(|(_, above)| filled(above) == widest && is_all_names(above)).count();
+            let numbers_begin = is_all_names(cells) && rows.get(at + 1).is_some_and(|(_, next)| !is_all_names(next));
+            let is_data = headers_above >= known.min(2) && !numbers_begin;
+            (if counts && !is_data { known.min(2) } else { 0 }, is_wide(cells))
         };
-        let (line, names) = rows.iter().rev().max_by_key(|(_, cells)| merit(cells)).cloned().unwrap_or_default();
+        let (line, names) =
+            (0..rows.len()).rev().max_by_key(|&at| merit(at)).map(|at| rows[at].clone()).unwrap_or_default();
         let header = Self { line, names };
         header.check(mapping).map_err(|fault| fault.on(line))?;
         Ok(header)

@@ -111,9 +111,10 @@ impl<'a> Mapper<'a> {
         let is_time_of_day = |text: &str| text.find(':').is_some_and(|colon| colon <= 2);
         if self.mapping.time.is_none()
             && let Some(clock) = text.as_deref().filter(|text| is_time_of_day(text))
-            && let Some((_, Some(date))) = self.take(&None, &["date"])?
+            && let Some((field, date)) = self.take(&None, &["date", "datetime", "timestamp", "day"])?
         {
-            text = Some(format!("{date} {clock}").into());
+            let date = date.ok_or_else(|| missing(field, "time"))?;
+            text = Some(if date.contains(clock) { date } else { format!("{date} {clock}").into() });
         }
         match text {
             Some(text) => self.notation.time(field, text.trim(), self.mapping).map(Some),

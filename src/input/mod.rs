@@ -98,15 +98,11 @@ pub fn read_all(bytes: &[u8], plan: &Plan) -> Result<(Vec<Entry>, Omissions), In
 /// The kind of the first records of a file: percepts if they have a predicate, vectors if all their values can be the
 /// states of sensors, and else frames.
 pub fn kind_of(start: &[u8], plan: &Plan) -> Kind {
-    let plan = Plan { kind: Kind::Vectors, skips_invalid: false, ..plan.clone() };
-    match Entries::open(start, &plan).and_then(|mut entries| entries.try_for_each(|entry| entry.map(drop))) {
-        Err(InputError::Invalid { field: Some(field), reason, .. })
-            if field.starts_with("values.") || reason.contains(readings::NOT_A_STATE) =>
-        {
-            Kind::Frames
-        }
-        _ => Kind::Vectors,
-    }
+    let plan = Plan { kind: Kind::Vectors, skips_invalid: true, ..plan.clone() };
+    let is_of_frames = |error: &InputError| matches!(error, InputError::Invalid { field: Some(field), reason, .. } if field.starts_with("values.") || reason.contains(readings::NOT_A_STATE));
+    let Ok(mut entries) = Entries::open(start, &plan) else { return Kind::Vectors };
+    let fault = entries.by_ref().find_map(Result::err);
+    if entries.omissions.reasons.iter().chain(&fault).any(is_of_frames) { Kind::Frames } else { Kind::Vectors }
 }
 
 /// [`frames`] for frames, and else [`records`].

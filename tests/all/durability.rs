@@ -122,3 +122,27 @@ fn a_folder_of_format_1_opens_whole() {
     );
     assert_eq!(atom(&restored.get("fox/predictions")["predictions"][0]), "(loc- Fox2 road)");
 }
+
+/// It has frames, and each setting that format 1 lacks. Never change it.
+#[test]
+fn a_folder_of_format_2_opens_whole() {
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    let [restored, relearned] =
+        [true, false].map(|with_snapshots| serve_copy(&fixtures.join("format-2"), with_snapshots));
+    for stream in ["tank", "cases"] {
+        let stored = |ending: &str| fs::read_to_string(fixtures.join(format!("format-2.{stream}.{ending}"))).unwrap();
+        assert_eq!(restored.text(&format!("{stream}/history")), stored("jsonl"));
+        let mut settings = relearned.get(stream)["settings"].take();
+        let before = settings.clone();
+        json_patch::merge(&mut settings, &serde_json::from_str(&stored("json")).unwrap());
+        assert!(are_alike(&settings, &before), "{before}");
+        for question in ["projection?steps=5", "alerts", "chance?atom=(close)&within=5"]
+            .map(|question| format!("{stream}/{question}"))
+        {
+            assert!(
+                are_alike(&restored.get(&question), &relearned.get(&question)),
+                "learning has changed, so raise model::REVISION"
+            );
+        }
+    }
+}

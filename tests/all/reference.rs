@@ -21,6 +21,7 @@ fn the_committed_openapi_is_the_one_served() {
 #[test]
 fn every_metric_is_documented_with_its_type() {
     let service = Service::start();
+    service.post("frames/frames", String::from_iter((0..50).map(|x| format!(r#"{{"values": {{"x": {x}}}}}"#))));
     service.post("fox/percepts", FOXES);
     let (scrape, page) = (service.text("/metrics"), read("proto-docs/metrics.md"));
     let exported = scrape.lines().filter_map(|line| line.strip_prefix("# TYPE ")?.split_once(' '));

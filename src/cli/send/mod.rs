@@ -9,6 +9,7 @@ use super::output::{items, plain, print, print_json};
 use super::settings::{self, Patch};
 use crate::input::{InputError, Omissions};
 use crate::intake::PREVIEWED;
+use crate::mapping::Kind;
 use crate::model::Settings;
 use crate::streams::StreamName;
 use anyhow::{Context, anyhow};
@@ -63,11 +64,14 @@ struct Sender<'a> {
     seq: Value,
     records: Vec<Value>,
     misfits: Omissions,
+    has_configured: bool,
 }
 
 pub fn run(flags: Flags) -> anyhow::Result<()> {
     let client = flags.service.client();
-    let plan = flags.read.plan(&settings_to_be(&client, &flags)?);
+    let mut plan = flags.read.plan(&settings_to_be(&client, &flags)?);
+    let kind = flags.read.kind.is_none().then(|| kind_so_far(&client, &flags.stream)).flatten();
+    plan.kind = kind.unwrap_or(plan.kind);
     let sizes = flags.files.iter().map(|file| match file.to_str() {
         Some("-") => Ok(None),
         _ => {
@@ -79,13 +83,24 @@ pub fn run(flags: Flags) -> anyhow::Result<()> {
     let bar = ProgressBar::new(size.unwrap_or_default()).with_style(ProgressStyle::with_template(template)?);
     let bar = bar.with_finish(ProgressFinish::AndClear);
     let Flags { files, read, resume, batch, .. } = &flags;
-    let (guesses_kind, is_live) = (read.kind.is_none(), size.is_none() && !plan.sort);
+    let (guesses_kind, is_live) = (read.kind.is_none() && kind.is_none(), size.is_none() && !plan.sort);
     let job =
         Job { files: files.clone(), plan, guesses_kind, is_live, resume: *resume, size: batch.get(), bar: bar.clone() };
-    let (accepted, out_of_order, seq, records, misfits) = Default::default();
+    let (accepted, out_of_order, seq, records, misfits, has_configured) = Default::default();
     let run = fastrand::u128(..);
-    let mut sender =
-        Sender { flags: &flags, client, bar, run, done: *resume, accepted, out_of_order, seq, records, misfits };
+    let mut sender = Sender {
+        flags: &flags,
+        client,
+        bar,
+        run,
+        done: *resume,
+        accepted,
+        out_of_order,
+        seq,
+        records,
+        misfits,
+        has_configured,
+    };
     let outcome = sender.send_all(Batches::start(job));
     sender.bar.finish_and_clear();
     match outcome {
@@ -93,6 +108,14 @@ pub fn run(flags: Flags) -> anyhow::Result<()> {
         Err(error) if flags.dry_run => Err(error),
         Err(error) => Err(anyhow!("{error:#}. {}", sender.way_on(&error))),
     }
+}
+
+/// Frames, for a stream that has had some: a file of them may happen to hold only 0 and 1.
+fn kind_so_far(client: &Client, stream: &StreamName) -> Option<Kind> {
+    let description = client.call(Method::GET, &path(stream, "", &[]), None, b"").ok()?;
+    let has_own_sensors = description["sizes"]["sensors"].as_u64()?
+        > description["settings"]["frames"]["propositions"].as_object()?.len() as u64;
+    (description["sizes"]["features"].as_u64()? > 0 && !has_own_sensors).then_some(Kind::Frames)
 }
 
 /// A dry run tells the settings even of a stream that has yet to be made.
@@ -116,6 +139,7 @@ impl Sender<'_> {
                     None,
                     json!(patch).to_string().as_bytes(),
                 )?;
+                self.has_configured = true;
             }
             self.send(&batch)?;
         }
@@ -170,6 +194,9 @@ impl Sender<'_> {
 
     fn way_on(&self, error: &anyhow::Error) -> String {
         let stored = match self.done {
+            0 if self.flags.settings.is_some() => {
+                "No record was stored before that, though the settings may have been".into()
+            }
             0 => "Nothing was stored before that".into(),
             done => format!("The first {done} records are stored; to go on, run this again with --resume {done}"),
         };
@@ -185,6 +212,7 @@ impl Sender<'_> {
     fn report(self, mut omissions: Omissions) -> anyhow::Result<()> {
         let Self { flags, accepted, out_of_order, seq, records, misfits, .. } = self;
         omissions.merge(misfits);
+        let is_all_invalid = accepted == 0 && omissions.invalid > 0;
         if flags.service.json {
             let Omissions { skipped, invalid, reasons } = omissions;
             let errors = Vec::from_iter(reasons.iter().map(ToString::to_string));
@@ -203,6 +231,7 @@ impl Sender<'_> {
             let verb = if flags.dry_run { "would be added to" } else { "added to" };
             print(format!("{accepted} observations {verb} {}", flags.stream))?;
         }
+        anyhow::ensure!(!is_all_invalid, "no record was valid");
         Ok(())
     }
 }

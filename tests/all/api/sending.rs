@@ -101,3 +101,13 @@ fn a_batch_whose_answer_is_lost_is_stored_once() {
     let report = service.run(&["send", "s", "FILE", "--batch", "2", "--url", &url], "(a) (b) (a)");
     assert_eq!((report.as_deref(), &service.get("s")["seq"]), (Ok("3 observations added to s\n"), &json!(3)));
 }
+
+#[test]
+fn numbers_stay_frames_under_a_row_of_units_and_when_they_are_all_0_or_1() {
+    let service = Service::start();
+    service.run(&["send", "s", "FILE", "--skip-invalid"], "time,temp\ns,degC\n1,1.5\n2,2.5\n").unwrap();
+    service.run(&["send", "s", "FILE"], "time,temp\n3,0\n4,1\n").unwrap();
+    assert_eq!(service.text("s/history").matches("controls").count(), 4);
+    let message = service.run(&["send", "s", "FILE", "--skip-invalid"], "time,temp\nsoon,1\n").unwrap_err();
+    assert!(message.contains("no record was valid"), "{message}");
+}

@@ -192,3 +192,26 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_value_that_is_the_name_of_a_usual_column_makes_no_header() {
+    for rows in ["track,high\nidle,low\n", "idle,low\ntrack,state\n", "idle,low\ntrack,high\n"] {
+        let frames = read(Kind::Frames, Value::Null, format!("mode,speed\n{rows}")).unwrap();
+        assert!(frames.len() == 2 && frames.iter().all(|it| it.frame().unwrap().values[0].0 == "mode"), "{frames:?}");
+    }
+    assert_eq!(numbers(Value::Null, "Boiler log, March\ntime,temp\n1,2\n"), Ok(vec![Some(2.0)]));
+}
+
+#[test]
+fn a_time_of_day_never_loses_the_date_beside_it() {
+    let time = |table: &str| read(Kind::Frames, Value::Null, table).map(|frames| frames[0].time);
+    for table in ["datetime,time,x\n1970-01-02 00:01,00:01,5\n", "Day,Time,x\n1970-01-02,00:01,5\n"] {
+        assert_eq!(time(table), Ok(Some(86_460.0)));
+    }
+    assert!(
+        time("date,time,x\n1970-01-02,00:01,5\n,00:02,6\n")
+            .unwrap_err()
+            .to_string()
+            .starts_with("line 3, field `date`")
+    );
+}
