@@ -194,9 +194,7 @@ impl Sender<'_> {
 
     fn way_on(&self, error: &anyhow::Error) -> String {
         let stored = match self.done {
-            0 if self.flags.settings.is_some() => {
-                "No record was stored before that, though the settings may have been".into()
-            }
+            0 if self.has_configured => "The settings were stored before that, but no record".into(),
             0 => "Nothing was stored before that".into(),
             done => format!("The first {done} records are stored; to go on, run this again with --resume {done}"),
         };
