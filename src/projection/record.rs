@@ -147,10 +147,8 @@ impl Record {
         let weights: Weights = std::array::from_fn(weight);
         let total = weights.iter().sum::<f32>();
         let floor = |expert| if expert < expert::KERNEL { LEAST_WEIGHTS.0 } else { LEAST_WEIGHTS.1 };
-        let weights: Weights =
-            std::array::from_fn(
-                |expert| if weights[expert] < (floor(expert) * total).min(1.0) { 0.0 } else { weights[expert] },
-            );
+        let is_kept = |expert| weights[expert] >= (floor(expert) * total).min(1.0);
+        let weights: Weights = std::array::from_fn(|expert| if is_kept(expert) { weights[expert] } else { 0.0 });
         weights.map(|weight| weight / weights.iter().sum::<f32>())
     }
 }
@@ -161,6 +159,7 @@ impl Misses {
         let level = if self.level > 0.0 { self.level } else { miss };
         self.ratios.truncate(MISSES.1 - 1);
         self.ratios.push_front(if miss > 0.0 { (miss / level).min(1e6) } else { 0.0 });
-        self.level = level + (miss.min(4.0 * level) - level) / 3.0;
+        // One wild miss raises it little, but it recovers at once from a spell with no misses.
+        self.level = level + (miss.min((4.0 * level).max(1.0)) - level) / 3.0;
     }
 }

@@ -166,6 +166,16 @@ fn intervals_hold_four_outcomes_in_five_as_the_noise_changes() {
 }
 
 #[test]
+fn intervals_open_again_after_a_spell_with_no_misses() {
+    let (mut model, mut random) = (model(json!({})), Rng::with_seed(2));
+    for step in 0..3_200 {
+        post(&mut model, json!({"values": {"x": if (200..3_000).contains(&step) { 0.5 } else { random.f64() }}}));
+    }
+    let [low, high] = project(&model, 5).steps[4].estimates[0].interval.unwrap();
+    assert!(high - low > 0.3, "{low} to {high}");
+}
+
+#[test]
 fn a_horizon_is_in_seconds_however_unevenly_tracks_report() {
     let (mut model, mut random) = (model(json!({})), Rng::with_seed(3));
     let mut times = [0.0; 3];
