@@ -32,7 +32,8 @@ export async function events(body, { stream, events }) {
 }
 
 /** @type {(stream: Stream, seq: number) => Promise<Alert[]>} */
-const alertsSince = async (stream, seq) => (await call(`/${stream.name}/alerts`, { after: seq - 1, limit: 1000 })).alerts;
+const alertsSince = async (stream, seq) =>
+  (await call(`/${stream.name}/alerts`, { after: seq - 1, limit: 1000 })).alerts;
 
 /** @param {Happening} event */
 function describe({ percepts, values = {} }) {
