@@ -1,14 +1,17 @@
 //! The service's settings: defaults, then a TOML file, then `PORTENT_*`, then flags.
 
 use super::settings::{self, Patch};
+use super::storage::{Nats, Storage};
 use crate::model::Settings;
 use crate::server::{self, Access};
 use crate::streams::{self, StreamName};
 use anyhow::{Context, bail, ensure};
+use bytesize::ByteSize;
 use serde::Deserialize;
 use std::net::SocketAddr;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 use wildmatch::WildMatch;
 
 const PREFIX: &str = "PORTENT_";
@@ -42,7 +45,7 @@ pub struct Flags {
 #[cfg_attr(test, derive(Debug))]
 pub struct Config {
     pub listen: SocketAddr,
-    pub data_dir: PathBuf,
+    pub storage: Storage,
     pub log_format: LogFormat,
     pub log_level: tracing::Level,
     pub server: server::Options,
@@ -65,6 +68,14 @@ pub enum LogFormat {
 struct Written {
     listen: Option<String>,
     data_dir: Option<PathBuf>,
+    disk_reserve: Option<ByteSize>,
+    nats_url: Option<String>,
+    nats_log: Option<String>,
+    nats_replicas: Option<usize>,
+    nats_credentials_file: Option<PathBuf>,
+    nats_ca_file: Option<PathBuf>,
+    memory_budget: Option<ByteSize>,
+    verify_every_seconds: Option<NonZeroU32>,
     token: Option<String>,
     allow_unauthenticated: bool,
     log_format: LogFormat,
@@ -157,7 +168,17 @@ impl Written {
         Ok(Config {
             declared,
             listen,
-            data_dir: self.data_dir.unwrap_or_else(|| "portent-data".into()),
+            storage: Storage {
+                data_dir: self.data_dir.unwrap_or_else(|| "portent-data".into()),
+                disk_reserve: self.disk_reserve.unwrap_or(ByteSize::mib(256)).as_u64(),
+                nats: Nats {
+                    url: self.nats_url,
+                    log: self.nats_log,
+                    replicas: self.nats_replicas,
+                    credentials_file: self.nats_credentials_file,
+                    ca_file: self.nats_ca_file,
+                },
+            },
             log_format: self.log_format,
             log_level,
             server: server::Options {
@@ -170,6 +191,9 @@ impl Written {
                 max_queue: or(self.max_queue, streams.max_queue),
                 max_subscribers: or(self.max_subscribers, streams.max_subscribers),
                 max_backlog: or(self.max_backlog, streams.max_backlog),
+                memory_budget: self.memory_budget.map(|size| size.as_u64()),
+                verify_every: (self.verify_every_seconds)
+                    .map_or(streams.verify_every, |seconds| Duration::from_secs(seconds.get().into())),
                 presets,
             },
         })
@@ -212,7 +236,7 @@ mod tests {
             [("PORTENT_DATA_DIR", "variable"), ("PORTENT_MAX_STREAMS", "2"), ("PORTENT_TOKEN", "007"), ("HOME", "x")];
         let config = load(file, &variables, Flags { data_dir: Some("flag".into()), ..Flags::default() }).unwrap();
         assert_eq!(
-            (config.data_dir.to_str(), config.streams.max_streams, config.streams.max_queue),
+            (config.storage.data_dir.to_str(), config.streams.max_streams, config.streams.max_queue),
             (Some("flag"), 2, 1)
         );
         assert!(matches!(config.server.access, Access::Token(token) if token == "007"));

@@ -1,6 +1,7 @@
 //! `portent demo`: the service, with three simulated worlds running into it.
 
 use super::config::{self, Config};
+use super::storage::Storage;
 use super::{output, serve};
 use crate::observation::Observation;
 use crate::streams::{Stream, StreamError, Streams, Write};
@@ -32,7 +33,8 @@ pub fn run(Flags { listen, seed }: Flags) -> anyhow::Result<()> {
     // Other variables are for the user's own service, and may name its data or its streams.
     let token = std::env::var("PORTENT_TOKEN").map(|token| ("PORTENT_TOKEN".into(), token));
     let config = Config::load(config::Flags::listening(listen), token.into_iter())?;
-    let config = Config { data_dir: folder.path().into(), log_level: tracing::Level::WARN, ..config };
+    let storage = Storage { data_dir: folder.path().into(), ..config.storage };
+    let config = Config { storage, log_level: tracing::Level::WARN, ..config };
     serve::run_with(config, async |streams, address| begin(streams, address, seed).await)
 }
 

@@ -13,6 +13,7 @@ mod scoreboard;
 mod send;
 mod serve;
 mod settings;
+mod storage;
 mod streams;
 mod watch;
 

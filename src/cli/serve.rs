@@ -2,13 +2,11 @@
 
 use super::config::{Config, Flags, LogFormat};
 use crate::server;
-use crate::store::SqliteStore;
 use crate::streams::Streams;
 use anyhow::Context;
 use prometheus::Registry;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
-use std::sync::Arc;
 use tokio::net::TcpListener;
 
 pub fn run(flags: Flags) -> anyhow::Result<()> {
@@ -33,20 +31,19 @@ pub fn run_with(
 }
 
 async fn serve(
-    Config { listen, data_dir, server, streams, declared, .. }: Config,
+    Config { listen, storage, server, streams, declared, .. }: Config,
     prepare: impl AsyncFnOnce(&Streams, SocketAddr) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let stop = stop_signal()?;
     let registry = Registry::new();
-    let store = SqliteStore::open(&data_dir, &registry)
-        .with_context(|| format!("cannot open the data folder {}", data_dir.display()))?;
+    let store = storage.open(&registry).await?;
     let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
-    let streams = Streams::open(Arc::new(store), streams, &registry).await?;
+    let streams = Streams::open(store, streams, &registry).await?;
     for (name, patch) in declared {
         streams.enter(&name)?.configure(patch).await.with_context(|| format!("cannot set up the stream {name}"))?;
     }
     prepare(&streams, listener.local_addr()?).await?;
-    tracing::info!(address = %listener.local_addr()?, data_dir = %data_dir.display(), "listening");
+    tracing::info!(address = %listener.local_addr()?, data_dir = %storage.data_dir.display(), "listening");
 
     server::serve(listener, streams.clone(), server, registry, stop).await;
     streams.close().await;

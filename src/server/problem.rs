@@ -152,7 +152,10 @@ impl From<StreamError> for Problem {
             StreamError::TooManyStreams(_) | StreamError::TooManySubscribers(_) => Code::LimitReached,
             StreamError::KeyReused => Code::KeyReused,
             StreamError::Stopped | StreamError::ReadFailed => Code::Fault,
-            StreamError::Closing | StreamError::Store(StoreError::Failed(_)) => Code::Unavailable,
+            StreamError::Closing
+            | StreamError::Store(StoreError::Failed(_) | StoreError::Unavailable(_) | StoreError::Dropped) => {
+                Code::Unavailable
+            }
             StreamError::Store(StoreError::Full) => Code::DiskFull,
             StreamError::Store(StoreError::Damaged(_)) => Code::Damaged,
         };

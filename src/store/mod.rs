@@ -6,6 +6,7 @@ mod sqlite;
 pub use sqlite::{OpenError, SqliteStore};
 
 use async_trait::async_trait;
+use futures_util::stream::BoxStream;
 use std::sync::Arc;
 
 /// Names one life of a stream: one that is deleted and made again has another id.
@@ -26,6 +27,15 @@ pub struct Listing {
 /// The content of a record, which means nothing to the store.
 pub type Payload = Arc<[u8]>;
 
+/// Where a log begins whose oldest records have been dropped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cut {
+    /// The number of the last record dropped.
+    pub through: u64,
+    /// What a reader must know of the dropped records. It means nothing to the store.
+    pub preface: Payload,
+}
+
 /// Why the store did not do what was asked.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum StoreError {
@@ -38,6 +48,12 @@ pub enum StoreError {
     /// There is no such stream, or there is no longer.
     #[error("the stream has been deleted")]
     Gone,
+    /// The records asked for come before the stream's [`Cut`].
+    #[error("those records have been dropped, under the stream's limit on history")]
+    Dropped,
+    /// Nothing was stored or read, as the store cannot be reached for now.
+    #[error("the store cannot be reached: {0}")]
+    Unavailable(String),
     /// Nothing was stored, for lack of space.
     #[error("the disk is full")]
     Full,
@@ -55,6 +71,20 @@ pub trait Store: Send + Sync {
     /// All streams, by name.
     async fn list(&self) -> Result<Vec<Listing>, StoreError>;
 
+    /// The stream of this name, with a head no older than any append that was acknowledged, to anyone, before the call.
+    async fn find(&self, name: &str) -> Result<Option<Listing>, StoreError>;
+
+    /// Whether other processes may write to it too.
+    fn is_shared(&self) -> bool {
+        false
+    }
+
+    /// Yields when another process may have made, added to or deleted the stream of this name. Several changes may
+    /// yield once, and it may yield for none. It yields once at its start, and never ends.
+    fn changes(&self, _name: &str) -> BoxStream<'static, ()> {
+        Box::pin(futures_util::stream::pending())
+    }
+
     /// Makes a stream with its first records. It is a conflict if the name is taken.
     async fn create(&self, name: &str, payloads: Vec<Payload>) -> Result<StreamId, StoreError>;
 
@@ -64,7 +94,17 @@ pub trait Store: Send + Sync {
     /// Some of the records that directly follow `after`, in order and checked; none if that is the head.
     async fn read(&self, id: StreamId, after: u64) -> Result<Vec<Payload>, StoreError>;
 
-    /// Erases a stream's records and its snapshot.
+    /// Keeps a snapshot as safely as the log, and then drops the records up to the cut, which is before the head. A cut
+    /// that is before the stream's last one changes nothing; the same one replaces its snapshot.
+    async fn cut(&self, id: StreamId, cut: Cut, snapshot: Vec<u8>) -> Result<(), StoreError>;
+
+    /// The stream's last cut, if it has had one.
+    async fn last_cut(&self, id: StreamId) -> Result<Option<Cut>, StoreError>;
+
+    /// The snapshot that was kept with the last cut, or with one that is under way; none if it is missing or damaged.
+    async fn kept_snapshot(&self, id: StreamId) -> Result<Option<Vec<u8>>, StoreError>;
+
+    /// Erases a stream's records and snapshots.
     async fn delete(&self, id: StreamId) -> Result<(), StoreError>;
 
     /// The stream's snapshot, if it has one that is whole.

@@ -2,6 +2,7 @@
 
 use super::StreamName;
 use crate::model::Settings;
+use std::time::Duration;
 use wildmatch::WildMatch;
 
 /// Bounds and defaults for all streams.
@@ -15,6 +16,10 @@ pub struct Options {
     pub max_subscribers: usize,
     /// The most messages that a subscriber may leave unread before it is told that it has lagged.
     pub max_backlog: usize,
+    /// The bytes of memory above which idle streams are put to disk. By default, most of what the process may use.
+    pub memory_budget: Option<u64>,
+    /// How long after one check of all logs for damage the next begins.
+    pub verify_every: Duration,
     /// Settings for new streams, by a pattern of their name. The first that matches counts.
     pub presets: Vec<(WildMatch, Settings)>,
 }
@@ -33,6 +38,8 @@ impl Default for Options {
             max_queue: 4_096,
             max_subscribers: 10_000,
             max_backlog: 1_024,
+            memory_budget: None,
+            verify_every: Duration::from_secs(86_400),
             presets: Vec::new(),
         }
     }
