@@ -1,22 +1,32 @@
 //! Calling a running service.
 
 use super::output::plain;
+use crate::server::{certificates_in, tokens_in};
 use crate::streams::StreamName;
 use anyhow::{Context, ensure};
 use serde_json::Value;
 use std::io::Read;
+use std::path::PathBuf;
 use std::time::Duration;
+use tokio_rustls::rustls::crypto::ring;
+use tokio_rustls::rustls::pki_types::CertificateDer;
+use ureq::config::ConfigBuilder;
 use ureq::http::{Method, Request, Uri};
+use ureq::tls::{Certificate, TlsConfig, TlsConfigBuilder};
+use ureq::typestate::AgentScope;
 
-const CONNECT_TIME: Duration = Duration::from_secs(10);
+pub const CONNECT_TIME: Duration = Duration::from_secs(10);
 
 /// The flags of every command that calls a service. The token is not among them, as others can see a command line.
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Flags {
-    /// The service. If it needs a token, set PORTENT_TOKEN
+    /// The service. If it needs a token, set PORTENT_TOKEN or PORTENT_TOKEN_FILE
     #[arg(long, global = true, env = "PORTENT_URL", default_value = "http://127.0.0.1:7470", value_parser = base_url)]
     url: String,
+    /// For https://, the certificates to trust in place of the system's, as PEM
+    #[arg(long, global = true, value_name = "FILE", env = "PORTENT_CA_FILE")]
+    ca_file: Option<PathBuf>,
     /// Print JSON
     #[arg(long, global = true)]
     pub json: bool,
@@ -25,6 +35,8 @@ pub struct Flags {
 pub struct Client {
     pub url: String,
     pub authorization: Option<String>,
+    /// The certificates that are trusted; none without TLS.
+    pub roots: Vec<CertificateDer<'static>>,
     agent: ureq::Agent,
 }
 
@@ -35,16 +47,43 @@ pub enum Failure {
     Refused { status: u16, problem: Value },
     #[error("no answer from {url}: {cause}; start the service with `portent serve`, or give its address with --url")]
     Unreachable { url: String, cause: String },
+    #[error("{url} is not trusted: {cause}; use a name in its certificate, and give its authority's with --ca-file")]
+    Untrusted { url: String, cause: String },
 }
 
 /// Query parameters. Those with no value are left out.
 pub type Query<'a> = &'a [(&'a str, Option<String>)];
 
 impl Flags {
-    pub fn client(&self) -> Client {
-        let config = ureq::Agent::config_builder().http_status_as_error(false).timeout_connect(Some(CONNECT_TIME));
-        let authorization = std::env::var("PORTENT_TOKEN").ok().map(|token| format!("Bearer {token}"));
-        Client { url: self.url.clone(), authorization, agent: config.proxy(None).max_redirects(0).build().into() }
+    pub fn client(&self) -> anyhow::Result<Client> {
+        let roots = match &self.ca_file {
+            _ if !self.url.starts_with("https:") => Vec::new(),
+            Some(file) => certificates_in(file)?,
+            None => rustls_native_certs::load_native_certs().certs,
+        };
+        let trusted = roots.iter().map(|root| Certificate::from_der(root).to_owned());
+        let agent = agent().tls_config(tls().root_certs(trusted.into()).build()).build().into();
+        let authorization = token()?.map(|token| format!("Bearer {token}"));
+        Ok(Client { url: self.url.clone(), authorization, roots, agent })
+    }
+}
+
+pub fn agent() -> ConfigBuilder<AgentScope> {
+    let config = ureq::Agent::config_builder().http_status_as_error(false).timeout_connect(Some(CONNECT_TIME));
+    config.proxy(None).max_redirects(0)
+}
+
+pub fn tls() -> TlsConfigBuilder {
+    TlsConfig::builder().unversioned_rustls_crypto_provider(ring::default_provider().into())
+}
+
+fn token() -> anyhow::Result<Option<String>> {
+    match (std::env::var("PORTENT_TOKEN"), std::env::var_os("PORTENT_TOKEN_FILE")) {
+        (Err(_), Some(file)) => {
+            let first = tokens_in(file.as_ref())?.into_iter().next();
+            first.with_context(|| format!("{} has no token", file.display())).map(Some)
+        }
+        (token, _) => Ok(token.ok()),
     }
 }
 
@@ -84,7 +123,11 @@ impl Client {
     }
 
     pub fn unreachable(&self, cause: impl ToString) -> Failure {
-        Failure::Unreachable { url: self.url.clone(), cause: cause.to_string() }
+        let (url, cause) = (self.url.clone(), cause.to_string());
+        if cause.contains("invalid peer certificate") {
+            return Failure::Untrusted { url, cause };
+        }
+        Failure::Unreachable { url, cause }
     }
 }
 
@@ -93,7 +136,7 @@ impl Failure {
         let problem = serde_json::from_slice(body).ok().filter(|problem: &Value| problem["detail"].is_string());
         let mut problem = problem.unwrap_or_else(|| serde_json::json!({"detail": format!("the answer was {status}")}));
         if status == 401 {
-            problem["detail"] = "the service needs its token; set PORTENT_TOKEN to it".into();
+            problem["detail"] = "the service needs its token; set PORTENT_TOKEN to it, or PORTENT_TOKEN_FILE".into();
         }
         Self::Refused { status: status.as_u16(), problem }
     }
@@ -103,6 +146,7 @@ impl Failure {
         match self {
             Self::Refused { status, problem } => matches!(status, 502..=504) || problem["code"] == "busy",
             Self::Unreachable { .. } => true,
+            Self::Untrusted { .. } => false,
         }
     }
 }
@@ -117,6 +161,6 @@ pub fn path(stream: &StreamName, route: &str, query: Query) -> String {
 fn base_url(text: &str) -> anyhow::Result<String> {
     let url = if text.contains("://") { text.into() } else { format!("http://{text}") };
     let uri: Uri = url.parse().context("expected an address such as http://127.0.0.1:7470")?;
-    ensure!(uri.scheme_str() == Some("http"), "only http:// is spoken; reach a TLS service through a tunnel");
-    Ok(url.trim_end_matches('/').into())
+    ensure!(matches!(uri.scheme_str(), Some("http" | "https")), "only http:// and https:// are spoken");
+    Ok(uri.to_string().trim_end_matches('/').into())
 }

@@ -3,9 +3,9 @@
 use super::settings::{self, Patch};
 use super::storage::{Nats, Storage};
 use crate::model::Settings;
-use crate::server::{self, Access};
+use crate::server::{self, Access, Tls, TokenSettings, Tokens};
 use crate::streams::{self, StreamName};
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use bytesize::ByteSize;
 use serde::Deserialize;
 use std::net::SocketAddr;
@@ -16,7 +16,7 @@ use wildmatch::WildMatch;
 
 const PREFIX: &str = "PORTENT_";
 /// Variables that flags read.
-const NOT_SETTINGS: [&str; 2] = ["PORTENT_CONFIG", "PORTENT_URL"];
+const NOT_SETTINGS: [&str; 3] = ["PORTENT_CA_FILE", "PORTENT_CONFIG", "PORTENT_URL"];
 
 /// The flags of `serve`. The token is not among them, as other users can see a command line.
 #[derive(clap::Args, Default)]
@@ -65,7 +65,7 @@ pub enum LogFormat {
 /// The settings as they are written.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Written {
+pub struct Written {
     listen: Option<String>,
     data_dir: Option<PathBuf>,
     disk_reserve: Option<ByteSize>,
@@ -77,6 +77,11 @@ struct Written {
     memory_budget: Option<ByteSize>,
     verify_every_seconds: Option<NonZeroU32>,
     token: Option<String>,
+    token_file: Option<PathBuf>,
+    read_token: Option<String>,
+    read_token_file: Option<PathBuf>,
+    tls_cert_file: Option<PathBuf>,
+    tls_key_file: Option<PathBuf>,
     allow_unauthenticated: bool,
     log_format: LogFormat,
     log_level: Option<String>,
@@ -107,6 +112,27 @@ impl Flags {
 impl Config {
     /// `environment` may hold any variables; those that begin with `PORTENT_` must be settings.
     pub fn load(flags: Flags, environment: impl Iterator<Item = (String, String)>) -> anyhow::Result<Self> {
+        let folder = flags.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        Written::load(&flags, environment)?.resolve(folder)
+    }
+}
+
+/// The variables of this process.
+pub fn variables() -> impl Iterator<Item = (String, String)> {
+    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
+    std::env::vars_os().map(move |(name, value)| (text(name), text(value)))
+}
+
+/// Whether Kubernetes has set the variable for a Service whose name begins with `portent`.
+fn is_service_link(name: &str, value: &str) -> bool {
+    name.ends_with("_SERVICE_HOST")
+        || name.contains("_SERVICE_PORT")
+        || name.ends_with("_PORT") && value.contains("://")
+        || name.split("_PORT_").skip(1).any(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
+}
+
+impl Written {
+    pub fn load(flags: &Flags, environment: impl Iterator<Item = (String, String)>) -> anyhow::Result<Self> {
         let mut sources = config::Config::builder();
         if let Some(path) = &flags.config {
             let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -115,34 +141,42 @@ impl Config {
         }
         let variables = environment
             .filter(|(name, _)| name.starts_with(PREFIX) && !NOT_SETTINGS.contains(&name.as_str()))
+            .filter(|(name, value)| !is_service_link(name, value))
             .collect();
-        let written: Written = sources
+        sources
             .add_source(config::Environment::with_prefix("PORTENT").source(Some(variables)))
-            .set_override_option("listen", flags.listen)?
-            .set_override_option("data_dir", flags.data_dir)?
+            .set_override_option("listen", flags.listen.as_deref())?
+            .set_override_option("data_dir", flags.data_dir.as_deref())?
             .set_override_option("allow_unauthenticated", flags.allow_unauthenticated.then_some(true))?
-            .set_override_option("log_format", flags.log_format)?
-            .set_override_option("log_level", flags.log_level)?
+            .set_override_option("log_format", flags.log_format.as_deref())?
+            .set_override_option("log_level", flags.log_level.as_deref())?
             .build()
             .and_then(config::Config::try_deserialize)
-            .context("a setting in the config file or in a PORTENT_* variable is not valid")?;
-        written.resolve(flags.config.as_deref().and_then(Path::parent).unwrap_or(Path::new("")))
+            .context("a setting in the config file or in a PORTENT_* variable is not valid")
     }
-}
 
-impl Written {
-    /// Files of settings are looked for from `folder`.
-    fn resolve(self, folder: &Path) -> anyhow::Result<Config> {
+    pub fn address(&self) -> anyhow::Result<SocketAddr> {
         let listen = self.listen.as_deref().unwrap_or("127.0.0.1:7470");
-        let listen = std::net::ToSocketAddrs::to_socket_addrs(listen)
+        std::net::ToSocketAddrs::to_socket_addrs(listen)
             .ok()
             .and_then(|found| found.min_by_key(SocketAddr::is_ipv6))
-            .with_context(|| format!("`listen` must be a host and a port, such as 127.0.0.1:7470, not {listen:?}"))?;
-        let is_sendable = |token: &String| !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic());
-        ensure!(
-            self.token.as_ref().is_none_or(is_sendable),
-            "`token` must be printable ASCII with no spaces, and not empty"
-        );
+            .with_context(|| format!("`listen` must be a host and a port, such as 127.0.0.1:7470, not {listen:?}"))
+    }
+
+    pub fn has_tls(&self) -> bool {
+        self.tls_cert_file.is_some()
+    }
+
+    /// Files of settings are looked for from `folder`.
+    fn resolve(self, folder: &Path) -> anyhow::Result<Config> {
+        let listen = self.address()?;
+        let Self { token, token_file, read_token, read_token_file, .. } = self;
+        let tokens = Tokens::load(TokenSettings { token, token_file, read_token, read_token_file })?;
+        let tls = match (self.tls_cert_file, self.tls_key_file) {
+            (Some(chain), Some(key)) => Some(Tls::load(chain, key)?),
+            (None, None) => None,
+            _ => bail!("TLS needs both `tls_cert_file` and `tls_key_file`"),
+        };
         let log_level = self.log_level.as_deref().unwrap_or("info").parse().context("`log_level` is not valid")?;
 
         let or = |limit: Option<NonZeroU32>, default: usize| limit.map_or(default, |limit| limit.get() as usize);
@@ -182,7 +216,8 @@ impl Written {
             log_format: self.log_format,
             log_level,
             server: server::Options {
-                access: Access::new(listen, self.token, self.allow_unauthenticated)?,
+                access: Access::new(listen, tokens, self.allow_unauthenticated)?,
+                tls,
                 max_body_bytes: or(self.max_body_bytes, server.max_body_bytes),
                 max_reported_streams: self.max_reported_streams.unwrap_or(server.max_reported_streams),
             },
@@ -239,7 +274,7 @@ mod tests {
             (config.storage.data_dir.to_str(), config.streams.max_streams, config.streams.max_queue),
             (Some("flag"), 2, 1)
         );
-        assert!(matches!(config.server.access, Access::Token(token) if token == "007"));
+        assert!(matches!(config.server.access, Access::Tokens(tokens) if tokens.rights(b"007").is_some()));
     }
 
     #[test]
@@ -250,6 +285,11 @@ mod tests {
             ("[[streams]]\nname = 'a'\nsettings = 'absent.json'", ("HOME", ""), "absent.json"),
             ("", ("PORTENT_TOKN", "x"), "tokn"),
             ("", ("PORTENT_TOKEN", ""), "`token`"),
+            ("", ("PORTENT_TOKEN_FILE", "absent.txt"), "absent.txt"),
+            ("", ("PORTENT_READ_TOKEN", "x"), "`token_file` as well"),
+            ("token = 'x'", ("PORTENT_READ_TOKEN", "x"), "also a full token"),
+            ("", ("PORTENT_TLS_KEY_FILE", "key.pem"), "`tls_cert_file`"),
+            ("", ("PORTENT_PORT", "8080"), "port"),
             ("", ("PORTENT_MAX_QUEUE", "0"), "max_queue"),
             ("", ("PORTENT_LISTEN", "7470"), "`listen`"),
             ("", ("PORTENT_LISTEN", "0.0.0.0:7470"), "--allow-unauthenticated"),
@@ -258,6 +298,20 @@ mod tests {
             let message = format!("{:#}", load(file, &[variable], Flags::default()).unwrap_err());
             assert!(message.contains(named), "{message}");
         }
+    }
+
+    #[test]
+    fn what_kubernetes_sets_for_a_service_is_passed_over() {
+        let variables = [
+            ("PORTENT_PORT", "tcp://10.0.0.1:7470"),
+            ("PORTENT_PORT_7470_TCP", "tcp://10.0.0.1:7470"),
+            ("PORTENT_PORT_7470_TCP_PROTO", "tcp"),
+            ("PORTENT_SERVICE_HOST", "10.0.0.1"),
+            ("PORTENT_SERVICE_PORT_HTTP", "7470"),
+            ("PORTENT_NATS_PORT", "tcp://10.0.0.2:4222"),
+            ("PORTENT_NATS_SERVICE_PORT", "4222"),
+        ];
+        assert_eq!(load("", &variables, Flags::default()).unwrap().listen.to_string(), "127.0.0.1:7470");
     }
 
     #[test]

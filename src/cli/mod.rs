@@ -7,6 +7,7 @@ mod demo;
 mod eval;
 mod export;
 mod files;
+mod health;
 mod output;
 mod predict;
 mod scoreboard;
@@ -38,6 +39,10 @@ Example:
   portent serve &
   curl localhost:7470/v1/streams/doors/percepts -d '(open a) (close a) (open b)'")]
     Serve(config::Flags),
+    /// Check that the service on this machine answers, finding it by the settings of `serve`
+    #[command(after_help = "Example:
+  portent health --config config/portent.toml")]
+    Health(config::Flags),
     /// Run the service on temporary data, with three simulated worlds to look at
     #[command(after_help = "Example:
   portent demo --listen 127.0.0.1:8080")]
@@ -88,6 +93,7 @@ Example:
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(flags) => serve::run(flags),
+        Command::Health(flags) => health::run(flags),
         Command::Demo(flags) => demo::run(flags),
         Command::Send(flags) => send::run(flags),
         Command::Watch(flags) => watch::run(flags),

@@ -40,8 +40,11 @@ pub fn run(Flags { stream, track, top, about, steps, project, explain, service }
         ("steps", project.or(steps.map(u16::from)).map(|steps| steps.to_string())),
         ("explain", Some(explain.to_string())),
     ];
-    let reply =
-        service.client().get(&path(&stream, if project.is_some() { "/projection" } else { "/predictions" }, &query))?;
+    let reply = service.client()?.get(&path(
+        &stream,
+        if project.is_some() { "/projection" } else { "/predictions" },
+        &query,
+    ))?;
     Ok(match project {
         _ if service.json => print_json(&reply),
         Some(_) => print_projection(&reply),

@@ -1,6 +1,6 @@
 //! `portent serve`.
 
-use super::config::{Config, Flags, LogFormat};
+use super::config::{Config, Flags, LogFormat, variables};
 use crate::server;
 use crate::streams::Streams;
 use anyhow::Context;
@@ -10,9 +10,7 @@ use std::net::SocketAddr;
 use tokio::net::TcpListener;
 
 pub fn run(flags: Flags) -> anyhow::Result<()> {
-    let text = |text: std::ffi::OsString| text.to_string_lossy().into_owned();
-    let config = Config::load(flags, std::env::vars_os().map(|(name, value)| (text(name), text(value))))?;
-    run_with(config, async |_, _| Ok(()))
+    run_with(Config::load(flags, variables())?, async |_, _| Ok(()))
 }
 
 /// Serves, once `prepare` has had the streams and the address.

@@ -37,7 +37,7 @@ enum Action {
 }
 
 pub fn run(Flags { action, service }: Flags) -> anyhow::Result<()> {
-    let client = service.client();
+    let client = service.client()?;
     let description = match action {
         None => return list(&client, service.json),
         Some(Action::Show { stream }) => client.get(&path(&stream, "", &[]))?,

@@ -1,12 +1,15 @@
 //! `portent watch`: a stream's pushes as they come.
 
-use super::client::{self, Failure, path};
+use super::client::{self, CONNECT_TIME, Client, Failure, path};
 use super::output::{atom, harmless, items, percent, plain, print, print_json};
 use crate::streams::StreamName;
 use anyhow::bail;
 use serde_json::Value;
+use std::net::{TcpStream, ToSocketAddrs};
+use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
 use tungstenite::client::IntoClientRequest;
-use tungstenite::{Error, Message};
+use tungstenite::stream::MaybeTlsStream;
+use tungstenite::{Connector, Error, HandshakeError, Message, WebSocket};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -32,7 +35,7 @@ pub struct Flags {
 }
 
 pub fn run(Flags { stream, track, top, fluents, project, count, service }: Flags) -> anyhow::Result<()> {
-    let (client, fluents) = (service.client(), Some(fluents.to_string()));
+    let (client, fluents) = (service.client()?, Some(fluents.to_string()));
     let query = [
         ("track", track),
         ("top", Some(top.to_string())),
@@ -40,14 +43,7 @@ pub fn run(Flags { stream, track, top, fluents, project, count, service }: Flags
         ("episodes", fluents),
         ("projection", project.map(|steps| steps.to_string())),
     ];
-    let mut request = (client.url.replacen("http", "ws", 1) + &path(&stream, "/ws", &query)).into_client_request()?;
-    if let Some(authorization) = &client.authorization {
-        request.headers_mut().insert("Authorization", authorization.parse()?);
-    }
-    let (mut socket, _) = tungstenite::client::connect_with_config(request, None, 0).map_err(|error| match error {
-        Error::Http(reply) => Failure::refusal(reply.status(), reply.body().as_deref().unwrap_or_default()),
-        error => client.unreachable(error),
-    })?;
+    let mut socket = connect(&client, &path(&stream, "/ws", &query))?;
     let mut pushes = 0;
     while count != Some(pushes) {
         let message: Value = match socket.read().map_err(|error| client.unreachable(error))? {
@@ -61,6 +57,35 @@ pub fn run(Flags { stream, track, top, fluents, project, count, service }: Flags
         if service.json { print_json(&message) } else { print(harmless(describe(&message))) }?;
     }
     Ok(())
+}
+
+fn connect(client: &Client, path: &str) -> anyhow::Result<WebSocket<MaybeTlsStream<TcpStream>>> {
+    let mut request = (client.url.replacen("http", "ws", 1) + path).into_client_request()?;
+    if let Some(authorization) = &client.authorization {
+        request.headers_mut().insert("Authorization", authorization.parse()?);
+    }
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(client.roots.iter().cloned());
+    let tls = ClientConfig::builder_with_provider(crypto::ring::default_provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
+
+    let uri = request.uri();
+    let port = uri.port_u16().unwrap_or(if uri.scheme_str() == Some("wss") { 443 } else { 80 });
+    let addresses = format!("{}:{port}", uri.host().unwrap_or_default()).to_socket_addrs();
+    let connection = addresses.and_then(|addresses| {
+        let none = Err(std::io::ErrorKind::AddrNotAvailable.into());
+        addresses.fold(none, |last, address| last.or_else(|_| TcpStream::connect_timeout(&address, CONNECT_TIME)))
+    });
+    let connection = connection.map_err(|error| client.unreachable(error))?;
+    match tungstenite::client_tls_with_config(request, connection, None, Some(Connector::Rustls(tls.into()))) {
+        Ok((socket, _)) => Ok(socket),
+        Err(HandshakeError::Failure(Error::Http(reply))) => {
+            bail!(Failure::refusal(reply.status(), reply.body().as_deref().unwrap_or_default()))
+        }
+        Err(error) => bail!(client.unreachable(error)),
+    }
 }
 
 fn describe(message: &Value) -> String {

@@ -1,22 +1,23 @@
 //! Who may call the service.
 
 use super::problem::{Code, Problem};
+use super::tokens::{Rights, Tokens};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
 use std::net::{IpAddr, SocketAddr};
-use subtle::ConstantTimeEq;
 
 /// Paths that hold no data, and need no token.
 const PUBLIC_PATHS: [&str; 4] = ["/", "/healthz", "/readyz", "/openapi.json"];
+/// The routes at which a POST only asks.
+const QUESTIONS: [&str; 2] = ["/v1/streams/{stream}/projection", "/v1/streams/{stream}/decision"];
 /// A WebSocket subprotocol that begins so carries the token, percent-encoded.
 pub const TOKEN_PROTOCOL: &str = "bearer.";
 
 /// Who may call the service. A web page of another origin never may.
-#[derive(Clone)]
-#[cfg_attr(test, derive(Debug))]
+#[derive(Clone, Debug)]
 pub enum Access {
-    /// Whoever has this token.
-    Token(String),
+    /// Whoever has one of these tokens.
+    Tokens(Tokens),
     /// Programs on this machine.
     Local,
     /// Whoever can reach it.
@@ -26,23 +27,23 @@ pub enum Access {
 /// An address that would leave the data open to the network by oversight.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "{0} is not a loopback address, so anyone who can reach it could read and erase all data; set PORTENT_TOKEN, or \
-     if that is what you want, pass --allow-unauthenticated"
+    "{0} is not a loopback address, so anyone who can reach it could read and erase all data; set PORTENT_TOKEN or \
+     PORTENT_TOKEN_FILE, or if that is what you want, pass --allow-unauthenticated"
 )]
 pub struct Exposed(SocketAddr);
 
 impl Access {
     /// The access that is safe on an address.
-    pub fn new(address: SocketAddr, token: Option<String>, allow_unauthenticated: bool) -> Result<Self, Exposed> {
-        match token {
-            Some(token) => Ok(Self::Token(token)),
+    pub fn new(address: SocketAddr, tokens: Option<Tokens>, allow_unauthenticated: bool) -> Result<Self, Exposed> {
+        match tokens {
+            Some(tokens) => Ok(Self::Tokens(tokens)),
             None if address.ip().to_canonical().is_loopback() => Ok(Self::Local),
             None if allow_unauthenticated => Ok(Self::Anyone),
             None => Err(Exposed(address)),
         }
     }
 
-    pub(super) fn check(&self, uri: &Uri, headers: &HeaderMap) -> Result<(), Problem> {
+    pub(super) fn check(&self, uri: &Uri, headers: &HeaderMap) -> Result<Rights, Problem> {
         let host = headers.get(header::HOST);
         if headers.get(header::ORIGIN).is_some_and(|origin| !is_same_origin(origin, host)) {
             return Err(Problem::new(Code::Forbidden, "a web page of another origin may not use this service"));
@@ -54,12 +55,27 @@ impl Access {
                 "without a token the `Host` must be localhost or a loopback address; \
                  set PORTENT_TOKEN to serve other names",
             )),
-            Self::Token(token) if !is_public(uri.path()) && !carries(headers, token.as_bytes()) => {
-                Err(Problem::new(Code::Unauthorized, "send the service's token as `Authorization: Bearer <token>`"))
-            }
-            _ => Ok(()),
+            Self::Tokens(_) if is_public(uri.path()) => Ok(Rights::ReadOnly),
+            Self::Tokens(tokens) => rights(headers, tokens).ok_or_else(|| {
+                Problem::new(Code::Unauthorized, "send the service's token as `Authorization: Bearer <token>`")
+            }),
+            _ => Ok(Rights::Full),
         }
     }
+}
+
+/// Whether a request changes nothing and takes no more than a reader may. `route` is the pattern of its path.
+pub fn is_reading(method: &Method, route: &str, uri: &Uri) -> bool {
+    match *method {
+        Method::GET | Method::HEAD => route != "/v1/backup",
+        Method::POST if super::routes::is_write(route) => super::routes::is_dry_run(uri),
+        Method::POST => QUESTIONS.contains(&route),
+        _ => is_public(uri.path()),
+    }
+}
+
+pub fn read_only() -> Problem {
+    Problem::new(Code::Forbidden, "this token is read-only; changes and backups need a full one")
 }
 
 fn is_public(path: &str) -> bool {
@@ -79,14 +95,13 @@ fn is_loopback(host: &HeaderValue) -> bool {
     })
 }
 
-fn carries(headers: &HeaderMap, token: &[u8]) -> bool {
+fn rights(headers: &HeaderMap, tokens: &Tokens) -> Option<Rights> {
     let texts = |name| headers.get_all(name).into_iter().filter_map(|value| value.to_str().ok());
-    let mut bearers = texts(header::AUTHORIZATION).filter_map(|value| value.split_once(' '));
-    let mut protocols = texts(header::SEC_WEBSOCKET_PROTOCOL).flat_map(|list| list.split(','));
-    let is_token = |given: &[u8]| bool::from(given.ct_eq(token));
-    bearers.any(|(scheme, given)| scheme.eq_ignore_ascii_case("bearer") && is_token(given.trim().as_bytes()))
-        || protocols.any(|protocol| {
-            let given = protocol.trim().strip_prefix(TOKEN_PROTOCOL);
-            given.is_some_and(|given| is_token(&Vec::from_iter(percent_encoding::percent_decode_str(given))))
-        })
+    let bearers = (texts(header::AUTHORIZATION).filter_map(|value| value.split_once(' ')))
+        .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
+        .map(|(_, given)| tokens.rights(given.trim().as_bytes()));
+    let protocols = (texts(header::SEC_WEBSOCKET_PROTOCOL).flat_map(|list| list.split(',')))
+        .filter_map(|protocol| protocol.trim().strip_prefix(TOKEN_PROTOCOL))
+        .map(|given| tokens.rights(&Vec::from_iter(percent_encoding::percent_decode_str(given))));
+    bearers.chain(protocols).flatten().next()
 }

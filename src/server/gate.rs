@@ -1,7 +1,8 @@
 //! What every request passes through: it is checked for access, received whole, and counted.
 
 use super::problem::Code;
-use super::{App, body};
+use super::tokens::Rights;
+use super::{App, access, body};
 use axum::extract::{MatchedPath, Request};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::BoxFuture;
@@ -35,7 +36,16 @@ where
             let (started, path) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
             let (parts, mut incoming) = request.into_parts();
             let received = match app.options.access.check(&parts.uri, &parts.headers) {
-                Ok(()) => body::receive(&mut incoming, &parts.headers, app.options.max_body_bytes).await,
+                Ok(Rights::ReadOnly)
+                    if !access::is_reading(
+                        &parts.method,
+                        path.as_ref().map_or("", MatchedPath::as_str),
+                        &parts.uri,
+                    ) =>
+                {
+                    Err(access::read_only())
+                }
+                Ok(_) => body::receive(&mut incoming, &parts.headers, app.options.max_body_bytes).await,
                 Err(problem) => Err(problem),
             };
             let response = match received {

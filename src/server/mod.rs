@@ -10,10 +10,18 @@ mod metrics;
 mod openapi;
 mod problem;
 mod routes;
+mod secrets;
 mod socket;
+mod tls;
+mod tokens;
 mod wire;
 
 pub use access::{Access, Exposed};
+pub use secrets::Unusable;
+pub use tls::Tls;
+pub(crate) use tls::certificates_in;
+pub(crate) use tokens::tokens_in;
+pub use tokens::{TokenSettings, Tokens};
 
 use crate::streams::Streams;
 use axum::Router;
@@ -38,6 +46,8 @@ const GRACE: Duration = Duration::from_secs(5);
 pub struct Options {
     /// Who may call it.
     pub access: Access,
+    /// Without it, plain HTTP is spoken.
+    pub tls: Option<Tls>,
     /// The largest body, after gzip too, and the largest WebSocket message.
     pub max_body_bytes: usize,
     /// The most streams that have metrics of their own.
@@ -100,6 +110,6 @@ fn router(routes: Router<Arc<App>>, app: Arc<App>) -> Router {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { access: Access::Local, max_body_bytes: 128 << 20, max_reported_streams: 100 }
+        Self { access: Access::Local, tls: None, max_body_bytes: 128 << 20, max_reported_streams: 100 }
     }
 }

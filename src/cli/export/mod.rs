@@ -27,7 +27,7 @@ pub struct Flags {
 }
 
 pub fn run(Flags { stream, output, csv, service }: Flags) -> anyhow::Result<()> {
-    let history = BufReader::new(service.client().open(Method::GET, &path(&stream, "/history", &[]), None, &[])?);
+    let history = BufReader::new(service.client()?.open(Method::GET, &path(&stream, "/history", &[]), None, &[])?);
     let is_named_csv = output.as_deref().and_then(Path::extension).is_some_and(|it| it.eq_ignore_ascii_case("csv"));
     let write = |out: &mut dyn Write, is_terminal: bool| -> anyhow::Result<()> {
         let mut out = BufWriter::new(out);

@@ -68,7 +68,7 @@ struct Sender<'a> {
 }
 
 pub fn run(flags: Flags) -> anyhow::Result<()> {
-    let client = flags.service.client();
+    let client = flags.service.client()?;
     let mut plan = flags.read.plan(&settings_to_be(&client, &flags)?);
     let kind = flags.read.kind.is_none().then(|| kind_so_far(&client, &flags.stream)).flatten();
     plan.kind = kind.unwrap_or(plan.kind);

@@ -15,6 +15,7 @@ mod writing;
 
 pub use alerts::Alert;
 pub use history::Record;
+pub use writing::{is_dry_run, is_write};
 
 use super::extract::Limit;
 use super::{App, socket};

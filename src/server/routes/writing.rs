@@ -12,6 +12,7 @@ use crate::server::problem::Problem;
 use crate::server::wire::{Omissions, Receipt, convert};
 use crate::streams::{Write, blocking};
 use axum::extract::{FromRequest, Request, State};
+use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -82,6 +83,21 @@ struct KeyHeader(
     #[param(nullable = false, min_length = 1, max_length = 256)]
     Option<String>,
 );
+
+/// The routes that take records.
+const ROUTES: [(&str, Kind); 3] = [
+    ("/v1/streams/{stream}/percepts", Kind::Percepts),
+    ("/v1/streams/{stream}/vectors", Kind::Vectors),
+    ("/v1/streams/{stream}/frames", Kind::Frames),
+];
+
+pub fn is_write(route: &str) -> bool {
+    ROUTES.iter().any(|(known, _)| *known == route)
+}
+
+pub fn is_dry_run(uri: &Uri) -> bool {
+    Params::<WriteParams>::of(uri).is_ok_and(|params| params.0.dry_run)
+}
 
 /// Learn percepts and rank the next one
 ///

@@ -1,0 +1,65 @@
+//! TLS, with a certificate that may be renewed while the service runs.
+
+use super::secrets::{Renewed, Unusable, read_text};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::pki_types::pem::PemObject;
+use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio_rustls::rustls::{ServerConfig, crypto};
+use tokio_rustls::server::TlsStream;
+
+/// The first byte of a TLS handshake.
+const HANDSHAKE: u8 = 22;
+const NOT_TLS: &[u8] =
+    b"HTTP/1.1 400 Bad Request\r\nconnection: close\r\ncontent-length: 35\r\n\r\nthis port speaks TLS; use https://\n";
+
+/// The service's certificate and key.
+#[derive(Clone, Debug)]
+pub struct Tls(Renewed<Arc<ServerConfig>>);
+
+impl Tls {
+    /// Both files are PEM, and may be the same one. The service's own certificate comes first in its chain.
+    pub fn load(chain: PathBuf, key: PathBuf) -> Result<Self, Unusable> {
+        Renewed::new(vec![chain.clone(), key.clone()], move || configure(&chain, &key)).map(Self)
+    }
+
+    pub(super) async fn accept(&self, mut stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
+        let mut first = [0];
+        if stream.peek(&mut first).await? == 1 && first[0] != HANDSHAKE {
+            stream.write_all(NOT_TLS).await?;
+            stream.shutdown().await?;
+            // To close with the request unread would reset the connection, and lose the reply.
+            tokio::io::copy(&mut stream.take(1 << 20), &mut tokio::io::sink()).await?;
+            return Err(io::ErrorKind::InvalidData.into());
+        }
+        let acceptor = TlsAcceptor::from(self.0.current().clone());
+        acceptor.accept(stream).await
+    }
+
+    pub(super) async fn follow(self) {
+        self.0.follow().await;
+    }
+}
+
+/// The certificates in a PEM file, of which there is at least one.
+pub fn certificates_in(file: &Path) -> Result<Vec<CertificateDer<'static>>, Unusable> {
+    let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_text(file)?.as_bytes()).collect();
+    let found = found.ok().filter(|found| !found.is_empty());
+    found.ok_or_else(|| Unusable::new(file.display(), "it must hold certificates as PEM"))
+}
+
+fn configure(chain_file: &Path, key_file: &Path) -> Result<Arc<ServerConfig>, Unusable> {
+    let chain = certificates_in(chain_file)?;
+    let key = PrivateKeyDer::from_pem_slice(read_text(key_file)?.as_bytes())
+        .map_err(|_| Unusable::new(key_file.display(), "it must hold a private key as PEM, with no passphrase"))?;
+    let mut config = ServerConfig::builder_with_provider(crypto::ring::default_provider().into())
+        .with_safe_default_protocol_versions()
+        .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
+        .map_err(|error| Unusable::new(format!("{} with {}", chain_file.display(), key_file.display()), error))?;
+    config.alpn_protocols = vec![b"http/1.1".into()];
+    Ok(config.into())
+}
