@@ -107,6 +107,11 @@ impl Flags {
     pub fn listening(listen: Option<String>) -> Self {
         Self { listen, ..Self::default() }
     }
+
+    /// For a command that opens the store and serves nobody.
+    pub fn storing(data_dir: Option<String>, config: Option<PathBuf>) -> Self {
+        Self { data_dir, config, allow_unauthenticated: true, ..Self::default() }
+    }
 }
 
 impl Config {
@@ -204,7 +209,7 @@ impl Written {
             listen,
             storage: Storage {
                 data_dir: self.data_dir.unwrap_or_else(|| "portent-data".into()),
-                disk_reserve: self.disk_reserve.unwrap_or(ByteSize::mib(256)).as_u64(),
+                disk_reserve: self.disk_reserve.map(|size| size.as_u64()),
                 nats: Nats {
                     url: self.nats_url,
                     log: self.nats_log,

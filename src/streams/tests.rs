@@ -4,7 +4,7 @@ use super::state::State;
 use super::*;
 use crate::model::Settings;
 use crate::observation::{Name, Observation, Percept};
-use crate::store::{Payload, SqliteStore, StreamId};
+use crate::store::{Cut, Payload, SqliteStore, StreamId};
 use std::sync::Mutex;
 use tempfile::TempDir;
 
@@ -12,6 +12,7 @@ use tempfile::TempDir;
 struct Fickle {
     store: SqliteStore,
     error_after_next_append: Mutex<Option<StoreError>>,
+    is_shared: bool,
     _folder: TempDir,
 }
 
@@ -23,6 +24,21 @@ impl Store for Fickle {
     }
     async fn list(&self) -> Result<Vec<Listing>, StoreError> {
         self.store.list().await
+    }
+    async fn find(&self, name: &str) -> Result<Option<Listing>, StoreError> {
+        self.store.find(name).await
+    }
+    fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+    async fn cut(&self, id: StreamId, cut: Cut, snapshot: Vec<u8>) -> Result<(), StoreError> {
+        self.store.cut(id, cut, snapshot).await
+    }
+    async fn last_cut(&self, id: StreamId) -> Result<Option<Cut>, StoreError> {
+        self.store.last_cut(id).await
+    }
+    async fn kept_snapshot(&self, id: StreamId) -> Result<Option<Vec<u8>>, StoreError> {
+        self.store.kept_snapshot(id).await
     }
     async fn create(&self, name: &str, payloads: Vec<Payload>) -> Result<StreamId, StoreError> {
         self.store.create(name, payloads).await
@@ -44,9 +60,13 @@ impl Store for Fickle {
 }
 
 fn fickle() -> Arc<Fickle> {
+    store_that(false)
+}
+
+fn store_that(is_shared: bool) -> Arc<Fickle> {
     let folder = tempfile::tempdir().unwrap();
     let store = SqliteStore::open(folder.path(), &Registry::new()).unwrap();
-    Arc::new(Fickle { store, error_after_next_append: Mutex::default(), _folder: folder })
+    Arc::new(Fickle { store, error_after_next_append: Mutex::default(), is_shared, _folder: folder })
 }
 
 async fn open(store: &Arc<Fickle>, options: Options) -> (Streams, Stream) {
@@ -135,7 +155,7 @@ async fn a_log_shorter_than_its_snapshot_is_reported() {
     stream.write(write("(a)", None)).await.unwrap();
     streams.close().await;
     let id = store.list().await.unwrap()[0].id;
-    let mut ahead = State::new(Settings::default());
+    let mut ahead = State::new(&log::Start::default(), Settings::default());
     ahead.head = 3;
     store.save_snapshot(id, ahead.snapshot().unwrap()).await.unwrap();
 
@@ -173,6 +193,63 @@ async fn a_full_queue_refuses_and_recovers() {
         queued.await.unwrap().seq
     };
     assert_eq!(tokio::join!(held, meanwhile).1, 2);
+}
+
+fn patch(json: &str) -> worker::Patch {
+    serde_json::from_str(json).unwrap()
+}
+
+async fn predictions(stream: &Stream) -> Vec<crate::percept::Prediction> {
+    stream.read(Effort::Light, |model| model.outlook("").predictions(5, None)).await.unwrap()
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn two_processes_on_one_store_see_each_other_s_changes() {
+    let store = store_that(true);
+    let ((our_streams, ours), (_theirs, theirs)) =
+        (open(&store, Options::default()).await, open(&store, Options::default()).await);
+    theirs.write(write("(a) (b) (a)", Some("k"))).await.unwrap();
+    assert_eq!(our_streams.list("", 10).await.unwrap()[0].1.seq, 3);
+    assert!(ours.write(write("(a) (b) (a)", Some("k"))).await.unwrap().replayed);
+
+    theirs.configure(patch(r#"{"percepts": {"predictor": "vomm"}}"#)).await.unwrap();
+    assert_eq!(ours.settings().await.unwrap(), theirs.settings().await.unwrap());
+    assert_eq!(predictions(&ours).await, predictions(&theirs).await);
+
+    theirs.delete().await.unwrap();
+    let again = ours.write(write("(a) (b) (a)", Some("k"))).await.unwrap();
+    assert_eq!((again.seq, again.replayed), (3, false));
+    ours.delete().await.unwrap();
+    assert!(matches!(theirs.summary().await, Err(StreamError::NotFound)));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_process_that_missed_dropped_history_takes_what_was_learned_from_it() {
+    let store = store_that(true);
+    let ((_ours, ours), (_theirs, theirs)) =
+        (open(&store, Options::default()).await, open(&store, Options::default()).await);
+    ours.write(write("(a)", None)).await.unwrap();
+    for change in [r#"{"history": {"keep": 2}}"#, r#"{"percepts": {"window": 9}}"#] {
+        for atoms in ["(b) (c) (d) (b) (c)", "(x) (y)", "(x) (b)"] {
+            theirs.write(write(atoms, None)).await.unwrap();
+        }
+        let (summary, _) = theirs.configure(patch(change)).await.unwrap();
+        assert_eq!(predictions(&ours).await, predictions(&theirs).await);
+        assert_eq!(ours.summary().await.unwrap().dropped, summary.seq - 2);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn history_that_is_being_read_is_not_dropped() {
+    let (_streams, stream) = open(&fickle(), Options::default()).await;
+    for atoms in ["(a)", "(b)", "(c)"] {
+        stream.write(write(atoms, None)).await.unwrap();
+    }
+    let mut history = stream.history().await.unwrap();
+    assert_eq!(stream.configure(patch(r#"{"history": {"keep": 1}}"#)).await.unwrap().0.dropped, 0);
+    assert_eq!(history.next_page().await.unwrap().unwrap().len(), 3);
+    drop(history);
+    assert_eq!(stream.configure(patch("{}")).await.unwrap().0.dropped, 2);
 }
 
 #[test]
