@@ -7,6 +7,22 @@ use prometheus::{Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterV
 pub const LATENCY_BUCKETS: &[f64] =
     &[0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 2.5, 10.0];
 
+/// Counts in a gauge until it is dropped.
+pub struct Counted(IntGauge);
+
+impl Counted {
+    pub fn among(gauge: &IntGauge) -> Self {
+        gauge.inc();
+        Self(gauge.clone())
+    }
+}
+
+impl Drop for Counted {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}
+
 /// Puts `portent_` before the name.
 pub fn options(name: &str, help: &str) -> Opts {
     Opts::new(name, help).namespace("portent")

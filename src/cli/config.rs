@@ -170,7 +170,7 @@ impl Written {
             listen,
             storage: Storage {
                 data_dir: self.data_dir.unwrap_or_else(|| "portent-data".into()),
-                disk_reserve: self.disk_reserve.unwrap_or(ByteSize::mib(256)).as_u64(),
+                disk_reserve: self.disk_reserve.map(|size| size.as_u64()),
                 nats: Nats {
                     url: self.nats_url,
                     log: self.nats_log,

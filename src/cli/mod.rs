@@ -1,5 +1,6 @@
 //! The command line.
 
+mod backup;
 mod chart;
 mod client;
 mod config;
@@ -68,6 +69,15 @@ Example:
   portent export ward -o ward.csv
   portent export ward | portent send ward-copy")]
     Export(export::Flags),
+    /// Copy all streams of a running service to a file
+    #[command(after_help = "Example:
+  portent backup monday.backup")]
+    Backup(backup::BackupFlags),
+    /// Put the streams of a backup into a data folder that is not in use, or into a cluster
+    #[command(after_help = "Examples:
+  portent restore monday.backup --data-dir restored
+  portent restore monday.backup --config portent.toml --stream ward")]
+    Restore(backup::RestoreFlags),
     /// See how well a file of percepts, vectors or frames would have been predicted
     #[command(after_help = "Example:
   portent eval events.jsonl --predictor auto,ssb-astar --clear-every 100 --svg curves.svg
@@ -94,6 +104,8 @@ pub fn main() -> ExitCode {
         Command::Predict(flags) => predict::run(flags),
         Command::Streams(flags) => streams::run(flags),
         Command::Export(flags) => export::run(flags),
+        Command::Backup(flags) => backup::backup(flags),
+        Command::Restore(flags) => backup::restore(flags),
         Command::Eval(flags) => eval::eval(flags),
         Command::Paper(flags) => eval::paper(flags),
         Command::Completions { shell } => complete(shell),

@@ -11,7 +11,7 @@ use std::sync::Arc;
 pub struct Storage {
     pub data_dir: PathBuf,
     /// In bytes.
-    pub disk_reserve: u64,
+    pub disk_reserve: Option<u64>,
     pub nats: Nats,
 }
 

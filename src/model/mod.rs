@@ -20,7 +20,7 @@ pub use alerts::{Alert, Alerts, Cause};
 pub use chances::Inquiry;
 pub use clock::{Clock, Tick};
 pub use projecting::Course;
-pub use settings::{Settings, SettingsError};
+pub use settings::{HistorySettings, Settings, SettingsError};
 pub use tracks::{TrackSettings, Tracks};
 pub use watch::{Watch, checked_within};
 
@@ -35,7 +35,7 @@ use std::sync::Arc;
 use vigil::{Raised, Vigil};
 
 /// Raise it whenever a model would be saved differently or would learn differently: older snapshots are then rebuilt.
-pub const REVISION: u32 = 3;
+pub const REVISION: u32 = 4;
 
 /// Everything that a stream has learned: a deterministic function of its settings and observations.
 #[derive(Serialize, Deserialize)]
@@ -116,6 +116,11 @@ impl Model {
             accuracy: Accuracy::default(),
             fresh_track: percept::Track::default(),
         }
+    }
+
+    /// A model that knows nothing, and whose first observation is the one after `seq`.
+    pub fn after(seq: u64, settings: &Settings) -> Self {
+        Self { seq, ..Self::new(settings) }
     }
 
     /// Takes on the settings that apply from now on.

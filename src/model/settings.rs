@@ -10,6 +10,7 @@ use crate::projection::FrameSettings;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 use utoipa::ToSchema;
 
 /// What a stream's owner may choose.
@@ -29,8 +30,20 @@ pub struct Settings {
     pub watches: BTreeMap<Name, Watch>,
     /// How the user's own records are read, from now on. If null, records are in Portent's own form.
     pub mapping: Option<Mapping>,
+    /// How much history is kept.
+    pub history: HistorySettings,
     /// Follow tracks and predict, but learn nothing from what arrives meanwhile.
     pub frozen: bool,
+}
+
+/// How much of a stream's history is kept.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct HistorySettings {
+    /// Observations before the last so many may be dropped for good. What was learned from them stays until the stream
+    /// relearns. If null, history stays whole.
+    #[schema(value_type = Option<u64>, minimum = 1)]
+    pub keep: Option<NonZeroU64>,
 }
 
 /// A change of settings that cannot be made.

@@ -206,3 +206,8 @@ impl From<Frame> for Observation {
         Self { content: Some(Content::Frame(frame.into())), ..Self::default() }
     }
 }
+
+/// How many of the records count in a stream's `seq`. The end of a track, sent alone, does not.
+pub fn counted(observations: &[Observation]) -> u64 {
+    observations.iter().filter(|observation| observation.content.is_some()).count() as u64
+}

@@ -54,10 +54,12 @@ impl Metrics {
     pub fn gather(&self, mut summaries: Vec<(StreamName, Summary)>, reported: usize) -> Vec<MetricFamily> {
         let scrape = Registry::new();
         let faulty = summaries.iter().filter(|(_, summary)| summary.fault.is_some()).count();
+        let damaged = summaries.iter().filter(|(_, summary)| summary.damage.is_some()).count();
         let unreported = summaries.len().saturating_sub(reported);
         gauge(&scrape, "streams", "Streams that exist.").set(summaries.len() as i64);
         gauge(&scrape, "streams_faulty", "Streams that do not learn because of a fault or a damaged log.")
             .set(faulty as i64);
+        gauge(&scrape, "streams_damaged", "Streams in whose history a check has found damage.").set(damaged as i64);
         gauge(&scrape, "streams_unreported", "Streams that have no series of their own.").set(unreported as i64);
         summaries.sort_by_key(|(_, summary)| Reverse(summary.seq));
         summaries.truncate(reported);

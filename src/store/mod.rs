@@ -9,6 +9,9 @@ use async_trait::async_trait;
 use futures_util::stream::BoxStream;
 use std::sync::Arc;
 
+/// The version of the data format that this build writes, and the newest that it reads.
+pub const FORMAT: u32 = 3;
+
 /// Names one life of a stream: one that is deleted and made again has another id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct StreamId(pub i64);
@@ -55,7 +58,7 @@ pub enum StoreError {
     #[error("the store cannot be reached: {0}")]
     Unavailable(String),
     /// Nothing was stored, for lack of space.
-    #[error("the disk is full")]
+    #[error("the disk is full, or down to `disk_reserve`; free some space, or delete a stream")]
     Full,
     /// What was stored cannot be read back as it was written.
     #[error("the log is damaged: {0}")]
@@ -104,7 +107,7 @@ pub trait Store: Send + Sync {
     /// The snapshot that was kept with the last cut, or with one that is under way; none if it is missing or damaged.
     async fn kept_snapshot(&self, id: StreamId) -> Result<Option<Vec<u8>>, StoreError>;
 
-    /// Erases a stream's records and snapshots.
+    /// Erases a stream's records and snapshots. Of one that is gone already, it erases what this process still has.
     async fn delete(&self, id: StreamId) -> Result<(), StoreError>;
 
     /// The stream's snapshot, if it has one that is whole.

@@ -1,5 +1,4 @@
-//! Snapshots as files: compressed, checksummed and renamed into place. They are not synced, as the log can rebuild
-//! them.
+//! Snapshots as files: compressed, checksummed and renamed into place.
 
 use super::StreamId;
 use std::fs::{self, File};
@@ -24,14 +23,25 @@ impl Snapshots {
         }
     }
 
+    /// It is not synced, as the log can rebuild it.
     pub fn save(&self, id: StreamId, snapshot: &[u8]) -> io::Result<()> {
+        self.replace(id, snapshot, |_| Ok(()))
+    }
+
+    /// For one that the log cannot rebuild.
+    pub fn save_synced(&self, id: StreamId, snapshot: &[u8]) -> io::Result<()> {
+        self.replace(id, snapshot, File::sync_all)?;
+        if cfg!(unix) { File::open(&self.folder)?.sync_all() } else { Ok(()) }
+    }
+
+    fn replace(&self, id: StreamId, snapshot: &[u8], finish: fn(&File) -> io::Result<()>) -> io::Result<()> {
         let draft = self.path(id, "draft");
         let write = || {
             let mut encoder = zstd::Encoder::new(File::create(&draft)?, 1)?;
             encoder.include_checksum(true)?;
             encoder.set_pledged_src_size(Some(snapshot.len() as u64))?;
             encoder.write_all(snapshot)?;
-            encoder.finish()?;
+            finish(&encoder.finish()?)?;
             fs::rename(&draft, self.path(id, "snapshot"))
         };
         // On a full disk, a draft left behind would keep it full.

@@ -1,11 +1,11 @@
 //! Reading a stream's observations back from its log.
 
+use super::log::{Log, Pages};
 use super::record::{self, Record};
-use super::replay::last_settings;
 use super::{StreamError, blocking};
 use crate::model::{Clock, Settings, Tracks};
 use crate::observation::{Content, Name, Observation, Vector};
-use crate::store::{Payload, Store, StreamId};
+use crate::store::Payload;
 use std::sync::Arc;
 
 /// About how many bytes of records go into one page.
@@ -13,10 +13,9 @@ const PAGE_BYTES: usize = 64 << 10;
 
 /// The observations that a stream had when they were asked for, in pages. It does not hold up the stream.
 pub struct History {
-    store: Arc<dyn Store>,
-    id: StreamId,
-    head: u64,
-    decoded: u64,
+    /// The `seq` of the first of them.
+    pub first_seq: u64,
+    pages: Pages,
     fetched: std::vec::IntoIter<Payload>,
     /// The log holds times as they were given, so those left out are worked out as the model did.
     clocks: Tracks<Clock>,
@@ -24,22 +23,24 @@ pub struct History {
 }
 
 impl History {
-    pub(super) fn new(store: Arc<dyn Store>, id: StreamId, head: u64) -> Self {
-        let clocks = Tracks::new(&Settings::default());
-        Self { store, id, head, decoded: 0, fetched: Default::default(), clocks, bit_names: Vec::new() }
+    pub(super) async fn new(log: Log, last_settings: Option<Arc<Settings>>) -> Result<Self, StreamError> {
+        let start = log.start().await?;
+        // The last `tracks` settings apply to all history.
+        let clocks = match last_settings {
+            Some(settings) => Tracks::new(&settings),
+            None => Tracks::new(&log.last_settings(&start).await?),
+        };
+        let (first_seq, pages) = (start.seq + 1, log.pages(start.head));
+        let mut history = Self { first_seq, pages, fetched: Default::default(), clocks, bit_names: Vec::new() };
+        history.adopt(start.settings);
+        Ok(history)
     }
 
     /// The next observations, in which each has its time and no bit lacks its name; none after the last.
     pub async fn next_page(&mut self) -> Result<Option<Vec<Observation>>, StreamError> {
-        if self.decoded >= self.head {
-            return Ok(None);
-        }
-        if self.decoded == 0 {
-            // The last `tracks` settings apply to all history.
-            self.clocks = Tracks::new(&last_settings(&*self.store, self.id, self.head).await);
-        }
         if self.fetched.len() == 0 {
-            self.fetched = self.store.read(self.id, self.decoded).await?.into_iter();
+            let Some(page) = self.pages.next().await? else { return Ok(None) };
+            self.fetched = page.into_iter();
         }
         blocking(true, || self.decode_some()).map(Some)
     }
@@ -47,22 +48,22 @@ impl History {
     fn decode_some(&mut self) -> Result<Vec<Observation>, StreamError> {
         let (mut page, mut bytes) = (Vec::new(), 0);
         while bytes < PAGE_BYTES
-            && self.decoded < self.head
             && let Some(payload) = self.fetched.next()
         {
-            self.decoded += 1;
             bytes += payload.len();
             match record::decode(&payload)? {
-                Record::Settings(settings) => {
-                    self.clocks.set_limit(settings.percepts.limits.tracks);
-                    self.bit_names = settings.vectors.sensors;
-                }
+                Record::Settings(settings) => self.adopt(*settings),
                 Record::Write(_, observations) => {
                     page.extend(observations.into_iter().map(|observation| self.complete(observation)))
                 }
             }
         }
         Ok(page)
+    }
+
+    fn adopt(&mut self, settings: Settings) {
+        self.clocks.set_limit(settings.percepts.limits.tracks);
+        self.bit_names = settings.vectors.sensors;
     }
 
     fn complete(&mut self, mut observation: Observation) -> Observation {

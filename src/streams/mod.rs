@@ -1,6 +1,12 @@
 //! The registry of streams: order, durability and subscribers. It needs tokio's multi-thread runtime.
 
+mod archive;
+mod audit;
+mod backup;
 mod bits;
+mod budget;
+mod log;
+mod restore;
 mod error;
 mod history;
 mod keys;
@@ -19,6 +25,9 @@ mod subscribers;
 mod worker;
 mod write;
 
+pub use archive::{ArchiveError, Contents};
+pub use backup::Backup;
+pub use restore::{RestoreError, restore};
 pub use error::StreamError;
 pub use history::History;
 pub use name::{InvalidName, StreamName};
@@ -31,15 +40,21 @@ pub use subscribers::{Inbox, Interest, Notice, Push, Report, Sight};
 pub use write::{Receipt, Write};
 
 use crate::store::{Listing, Store, StoreError};
+use budget::Idleness;
 use dashmap::DashMap;
+use futures_util::{StreamExt, TryStreamExt};
 use metrics::Metrics;
 use prometheus::Registry;
 use std::sync::Arc;
-use stream::Entry;
+use std::time::Instant;
+use stream::{Entry, Notes};
 use tokio::sync::{Semaphore, mpsc};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use worker::{Task, Worker};
+
+/// How many streams of a shared store a listing looks up together.
+const LISTED_AT_ONCE: usize = 8;
 
 /// All streams of a service. Clones share them.
 #[derive(Clone)]
@@ -61,28 +76,35 @@ struct Shared {
     /// One permit for each core, so that loading and saving all streams at once takes no more memory than it must.
     cores: Semaphore,
     closing: CancellationToken,
+    opened: Instant,
 }
 
 impl Streams {
-    /// Begins to load every stream in the store. Requests for one wait until it has loaded.
+    /// Begins to load every stream in the store, and requests for one wait until it has loaded. From a store that is
+    /// shared, a stream is loaded only when it is asked for. [`Streams::close`] ends the work in the background.
     pub async fn open(store: Arc<dyn Store>, options: Options, registry: &Registry) -> Result<Self, StoreError> {
-        let listings = store.list().await?;
+        let listings = if store.is_shared() { Vec::new() } else { store.list().await? };
         let shared = Shared {
             store,
             metrics: Metrics::new(registry),
             seats: Arc::new(Semaphore::new(options.max_subscribers)),
             cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
             closing: CancellationToken::new(),
+            opened: Instant::now(),
             options,
         };
         let (workers, loading) = Default::default();
         let streams = Self(Arc::new(Inner { entries: DashMap::new(), shared: Arc::new(shared), workers, loading }));
         for listing in listings {
-            let name: StreamName =
-                listing.name.parse().map_err(|_| StoreError::Damaged("a stream's name is not valid".into()))?;
+            let name = name_of(&listing)?;
             streams.0.entries.insert(name.clone(), streams.spawn(name, Some(listing)));
         }
         streams.0.loading.close();
+        streams.in_background(budget::keep_to_budget(streams.clone()));
+        match streams.0.shared.store.is_shared() {
+            true => streams.in_background(audit::sweep_deleted(streams.clone())),
+            false => streams.in_background(audit::verify_logs(streams.clone())),
+        }
         Ok(streams)
     }
 
@@ -98,12 +120,12 @@ impl Streams {
 
     /// A stream to read or delete.
     pub fn find(&self, name: &StreamName) -> Result<Stream, StreamError> {
-        self.0.entries.get(name).map(|entry| Stream::hold(self, &entry)).ok_or(StreamError::NotFound)
+        if self.0.shared.store.is_shared() { self.enter(name) } else { self.held(name).ok_or(StreamError::NotFound) }
     }
 
     /// A stream to write to or listen to, which need not exist.
     pub fn enter(&self, name: &StreamName) -> Result<Stream, StreamError> {
-        self.find(name).or_else(|_| {
+        self.held(name).ok_or(()).or_else(|()| {
             let Shared { options, closing, .. } = &*self.0.shared;
             if closing.is_cancelled() {
                 return Err(StreamError::Closing);
@@ -116,12 +138,34 @@ impl Streams {
         })
     }
 
-    /// The streams that exist, by name, as of their last acknowledged write. It waits for none of them.
+    /// The streams that this process knows, by name, as of the last write that it has seen. It waits for none of them.
     pub fn summaries(&self) -> Vec<(StreamName, Summary)> {
-        let summaries = self.0.entries.iter().filter_map(|entry| Some((entry.name.clone(), entry.summary()?)));
+        let summaries = self.0.entries.iter().filter_map(|entry| Some((entry.name.clone(), entry.notes.summary()?)));
         let mut summaries: Vec<_> = summaries.collect();
         summaries.sort_unstable_by(|a, b| a.0.cmp(&b.0));
         summaries
+    }
+
+    /// Up to `limit` streams whose names come after `cursor`. It wakes only those that another process has added to.
+    pub async fn list(&self, cursor: &str, limit: usize) -> Result<Vec<(StreamName, Summary)>, StreamError> {
+        let later = self.names().await?.into_iter().filter(|name| name.as_str() > cursor);
+        let summarize = |name| async move {
+            let summary = match self.0.shared.store.is_shared() {
+                true => self.enter(&name)?.summary().await,
+                false => self.0.entries.get(&name).and_then(|it| it.notes.summary()).ok_or(StreamError::NotFound),
+            };
+            match summary {
+                Err(StreamError::NotFound | StreamError::Store(StoreError::Gone)) => Ok(None),
+                summary => Ok(Some((name, summary?))),
+            }
+        };
+        let summaries = futures_util::stream::iter(later).map(summarize).buffered(LISTED_AT_ONCE.min(limit.max(1)));
+        summaries.try_filter_map(|found| std::future::ready(Ok(found))).take(limit).try_collect().await
+    }
+
+    /// Begins a backup of all streams.
+    pub async fn backup(&self) -> Result<Backup, StreamError> {
+        Ok(Backup::new(self.clone(), self.names().await?))
     }
 
     /// Finishes the work in the queues, saves a snapshot of each stream and closes the store.
@@ -137,22 +181,33 @@ impl Streams {
         self.0.shared.store.close().await;
     }
 
+    fn held(&self, name: &StreamName) -> Option<Stream> {
+        self.0.entries.get(name).map(|entry| Stream::hold(self, &entry))
+    }
+
+    async fn names(&self) -> Result<Vec<StreamName>, StoreError> {
+        self.loaded().await;
+        self.0.shared.store.list().await?.iter().map(name_of).collect()
+    }
+
     fn spawn(&self, name: StreamName, stored: Option<Listing>) -> Arc<Entry> {
         let shared = self.0.shared.clone();
         let (queue, jobs) = mpsc::channel(shared.options.max_queue);
+        let notes = Arc::new(Notes::new(Idleness::new(shared.opened)));
+        let entry = Arc::new(Entry { name: name.clone(), queue, notes: notes.clone(), holds: 0.into() });
         // A stored stream's first hold is for its loading: until then it has no summary, and would pass for vacant.
-        let entry = Arc::new(Entry { name: name.clone(), queue, summary: Arc::default(), holds: 0.into() });
-        let stored = stored.map(|listing| (listing, Stream::hold(self, &entry), self.0.loading.token()));
-        let mut worker = Worker::new(name, shared.clone(), entry.summary.clone());
-        self.0.workers.spawn(async move {
-            if let Some((listing, _hold, _loading)) = stored {
-                let _core = shared.cores.acquire().await;
-                Box::pin(worker.load(listing.id, listing.head)).await;
-            }
-            worker.run(jobs).await;
-        });
+        let stored = stored.map(|listing| (listing, (Stream::hold(self, &entry), self.0.loading.token())));
+        self.0.workers.spawn(Worker::new(name, shared, notes).run(jobs, stored));
         entry
     }
+
+    fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
+        self.0.workers.spawn(self.0.shared.closing.clone().run_until_cancelled_owned(work));
+    }
+}
+
+fn name_of(listing: &Listing) -> Result<StreamName, StoreError> {
+    listing.name.parse().map_err(|_| StoreError::Damaged("a stream's name is not valid".into()))
 }
 
 /// Does the work here, having first handed this thread's other tasks to another thread if it `is_long`.

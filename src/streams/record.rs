@@ -83,6 +83,19 @@ pub fn decode(payload: &[u8]) -> Result<Record, StoreError> {
     })
 }
 
+/// What stands for the dropped records of a log: how many observations they had, and their last settings.
+pub fn encode_preface(seq: u64, settings: &Settings) -> Payload {
+    [&seq.to_le_bytes()[..], &encode_settings(settings)].concat().into()
+}
+
+pub fn decode_preface(preface: &[u8]) -> Result<(u64, Settings), StoreError> {
+    let (seq, settings) = preface.split_first_chunk().ok_or_else(|| unreadable("it is too short"))?;
+    match decode(settings)? {
+        Record::Settings(settings) => Ok((u64::from_le_bytes(*seq), *settings)),
+        Record::Write(..) => Err(unreadable("it should hold settings")),
+    }
+}
+
 /// Tells without decoding any observations.
 pub fn holds_settings(payload: &[u8]) -> bool {
     matches!(split(payload), Ok((Header::Settings(_), _)))

@@ -1,90 +1,73 @@
-//! Getting a stream's state from its snapshot and its log.
+//! Getting a stream's state from its snapshots and its log.
 
-use super::record::{self, Record};
-use super::state::State;
-use super::{Shared, StreamError, blocking};
+use super::log::{Log, Start};
+use super::record;
+use super::state::{Stamp, State};
+use super::{StreamError, blocking};
 use crate::model::Settings;
-use crate::store::{Payload, Store, StoreError, StreamId};
+use crate::store::StoreError;
+use tokio_util::sync::CancellationToken;
 
 pub struct Replay<'a> {
-    pub shared: &'a Shared,
-    pub id: StreamId,
+    pub log: Log,
+    pub start: Start,
+    closing: &'a CancellationToken,
 }
 
-impl Replay<'_> {
-    /// The present state of a stream whose log ends at `head`, and the `effort` that its snapshot covers.
-    pub async fn load(&self, head: u64) -> Result<(State, u64), StreamError> {
-        let snapshot = self.shared.store.load_snapshot(self.id).await;
-        match snapshot.and_then(|snapshot| blocking(true, || State::restore(&snapshot))) {
-            // SQLite drops a damaged tail of its write-ahead log without a word. This is how that shows.
-            Some((stamp, _)) if stamp.head > head => Err(StoreError::Damaged(format!(
-                "it ends at record {head}, but the snapshot has seen record {}; restore a backup, or accept the loss by \
-                 deleting snapshots/{:016x}.snapshot",
-                stamp.head, self.id.0
-            ))
-            .into()),
-            Some((_, Some(mut state))) => {
-                let saved_effort = state.effort;
-                self.catch_up(&mut state).await?;
-                Ok((state, saved_effort))
-            }
-            _ => Ok((self.relearn(last_settings(&*self.shared.store, self.id, head).await).await?, 0)),
-        }
+impl<'a> Replay<'a> {
+    pub async fn new(log: Log, closing: &'a CancellationToken) -> Result<Self, StreamError> {
+        Ok(Self { start: log.start().await?, log, closing })
     }
 
-    /// Applies the records that the state has not seen, and relearns if they change the settings so.
-    pub async fn catch_up(&self, state: &mut State) -> Result<(), StreamError> {
-        self.read_on(state).await?;
-        if state.model().is_ok() && !state.suits(&state.settings) {
-            *state = self.relearn(Settings::clone(&state.settings)).await?;
+    /// The state at the log's head or later, and the `effort` that needed no replay.
+    pub async fn load(&self) -> Result<(State, u64), StreamError> {
+        let Log { store, id, head, .. } = &self.log;
+        let own = store.load_snapshot(*id).await;
+        // SQLite drops a damaged tail of its write-ahead log without a word. This is how that shows.
+        if let Some(seen) = own.as_deref().and_then(Stamp::head_of).filter(|seen| seen > head) {
+            return Err(StoreError::Damaged(format!(
+                "it ends at record {head}, but the snapshot has seen record {seen}; restore a backup, or accept the \
+                 loss by deleting snapshots/{:016x}.snapshot",
+                id.0
+            ))
+            .into());
         }
-        Ok(())
+        if let Some(resumed) = self.resume(own).await? {
+            return Ok(resumed);
+        }
+        if self.start.head > 0 {
+            if let Some(resumed) = self.resume(store.kept_snapshot(*id).await?).await? {
+                return Ok(resumed);
+            }
+            tracing::warn!(from = self.start.seq + 1, "a stream with a limit on history relearns from what is left");
+        }
+        Ok((self.relearn(self.log.last_settings(&self.start).await?).await?, 0))
     }
 
     /// Learns the whole log with these settings, where they are of the kind that applies to all history.
     pub async fn relearn(&self, settings: Settings) -> Result<State, StreamError> {
-        let mut state = State::new(settings);
+        let mut state = State::new(&self.start, settings);
         self.read_on(&mut state).await?;
         Ok(state)
     }
 
+    /// None if the snapshot is of no use: it is of another revision, or of other settings, or older than the log.
+    async fn resume(&self, snapshot: Option<Vec<u8>>) -> Result<Option<(State, u64)>, StreamError> {
+        let restored = snapshot.and_then(|snapshot| blocking(true, || State::restore(&snapshot)));
+        let Some(mut state) = restored.filter(|state| state.head >= self.start.head) else { return Ok(None) };
+        let saved_effort = state.effort;
+        self.read_on(&mut state).await?;
+        Ok((state.model().is_err() || state.suits(&state.settings)).then_some((state, saved_effort)))
+    }
+
     async fn read_on(&self, state: &mut State) -> Result<(), StreamError> {
-        self.each_page(state.head, |page| {
-            page.iter().try_for_each(|payload| record::decode(payload).map(|record| state.apply(record)))
-        })
-        .await
-    }
-
-    async fn each_page(
-        &self,
-        mut after: u64,
-        mut visit: impl FnMut(&[Payload]) -> Result<(), StoreError>,
-    ) -> Result<(), StreamError> {
-        while !self.shared.closing.is_cancelled() {
-            let page = self.shared.store.read(self.id, after).await?;
-            if page.is_empty() {
-                return Ok(());
+        let mut pages = self.log.pages(state.head);
+        while let Some(page) = pages.next().await? {
+            if self.closing.is_cancelled() {
+                return Err(StreamError::Closing);
             }
-            after += page.len() as u64;
-            blocking(true, || visit(&page))?;
+            blocking(true, || page.iter().try_for_each(|payload| record::decode(payload).map(|it| state.apply(it))))?;
         }
-        Err(StreamError::Closing)
+        Ok(())
     }
-}
-
-/// Of a damaged log, the last that can be reached, so that what comes before the damage can still be saved.
-pub async fn last_settings(store: &dyn Store, id: StreamId, head: u64) -> Settings {
-    let (mut settings, mut read) = (Settings::default(), 0);
-    while read < head
-        && let Ok(mut page) = store.read(id, read).await
-        && !page.is_empty()
-    {
-        page.truncate((head - read) as usize);
-        read += page.len() as u64;
-        let last = page.iter().rfind(|payload| record::holds_settings(payload));
-        if let Some(Ok(Record::Settings(last))) = last.map(|payload| record::decode(payload)) {
-            settings = *last;
-        }
-    }
-    settings
 }

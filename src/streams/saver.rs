@@ -1,7 +1,7 @@
 //! When a stream's snapshot is taken. Compressing and writing it happen beside the stream's work.
 
 use super::state::State;
-use super::{Shared, blocking};
+use super::Shared;
 use crate::store::StreamId;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -24,18 +24,19 @@ impl Saver {
     }
 
     pub fn is_due(&self, state: &State) -> bool {
-        let unsaved = state.effort - self.saved_effort;
+        let unsaved = self.unsaved(state);
         unsaved >= ALWAYS_AFTER || unsaved >= SOON_AFTER.0 && self.saved_at.elapsed() >= SOON_AFTER.1
     }
 
-    pub fn is_behind(&self, state: &State) -> bool {
-        state.effort > self.saved_effort
+    /// What a start would have to replay, in percepts.
+    pub fn unsaved(&self, state: &State) -> u64 {
+        state.effort.saturating_sub(self.saved_effort)
     }
 
-    pub async fn save(&mut self, shared: &Arc<Shared>, id: StreamId, state: &State) {
-        self.settle().await;
-        *self = Self::new(state.effort);
-        let Some(snapshot) = blocking(true, || state.snapshot()) else { return };
+    /// The one before must have settled. A stream that has stopped has no snapshot.
+    pub fn save(&mut self, shared: &Arc<Shared>, id: StreamId, effort: u64, snapshot: Option<Vec<u8>>) {
+        *self = Self::new(effort);
+        let Some(snapshot) = snapshot else { return };
         let shared = shared.clone();
         self.saving = Some(tokio::spawn(async move {
             let outcome = shared.store.save_snapshot(id, snapshot).await;

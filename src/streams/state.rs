@@ -2,19 +2,22 @@
 
 use super::StreamError;
 use super::keys::{Key, Keys};
+use super::log::Start;
 use super::recent::Recent;
 use super::record::Record;
 use super::schema::Schema;
 use super::write::effort;
 use crate::model::{Accuracy, Census, Model, REVISION, Settings};
-use crate::observation::{Name, Observation};
+use crate::observation::{Name, Observation, counted};
+use crate::store::{StoreError, StreamId};
 use serde::{Deserialize, Serialize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 #[derive(Serialize, Deserialize)]
 pub struct State {
-    /// The number of the last record applied.
+    /// The number of the last record applied. A snapshot has it in its stamp.
+    #[serde(skip)]
     pub head: u64,
     pub seq: u64,
     /// What replaying it would cost, in percepts.
@@ -34,6 +37,8 @@ pub struct State {
 pub struct Summary {
     /// How many observations it has had.
     pub seq: u64,
+    /// How many of the first of them its history no longer has.
+    pub dropped: u64,
     /// Its settings.
     pub settings: Arc<Settings>,
     /// How much it remembers.
@@ -52,28 +57,55 @@ pub struct Summary {
     pub alerts: Vec<(Name, u64)>,
     /// Why it does not learn, if it does not.
     pub fault: Option<StreamError>,
+    /// What a check of its log has found wrong. The stream may learn on, but its history is not whole.
+    pub damage: Option<StoreError>,
+    /// Its present life.
+    pub id: Option<StreamId>,
 }
 
 /// What every snapshot begins with, in every version.
 #[derive(Serialize, Deserialize)]
 pub struct Stamp {
     revision: u32,
-    pub head: u64,
+    head: u64,
+}
+
+impl Stamp {
+    /// The last record that a snapshot has seen.
+    pub fn head_of(snapshot: &[u8]) -> Option<u64> {
+        postcard::from_bytes(snapshot).ok().map(|stamp: Self| stamp.head)
+    }
+
+    /// The snapshot for a log whose records are numbered so much lower.
+    pub fn moved_back(snapshot: &[u8], records: u64) -> Option<Vec<u8>> {
+        let (stamp, state) = postcard::take_from_bytes::<Self>(snapshot).ok()?;
+        let stamp = postcard::to_stdvec(&Self { head: stamp.head.checked_sub(records)?, ..stamp }).ok()?;
+        Some([&stamp[..], state].concat())
+    }
 }
 
 impl State {
-    /// The state before the first record, for a log whose last settings are these.
-    pub fn new(settings: Settings) -> Self {
-        Self {
-            head: 0,
-            seq: 0,
+    /// The state at the start of a log whose last settings are these.
+    pub fn new(start: &Start, settings: Settings) -> Self {
+        let mut state = Self {
+            head: start.head,
+            seq: start.seq,
             effort: 0,
-            model: Some(Model::new(&settings)),
+            model: Some(Model::after(start.seq, &settings)),
             settings: settings.into(),
             keys: Keys::default(),
             schema: Schema::default(),
             recent: Recent::default(),
+        };
+        if start.head > 0 {
+            state.adopt(start.settings.clone().into());
         }
+        state
+    }
+
+    /// Takes on what was learned anew from the same log. The keys stay, as the log may no longer have them all.
+    pub fn give_way_to(&mut self, relearned: Self) {
+        *self = Self { keys: std::mem::take(&mut self.keys), ..relearned };
     }
 
     pub fn model(&self) -> Result<&Model, StreamError> {
@@ -89,14 +121,10 @@ impl State {
         match record {
             Record::Settings(settings) => {
                 self.head += 1;
-                if let Some(model) = &mut self.model {
-                    model.adopt(&settings);
-                }
-                self.schema = self.schema.clone().under(&settings);
-                self.settings = settings.into();
+                self.adopt(settings.into());
             }
             Record::Write(key, observations) => {
-                self.apply_write(key.as_ref(), &observations, |model, recent| {
+                self.apply_write(key.as_ref(), &observations, self.schema_after(&observations), |model, recent| {
                     let first_of_note = Recent::first_of_note(&observations);
                     for (at, observation) in observations.iter().enumerate() {
                         let outcome = model.observe(observation, 0);
@@ -107,19 +135,23 @@ impl State {
         }
     }
 
+    /// For observations that are stored already, and so cannot be refused.
+    pub fn schema_after(&self, observations: &[Observation]) -> Schema {
+        self.schema.after(observations, &self.settings).unwrap_or_else(|_| self.schema.clone())
+    }
+
     /// Counts a write in, and has `teach` pass its observations to the model.
     pub fn apply_write<T>(
         &mut self,
         key: Option<&Key>,
         observations: &[Observation],
+        schema_after: Schema,
         teach: impl FnOnce(&mut Model, &mut Recent) -> T,
     ) -> Option<T> {
         self.head += 1;
-        self.seq += observations.iter().filter(|observation| observation.content.is_some()).count() as u64;
+        self.seq += counted(observations);
         self.effort += effort(observations) as u64;
-        if let Ok(schema) = self.schema.after(observations, &self.settings) {
-            self.schema = schema;
-        }
+        self.schema = schema_after;
         if let Some(key) = key {
             self.keys.remember(key, self.head, self.seq);
         }
@@ -144,6 +176,9 @@ impl State {
             projection_errors: model.map(|model| model.frames().errors().collect()).unwrap_or_default(),
             alerts: model.map(|model| model.alert_counts().collect()).unwrap_or_default(),
             fault: self.model().err(),
+            dropped: 0,
+            damage: None,
+            id: None,
         }
     }
 
@@ -153,11 +188,19 @@ impl State {
         postcard::to_stdvec(&(Stamp { revision: REVISION, head: self.head }, self)).ok()
     }
 
-    /// A snapshot's stamp, and its state unless it is of another revision.
-    pub fn restore(snapshot: &[u8]) -> Option<(Stamp, Option<Self>)> {
-        let (stamp, state) = postcard::take_from_bytes::<Stamp>(snapshot).ok()?;
-        let state = if stamp.revision == REVISION { postcard::from_bytes(state).ok() } else { None };
-        Some((stamp, state))
+    /// None if the snapshot is of another revision.
+    pub fn restore(snapshot: &[u8]) -> Option<Self> {
+        let (Stamp { revision, head }, state) = postcard::take_from_bytes(snapshot).ok()?;
+        let state = (revision == REVISION).then(|| postcard::from_bytes(state).ok())??;
+        Some(Self { head, ..state })
+    }
+
+    fn adopt(&mut self, settings: Arc<Settings>) {
+        if let Some(model) = &mut self.model {
+            model.adopt(&settings);
+        }
+        self.schema = self.schema.clone().under(&settings);
+        self.settings = settings;
     }
 }
 

@@ -1,12 +1,16 @@
 //! A hold on one stream, through which its worker is asked for things.
 
+use super::budget::Idleness;
 use super::history::History;
+use super::log::Log;
 use super::recent::Recent;
 use super::state::Summary;
 use super::subscribers::{Inbox, Interest, Push};
 use super::worker::{Job, Patch, Reply, Task};
 use super::write::{Receipt, Write};
 use super::{Schema, StreamError, StreamName, Streams, blocking};
+use crate::metrics::Counted;
+use crate::store::{StoreError, StreamId};
 use crate::model::{Model, Settings};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
@@ -18,8 +22,15 @@ use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 pub(super) struct Entry {
     pub name: StreamName,
     pub queue: mpsc::Sender<Job>,
-    pub summary: Arc<Mutex<Option<Summary>>>,
+    pub notes: Arc<Notes>,
     pub holds: AtomicUsize,
+}
+
+/// What a worker tells those who must not wait in its queue.
+pub(super) struct Notes {
+    /// None while the stream does not exist.
+    summary: Mutex<Option<Summary>>,
+    pub idleness: Idleness,
 }
 
 /// A stream, which need not exist yet. Whatever it has been asked to do is done even if the asker leaves.
@@ -40,20 +51,30 @@ pub enum Effort {
 /// A subscriber's place among the limited number. It outlasts any one [`Inbox`].
 pub struct Seat {
     _permit: OwnedSemaphorePermit,
-    gauge: prometheus::IntGauge,
+    _counted: Counted,
 }
 
 impl Entry {
+    fn is_needless(&self) -> bool {
+        self.holds.load(SeqCst) == 0 && self.notes.published(|_| ()).is_none()
+    }
+}
+
+impl Notes {
+    pub fn new(idleness: Idleness) -> Self {
+        Self { summary: Mutex::default(), idleness }
+    }
+
     pub fn summary(&self) -> Option<Summary> {
         self.published(Summary::clone)
     }
 
-    fn published<T>(&self, copy: impl FnOnce(&Summary) -> T) -> Option<T> {
-        self.summary.lock().expect("only a copy is made under this lock").as_ref().map(copy)
+    pub fn publish(&self, summary: Option<Summary>) {
+        *self.summary.lock().expect("only a copy is made under this lock") = summary;
     }
 
-    fn is_needless(&self) -> bool {
-        self.holds.load(SeqCst) == 0 && self.summary.lock().is_ok_and(|summary| summary.is_none())
+    pub fn published<T>(&self, copy: impl FnOnce(&Summary) -> T) -> Option<T> {
+        self.summary.lock().expect("only a copy is made under this lock").as_ref().map(copy)
     }
 }
 
@@ -92,12 +113,11 @@ impl Stream {
     }
 
     /// The settings as of the last acknowledged change, or those that the stream would be made with. It waits in the
-    /// queue only if the stream is new or still loading.
+    /// queue only if the stream is new or still loading, or if another process may have changed them.
     pub async fn settings(&self) -> Result<Arc<Settings>, StreamError> {
-        let published = self.entry.published(|summary| summary.settings.clone());
-        match published {
-            Some(settings) => Ok(settings),
-            None => Ok(self.terms().await?.1),
+        match self.entry.notes.published(|summary| summary.settings.clone()) {
+            Some(settings) if !self.streams.0.shared.store.is_shared() => Ok(settings),
+            _ => self.ask(Task::Settings).await,
         }
     }
 
@@ -118,7 +138,24 @@ impl Stream {
 
     /// All observations so far.
     pub async fn history(&self) -> Result<History, StreamError> {
-        self.ask(Task::History).await
+        let (log, settings) = self.ask(Task::Log).await?;
+        History::new(log, settings).await
+    }
+
+    /// Its log so far. It waits for room in the queue.
+    pub(super) async fn log(&self) -> Result<Log, StreamError> {
+        Ok(self.enqueue(Task::Log).await.await?.0)
+    }
+
+    pub(super) async fn report(&self, id: StreamId, damage: StoreError) -> Result<(), StreamError> {
+        self.enqueue(|reply| Task::Report(id, damage, reply)).await.await
+    }
+
+    /// Puts the stream to disk, if it is still idle.
+    pub(super) async fn sleep(&self) {
+        if self.entry.notes.idleness.since().is_some() {
+            let _ = self.ask(Task::Sleep).await;
+        }
     }
 
     /// Its `seq`, and its last events.
@@ -136,8 +173,7 @@ impl Stream {
         let shared = &self.streams.0.shared;
         let permit = shared.seats.clone().try_acquire_owned();
         let permit = permit.map_err(|_| StreamError::TooManySubscribers(shared.options.max_subscribers))?;
-        shared.metrics.subscribers.inc();
-        Ok(Seat { _permit: permit, gauge: shared.metrics.subscribers.clone() })
+        Ok(Seat { _permit: permit, _counted: Counted::among(&shared.metrics.subscribers) })
     }
 
     /// An inbox for all later writes, the `seq` before them, and the present if the stream exists.
@@ -195,11 +231,5 @@ impl Drop for Stream {
                 .entries
                 .remove_if(&self.entry.name, |_, entry| Arc::ptr_eq(entry, &self.entry) && entry.is_needless());
         }
-    }
-}
-
-impl Drop for Seat {
-    fn drop(&mut self) {
-        self.gauge.dec();
     }
 }

@@ -107,11 +107,20 @@ pub struct Subscribers(Vec<Outbox>);
 
 impl Subscribers {
     pub fn add(&mut self, interest: Interest, shared: &Shared) -> Inbox {
-        self.0.retain(|outbox| !outbox.notices.is_closed());
+        self.forget_those_gone();
         let (sender, receiver) = mpsc::unbounded_channel();
         let backlog = Arc::new(Backlog { count: 0.into(), gauge: shared.metrics.backlog.clone() });
         self.0.push(Outbox { interest, notices: sender, backlog: backlog.clone(), behind_since: None });
         Inbox { notices: receiver, backlog }
+    }
+
+    pub fn forget_those_gone(&mut self) {
+        self.0.retain(|outbox| !outbox.notices.is_closed());
+    }
+
+    /// Has them all told that they have lagged.
+    pub fn cut_off(&mut self, shared: &Shared) {
+        shared.metrics.lags.inc_by(self.0.drain(..).len() as u64);
     }
 
     pub fn len(&self) -> usize {

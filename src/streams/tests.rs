@@ -4,7 +4,7 @@ use super::state::State;
 use super::*;
 use crate::model::Settings;
 use crate::observation::{Name, Observation, Percept};
-use crate::store::{Payload, SqliteStore, StreamId};
+use crate::store::{Cut, Payload, SqliteStore, StreamId};
 use std::sync::Mutex;
 use tempfile::TempDir;
 
@@ -12,6 +12,7 @@ use tempfile::TempDir;
 struct Fickle {
     store: SqliteStore,
     error_after_next_append: Mutex<Option<StoreError>>,
+    is_shared: bool,
     _folder: TempDir,
 }
 
@@ -23,6 +24,21 @@ impl Store for Fickle {
     }
     async fn list(&self) -> Result<Vec<Listing>, StoreError> {
         self.store.list().await
+    }
+    async fn find(&self, name: &str) -> Result<Option<Listing>, StoreError> {
+        self.store.find(name).await
+    }
+    fn is_shared(&self) -> bool {
+        self.is_shared
+    }
+    async fn cut(&self, id: StreamId, cut: Cut, snapshot: Vec<u8>) -> Result<(), StoreError> {
+        self.store.cut(id, cut, snapshot).await
+    }
+    async fn last_cut(&self, id: StreamId) -> Result<Option<Cut>, StoreError> {
+        self.store.last_cut(id).await
+    }
+    async fn kept_snapshot(&self, id: StreamId) -> Result<Option<Vec<u8>>, StoreError> {
+        self.store.kept_snapshot(id).await
     }
     async fn create(&self, name: &str, payloads: Vec<Payload>) -> Result<StreamId, StoreError> {
         self.store.create(name, payloads).await
@@ -46,7 +62,7 @@ impl Store for Fickle {
 fn fickle() -> Arc<Fickle> {
     let folder = tempfile::tempdir().unwrap();
     let store = SqliteStore::open(folder.path(), &Registry::new()).unwrap();
-    Arc::new(Fickle { store, error_after_next_append: Mutex::default(), _folder: folder })
+    Arc::new(Fickle { store, error_after_next_append: Mutex::default(), is_shared: false, _folder: folder })
 }
 
 async fn open(store: &Arc<Fickle>, options: Options) -> (Streams, Stream) {
@@ -135,7 +151,7 @@ async fn a_log_shorter_than_its_snapshot_is_reported() {
     stream.write(write("(a)", None)).await.unwrap();
     streams.close().await;
     let id = store.list().await.unwrap()[0].id;
-    let mut ahead = State::new(Settings::default());
+    let mut ahead = State::new(&log::Start::default(), Settings::default());
     ahead.head = 3;
     store.save_snapshot(id, ahead.snapshot().unwrap()).await.unwrap();
 

@@ -43,6 +43,10 @@ impl Write {
     /// A write with the same `key` as a recent one is a repeat, and adds nothing.
     pub fn new(observations: Vec<Observation>, key: Option<Name>) -> Self {
         let (payload, key) = record::encode_write(key, &observations);
+        Self::stored(observations, key, payload)
+    }
+
+    pub(super) fn stored(observations: Vec<Observation>, key: Option<Key>, payload: Payload) -> Self {
         Self { observations, key, payload, top: 0, each: false }
     }
 

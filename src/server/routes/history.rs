@@ -89,7 +89,8 @@ enum NumberOrText {
 /// The lines can be posted again. If the log cannot be read to its end, the reply breaks off without its last chunk.
 #[utoipa::path(
     get, path = "/v1/streams/{stream}/history", tag = "reading", params(Named),
-    responses((status = OK, description = "One record per line.", body = Record, content_type = "application/x-ndjson")),
+    responses((status = OK, description = "One record per line.", body = Record, content_type = "application/x-ndjson",
+        headers(("Portent-History-Starts" = u64, description = "The `seq` of the first observation.")))),
 )]
 pub async fn get_history(
     State(app): State<Arc<App>>,
@@ -97,8 +98,9 @@ pub async fn get_history(
     _: Params<NoParams>,
 ) -> Result<impl IntoResponse, Problem> {
     let history = app.streams.find(&name)?.history().await?;
+    let start = [("portent-history-starts", history.first_seq.to_string())];
     let chunks = futures_util::stream::try_unfold(history, next_chunk);
-    Ok(([(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(chunks)))
+    Ok((start, [(header::CONTENT_TYPE, "application/x-ndjson")], Body::from_stream(chunks)))
 }
 
 async fn next_chunk(mut history: History) -> Result<Option<(Vec<u8>, History)>, StreamError> {

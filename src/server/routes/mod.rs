@@ -1,6 +1,7 @@
 //! The routes, each declared once for both the router and the OpenAPI description.
 
 mod alerts;
+mod backup;
 mod chances;
 mod episodes;
 mod fluents;
@@ -59,6 +60,7 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(socket::open_socket))
         .routes(routes!(streams::list_streams))
         .routes(routes!(streams::get_stream, streams::put_stream, streams::delete_stream))
+        .routes(routes!(backup::get_backup))
         .routes(routes!(service::get_dashboard))
         .routes(routes!(service::get_health))
         .routes(routes!(service::get_readiness))

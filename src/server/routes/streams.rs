@@ -47,6 +47,8 @@ pub struct Description {
     name: String,
     /// How many observations it has had.
     seq: u64,
+    /// The `seq` of the oldest observation in its history: 1, unless `history.keep` has dropped some.
+    history_starts: u64,
     #[schema(value_type = Settings)]
     settings: Arc<Settings>,
     /// How many things it remembers, by kind: `constants`, `tracks` and so on.
@@ -58,6 +60,10 @@ pub struct Description {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     fault: Option<String>,
+    /// Present if a check has found part of its history damaged, and says how.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    damage: Option<String>,
 }
 
 /// Running means over recent percepts; null before the first.
@@ -86,12 +92,11 @@ struct Accuracy {
 pub async fn list_streams(
     State(app): State<Arc<App>>,
     Params(Paging { limit, cursor }): Params<Paging>,
-) -> Json<StreamPage> {
-    app.streams.loaded().await;
-    let later = app.streams.summaries().into_iter().filter(|(name, _)| name.as_str() > cursor.as_str());
+) -> Result<Json<StreamPage>, Problem> {
+    let later = app.streams.list(&cursor, limit.0 + 1).await?.into_iter();
     let (streams, next_cursor) =
         page(later.map(|(name, summary)| (name.to_string(), describe(&name, summary))), limit.0);
-    Json(StreamPage { streams, next_cursor })
+    Ok(Json(StreamPage { streams, next_cursor }))
 }
 
 /// Describe a stream
@@ -150,12 +155,13 @@ pub async fn delete_stream(
 
 fn describe(
     name: &StreamName,
-    Summary { seq, settings, sizes, forgotten, accuracy, projection_errors, fault, .. }: Summary,
+    Summary { seq, dropped, settings, sizes, forgotten, accuracy, projection_errors, fault, damage, .. }: Summary,
 ) -> Description {
     let [top1, top5, surprise] =
         [accuracy.top1(), accuracy.top5(), accuracy.surprise()].map(|mean| mean.map(|mean| mean as f32));
     let [sizes, forgotten] = [sizes, forgotten].map(|census: Census| census.into_iter().collect());
     let projection_error = projection_errors.into_iter().map(|(steps, error)| (steps, error as f32)).collect();
     let (accuracy, fault) = (Accuracy { top1, top5, surprise, projection_error }, fault.map(|fault| fault.to_string()));
-    Description { name: name.to_string(), seq, settings, sizes, forgotten, accuracy, fault }
+    let (history_starts, damage) = (dropped + 1, damage.map(|damage| damage.to_string()));
+    Description { name: name.to_string(), seq, history_starts, settings, sizes, forgotten, accuracy, fault, damage }
 }

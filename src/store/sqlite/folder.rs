@@ -1,13 +1,12 @@
 //! Taking hold of a data folder, and making it if it is new.
 
+use crate::store::FORMAT;
 use rusqlite::{Connection, ErrorCode};
 use std::fs::{DirBuilder, File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-/// The version of the data format that this build writes, and the newest that it reads.
-const FORMAT: u32 = 2;
 /// "Ptnt", which marks the database as ours.
 const APPLICATION_ID: u32 = 0x5074_6e74;
 
@@ -21,6 +20,16 @@ const SCHEMA: &str = "
     CREATE TABLE segments (
         stream INTEGER NOT NULL, last INTEGER NOT NULL, records BLOB NOT NULL, PRIMARY KEY (stream, last)
     ) STRICT;
+";
+
+/// What format 3 added. Otherwise formats differ only in the kinds of record that they may hold.
+const SCHEMA_3: &str = "
+    -- Where the logs begin whose oldest records have been dropped.
+    CREATE TABLE cuts (
+        stream INTEGER PRIMARY KEY, through INTEGER NOT NULL, checksum INTEGER NOT NULL, preface BLOB NOT NULL
+    ) STRICT;
+    -- Deleted streams that may still have segments.
+    CREATE TABLE erasures (stream INTEGER PRIMARY KEY) STRICT;
 ";
 
 /// Why a data folder cannot be used.
@@ -56,6 +65,10 @@ pub fn snapshots_folder(folder: &Path) -> PathBuf {
     folder.join("snapshots")
 }
 
+pub fn kept_folder(folder: &Path) -> PathBuf {
+    folder.join("kept")
+}
+
 /// The connection holds the folder until it is dropped. Nothing is written to a folder that is refused.
 pub fn connect(folder: &Path) -> Result<Connection, OpenError> {
     make_private_folder(folder)?;
@@ -78,15 +91,14 @@ pub fn connect(folder: &Path) -> Result<Connection, OpenError> {
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
          PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -8192;",
     )?;
-    if is_new {
+    if format < FORMAT {
+        let schema = if is_new { SCHEMA } else { "" };
         connection.execute_batch(&format!(
-            "BEGIN; {SCHEMA} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
+            "BEGIN; {schema} {SCHEMA_3} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
         ))?;
-    } else if format < FORMAT {
-        // Formats differ only in the kinds of record that they may hold, so there is nothing to convert.
-        connection.pragma_update(None, "user_version", FORMAT)?;
     }
     make_private_folder(&snapshots_folder(folder))?;
+    make_private_folder(&kept_folder(folder))?;
     Ok(connection)
 }
 

@@ -20,8 +20,8 @@ pub struct Append {
 }
 
 pub struct Log {
-    connection: Connection,
-    heads: HashMap<StreamId, u64>,
+    pub connection: Connection,
+    pub heads: HashMap<StreamId, u64>,
     /// The weight added to the journal since the last attempt to compact it.
     journal_weight: usize,
 }
@@ -43,12 +43,17 @@ impl Log {
     }
 
     pub fn list(&self) -> Result<Vec<Listing>, StoreError> {
-        let listing = |row: &Row| {
-            let id = StreamId(row.get(0)?);
-            Ok(Listing { id, name: row.get(1)?, head: self.heads.get(&id).copied().unwrap_or_default() })
-        };
         let mut select = self.connection.prepare("SELECT id, name FROM streams ORDER BY name")?;
-        Ok(select.query_map([], listing)?.collect::<Result<_, _>>()?)
+        Ok(select.query_map([], |row| self.listing(row))?.collect::<Result<_, _>>()?)
+    }
+
+    pub fn find(&self, name: &str) -> Result<Option<Listing>, StoreError> {
+        let mut select = self.connection.prepare_cached("SELECT id, name FROM streams WHERE name = ?")?;
+        Ok(select.query_row([name], |row| self.listing(row)).optional()?)
+    }
+
+    pub fn head(&self, id: StreamId) -> Result<u64, StoreError> {
+        self.heads.get(&id).copied().ok_or(StoreError::Gone)
     }
 
     /// Makes all the appends that follow their stream's head, in one transaction, and says how each fared.
@@ -58,8 +63,7 @@ impl Log {
         match outcomes {
             Ok(outcomes) => {
                 self.heads.extend(moved);
-                let payloads = appends.iter().flat_map(|append| &append.payloads);
-                self.journal_weight += payloads.map(|payload| payload.len() + RECORD_WEIGHT).sum::<usize>();
+                self.journal_weight += weight(appends);
                 outcomes
             }
             Err(error) => vec![Err(error); appends.len()],
@@ -67,8 +71,11 @@ impl Log {
     }
 
     pub fn read(&self, id: StreamId, after: u64) -> Result<Vec<Payload>, StoreError> {
-        if after >= *self.heads.get(&id).ok_or(StoreError::Gone)? {
+        if after >= self.head(id)? {
             return Ok(Vec::new());
+        }
+        if self.last_cut(id)?.is_some_and(|cut| after < cut.through) {
+            return Err(StoreError::Dropped);
         }
         let next_segment = "SELECT records FROM segments WHERE stream = ? AND last > ? ORDER BY last LIMIT 1";
         let unpack = |row: &Row| Ok(sealed::unpack(row.get_ref(0)?.as_blob()?));
@@ -84,21 +91,6 @@ impl Log {
             }
         };
         sealed::unseal(id, after, records)
-    }
-
-    pub fn delete(&mut self, id: StreamId) -> Result<(), StoreError> {
-        self.transact(|log| {
-            for rows in ["journal WHERE stream", "segments WHERE stream", "streams WHERE id"] {
-                log.connection.execute(&format!("DELETE FROM {rows} = ?"), [id.0])?;
-            }
-            Ok(())
-        })?;
-        self.heads.remove(&id);
-        // The write-ahead log still holds the pages as they were.
-        if let Err(error) = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)") {
-            tracing::warn!(%error, "deleted records stay in the write-ahead log until its next checkpoint");
-        }
-        Ok(())
     }
 
     pub fn is_compaction_due(&self) -> bool {
@@ -127,10 +119,16 @@ impl Log {
         })
     }
 
-    /// The size of the database, without its write-ahead log.
-    pub fn bytes(&self) -> Result<i64, StoreError> {
-        let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
-        Ok(self.connection.prepare_cached(size)?.query_row([], |row| row.get(0))?)
+    /// The size of the database without its write-ahead log, and how much of that is free for new records.
+    pub fn bytes(&self) -> Result<(i64, i64), StoreError> {
+        let sizes = "SELECT page_count * page_size, freelist_count * page_size
+                     FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+        Ok(self.connection.prepare_cached(sizes)?.query_row([], |row| row.try_into())?)
+    }
+
+    fn listing(&self, row: &Row) -> rusqlite::Result<Listing> {
+        let id = StreamId(row.get(0)?);
+        Ok(Listing { id, name: row.get(1)?, head: self.head(id).unwrap_or_default() })
     }
 
     /// The inner result is that of this append alone; an outer error spoils the whole transaction.
@@ -160,7 +158,7 @@ impl Log {
     }
 
     /// Like rusqlite's transactions, but on cached statements, as most commits are tiny.
-    fn transact<T>(&self, work: impl FnOnce(&Self) -> Result<T, StoreError>) -> Result<T, StoreError> {
+    pub fn transact<T>(&self, work: impl FnOnce(&Self) -> Result<T, StoreError>) -> Result<T, StoreError> {
         let run = |sql| self.connection.prepare_cached(sql)?.execute([]);
         run("BEGIN")?;
         let outcome = work(self).and_then(|value| match run("COMMIT").map_err(StoreError::from) {
@@ -174,10 +172,11 @@ impl Log {
         outcome
     }
 
-    #[cfg(test)]
-    pub fn connection(&self) -> &Connection {
-        &self.connection
-    }
+}
+
+/// About how many bytes the appends take in the journal, at most.
+pub fn weight(appends: &[Append]) -> usize {
+    appends.iter().flat_map(|append| &append.payloads).map(|payload| payload.len() + RECORD_WEIGHT).sum()
 }
 
 fn sealed_row(row: &Row) -> rusqlite::Result<Sealed> {

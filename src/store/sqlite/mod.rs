@@ -1,5 +1,7 @@
 //! The embedded store: one SQLite database and a folder of snapshots.
 
+mod disk;
+mod erasing;
 mod folder;
 mod log;
 mod sealed;
@@ -10,9 +12,12 @@ pub use folder::OpenError;
 use super::snapshots::Snapshots;
 use super::{Cut, Listing, Payload, Store, StoreError, StreamId};
 use async_trait::async_trait;
+use disk::Disk;
 use log::{Append, Log};
 use prometheus::Registry;
+use std::io;
 use std::path::Path;
+use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 use writer::{Command, Writer};
 
@@ -20,27 +25,50 @@ use writer::{Command, Writer};
 pub struct SqliteStore {
     /// Unbounded, but each stream has only one append in flight.
     commands: mpsc::UnboundedSender<Command>,
+    files: Arc<Files>,
+    disk: Disk,
+}
+
+struct Files {
     snapshots: Snapshots,
+    /// Those that stand for dropped records.
+    kept: Snapshots,
 }
 
 impl SqliteStore {
     /// Opens the folder, or makes it. It must be called within a tokio runtime.
     pub fn open(folder: &Path, registry: &Registry) -> Result<Self, OpenError> {
         let unreadable = |error: StoreError| OpenError::Unreadable(error.to_string());
-        let log = Log::new(folder::connect(folder)?).map_err(unreadable)?;
+        let mut log = Log::new(folder::connect(folder)?).map_err(unreadable)?;
         let snapshots = Snapshots { folder: folder::snapshots_folder(folder) };
+        let kept = Snapshots { folder: folder::kept_folder(folder) };
+        for id in log.unfinished_deletions().map_err(unreadable)? {
+            kept.remove(id)?;
+            if let Err(error) = log.finish_deletion(id) {
+                tracing::warn!(%error, "what is left of a deleted stream could not be erased");
+            }
+        }
         for path in snapshots.orphans(log.list().map_err(unreadable)?.iter().map(|listing| listing.id))? {
             let path = path.display();
             tracing::error!(%path, "the log has lost the stream of this snapshot; restore a backup, or delete it");
         }
         let (commands, queue) = mpsc::unbounded_channel();
-        tokio::spawn(Writer::new(log, registry).run(queue));
-        Ok(Self { commands, snapshots })
+        let disk = Disk::new(folder, registry);
+        tokio::spawn(Writer::new(log, disk.clone(), registry).run(queue));
+        Ok(Self { commands, files: Arc::new(Files { snapshots, kept }), disk })
     }
 
-    /// Refuses writes while less than so many bytes of the disk are free.
-    pub fn with_reserve(self, _bytes: u64) -> Self {
+    /// Refuses writes while less than so many bytes of the disk are free. By default that is 256 MiB, or a twentieth of a
+    /// small disk.
+    pub fn with_reserve(self, bytes: Option<u64>) -> Self {
+        self.disk.set_reserve(bytes);
         self
+    }
+
+    /// In steps, between which the other streams have their turn.
+    async fn erase(&self, id: StreamId, through: u64) -> Result<(), StoreError> {
+        while self.with_log(move |log| log.erase_some(id, through)).await? {}
+        Ok(())
     }
 
     async fn ask<T>(&self, command: impl FnOnce(oneshot::Sender<T>) -> Command) -> Result<T, StoreError> {
@@ -57,13 +85,16 @@ impl SqliteStore {
         self.ask(|reply| Command::Run(Box::new(|log| drop(reply.send(work(log)))))).await?
     }
 
-    async fn with_snapshots<T: Send + 'static>(
+    async fn with_files<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Snapshots) -> std::io::Result<T> + Send + 'static,
+        work: impl FnOnce(&Files) -> io::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
-        let snapshots = self.snapshots.clone();
-        let outcome = tokio::task::spawn_blocking(move || work(&snapshots)).await;
-        outcome.unwrap_or_else(|error| Err(error.into())).map_err(|error| StoreError::Failed(error.to_string()))
+        let files = self.files.clone();
+        let outcome = tokio::task::spawn_blocking(move || work(&files)).await;
+        outcome.unwrap_or_else(|error| Err(error.into())).map_err(|error| match error.kind() {
+            io::ErrorKind::StorageFull => StoreError::Full,
+            _ => StoreError::Failed(error.to_string()),
+        })
     }
 }
 
@@ -74,19 +105,8 @@ impl Store for SqliteStore {
     }
 
     async fn find(&self, name: &str) -> Result<Option<Listing>, StoreError> {
-        Ok(self.list().await?.into_iter().find(|listing| listing.name == name))
-    }
-
-    async fn cut(&self, _: StreamId, _: Cut, _: Vec<u8>) -> Result<(), StoreError> {
-        Err(StoreError::Failed("it cannot cut a log".into()))
-    }
-
-    async fn last_cut(&self, _: StreamId) -> Result<Option<Cut>, StoreError> {
-        Ok(None)
-    }
-
-    async fn kept_snapshot(&self, _: StreamId) -> Result<Option<Vec<u8>>, StoreError> {
-        Ok(None)
+        let name = name.to_owned();
+        self.with_log(move |log| log.find(&name)).await
     }
 
     async fn create(&self, name: &str, payloads: Vec<Payload>) -> Result<StreamId, StoreError> {
@@ -104,17 +124,49 @@ impl Store for SqliteStore {
         self.with_log(move |log| log.read(id, after)).await
     }
 
+    async fn cut(&self, id: StreamId, cut: Cut, snapshot: Vec<u8>) -> Result<(), StoreError> {
+        let through = cut.through;
+        if self.last_cut(id).await?.is_some_and(|last| last.through > through) {
+            return Ok(());
+        }
+        self.with_files(move |files| files.kept.save_synced(id, &snapshot)).await?;
+        self.with_log(move |log| log.cut(id, &cut)).await?;
+        self.erase(id, through).await
+    }
+
+    async fn last_cut(&self, id: StreamId) -> Result<Option<Cut>, StoreError> {
+        self.with_log(move |log| log.last_cut(id)).await
+    }
+
+    async fn kept_snapshot(&self, id: StreamId) -> Result<Option<Vec<u8>>, StoreError> {
+        self.with_files(move |files| Ok(files.kept.load(id))).await
+    }
+
     async fn delete(&self, id: StreamId) -> Result<(), StoreError> {
-        self.with_snapshots(move |snapshots| snapshots.remove(id)).await?;
-        self.with_log(move |log| log.delete(id)).await
+        self.with_files(move |files| files.snapshots.remove(id)).await?;
+        self.with_log(move |log| log.delete(id)).await?;
+        let erased = async {
+            self.with_files(move |files| files.kept.remove(id)).await?;
+            self.erase(id, erasing::ALL).await?;
+            self.with_log(move |log| log.finish_deletion(id)).await
+        };
+        if let Err(error) = erased.await {
+            tracing::warn!(%error, "what is left of a deleted stream will be erased at the next start");
+        }
+        Ok(())
     }
 
     async fn load_snapshot(&self, id: StreamId) -> Option<Vec<u8>> {
-        self.with_snapshots(move |snapshots| Ok(snapshots.load(id))).await.ok().flatten()
+        self.with_files(move |files| Ok(files.snapshots.load(id))).await.ok().flatten()
     }
 
     async fn save_snapshot(&self, id: StreamId, snapshot: Vec<u8>) -> Result<(), StoreError> {
-        self.with_snapshots(move |snapshots| snapshots.save(id, &snapshot)).await
+        let disk = self.disk.clone();
+        let save = move |files: &Files| match disk.spare() > 0 {
+            true => files.snapshots.save(id, &snapshot),
+            false => Err(io::ErrorKind::StorageFull.into()),
+        };
+        self.with_files(save).await
     }
 
     async fn close(&self) {
@@ -126,6 +178,6 @@ impl Store for SqliteStore {
 impl SqliteStore {
     /// Lets a test play the part of a failing disk.
     pub(crate) async fn tamper(&self, sql: &'static str) {
-        self.with_log(move |log| Ok(log.connection().execute_batch(sql)?)).await.unwrap();
+        self.with_log(move |log| Ok(log.connection.execute_batch(sql)?)).await.unwrap();
     }
 }

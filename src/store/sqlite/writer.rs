@@ -1,13 +1,14 @@
 //! The one task that uses the database. Whatever has queued up while it synced goes into its next commit.
 
-use super::log::{Append, Log};
+use super::disk::Disk;
+use super::log::{self, Append, Log};
 use crate::metrics::{self, LATENCY_BUCKETS};
 use crate::store::StoreError;
 use prometheus::{Histogram, IntGauge, Registry};
 use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
 
-/// The reported size of the log may lack the appends of this long a time.
+/// The size of the log and the room on the disk are measured at least this often, while there are appends.
 const MEASURE_EVERY: Duration = Duration::from_secs(1);
 
 type Reply = oneshot::Sender<Result<(), StoreError>>;
@@ -22,18 +23,23 @@ pub enum Command {
 
 pub struct Writer {
     log: Log,
+    disk: Disk,
     measured: Instant,
+    /// The bytes that may be appended before the disk is measured again.
+    room: i64,
     commit_seconds: Histogram,
     commit_records: Histogram,
     log_bytes: IntGauge,
 }
 
 impl Writer {
-    pub fn new(log: Log, registry: &Registry) -> Box<Self> {
+    pub fn new(log: Log, disk: Disk, registry: &Registry) -> Box<Self> {
         let histogram = |name, help, buckets: &[f64]| metrics::histogram(registry, name, help, buckets);
         Box::new(Self {
             log,
+            disk,
             measured: Instant::now(),
+            room: 0,
             commit_seconds: histogram(
                 "commit_duration_seconds",
                 "Time to write and sync one group commit.",
@@ -72,7 +78,7 @@ impl Writer {
             if !appends.is_empty() {
                 self = self.commit(appends, replies).await?;
             }
-            if !chores.is_empty() || self.log.is_compaction_due() || self.measured.elapsed() > MEASURE_EVERY {
+            if !chores.is_empty() || self.log.is_compaction_due() {
                 (self, _) = self.off_thread(|writer| writer.tidy(chores)).await?;
             }
         }
@@ -82,8 +88,10 @@ impl Writer {
 
     async fn commit(self: Box<Self>, appends: Vec<Append>, replies: Vec<Reply>) -> Option<Box<Self>> {
         self.commit_records.observe(appends.iter().map(|append| append.payloads.len()).sum::<usize>() as f64);
-        let commit =
-            move |writer: &mut Self| writer.commit_seconds.observe_closure_duration(|| writer.log.commit(&appends));
+        let commit = move |writer: &mut Self| match writer.take_room(log::weight(&appends) as i64) {
+            true => writer.commit_seconds.observe_closure_duration(|| writer.log.commit(&appends)),
+            false => vec![Err(StoreError::Full); appends.len()],
+        };
         let (writer, outcomes) = self.off_thread(commit).await?;
         for (reply, outcome) in replies.into_iter().zip(outcomes) {
             let _ = reply.send(outcome);
@@ -98,10 +106,24 @@ impl Writer {
         {
             tracing::warn!(%error, "the journal could not be compacted; its records are safe where they are");
         }
-        self.measured = Instant::now();
-        if let Ok(bytes) = self.log.bytes() {
-            self.log_bytes.set(bytes);
+        self.measure();
+    }
+
+    /// Whether so many bytes can be written without breaking into the reserve.
+    fn take_room(&mut self, bytes: i64) -> bool {
+        if bytes > self.room || self.measured.elapsed() > MEASURE_EVERY {
+            self.measure();
         }
+        let fits = bytes <= self.room;
+        self.room -= if fits { bytes } else { 0 };
+        fits
+    }
+
+    /// The file does not shrink when records are erased, so the room inside it counts too.
+    fn measure(&mut self) {
+        let (size, reusable) = self.log.bytes().unwrap_or((self.log_bytes.get(), 0));
+        self.log_bytes.set(size);
+        (self.measured, self.room) = (Instant::now(), self.disk.spare() + reusable);
     }
 
     async fn off_thread<T: Send + 'static>(

@@ -1,8 +1,9 @@
 //! The path of a write: check its key, store it with its neighbours in the queue, learn it, then answer and push.
 
-use super::{Life, Reply, Worker};
+use super::life::Life;
+use super::{Reply, Worker};
 use crate::model::Settings;
-use crate::store::StoreError;
+use crate::store::Payload;
 use crate::streams::keys::FirstUse;
 use crate::streams::schema::Schema;
 use crate::streams::state::State;
@@ -16,33 +17,31 @@ const INLINE_OBSERVATIONS: usize = 128;
 const OBSERVATION_BYTES: usize = 64;
 /// Ranking for a reply or a push may cost as much as learning so many.
 const RANKING_COST: usize = 8;
-/// How often a write is tried against a log that others keep moving.
-const ATTEMPTS: usize = 3;
 
 type Pending = (Write, Reply<Receipt>);
 
 impl Worker {
     pub(super) async fn write_all(&mut self, mut waiting: Vec<Pending>) {
-        let mut conflicts = 0;
+        let mut attempts = 1;
         while !waiting.is_empty() {
-            let group = self.admit(&mut waiting);
+            let (group, schemas) = self.admit(&mut waiting);
             if group.is_empty() {
                 continue;
             }
-            match self.store(&group).await {
-                Ok(()) => self.learn(group),
-                Err(StreamError::Store(StoreError::Conflict)) if conflicts + 1 < ATTEMPTS => {
-                    conflicts += 1;
-                    waiting.splice(..0, group);
-                }
+            let Err(error) = self.store(&group).await else {
+                self.learn(group, schemas);
+                continue;
+            };
+            match Box::pin(self.recover(error, &mut attempts)).await {
+                Ok(()) => drop(waiting.splice(..0, group)),
                 Err(error) => group.into_iter().for_each(|(_, reply)| drop(reply.send(Err(error.clone())))),
             }
         }
     }
 
-    /// Takes the writes that can be stored together, and answers repeats and misfits. A key that is met twice ends the
-    /// group, so that the second is judged by what became of the first.
-    fn admit(&self, waiting: &mut Vec<Pending>) -> Vec<Pending> {
+    /// Takes the writes that can be stored together, each with the schema after it, and answers repeats and misfits. A key
+    /// that is met twice ends the group, so that the second is judged by what became of the first.
+    fn admit(&self, waiting: &mut Vec<Pending>) -> (Vec<Pending>, Vec<Schema>) {
         let key_name = |at: usize| waiting[at].0.key.as_ref().map(|key| &key.name);
         let is_second =
             |&at: &usize| key_name(at).is_some() && (0..at).any(|earlier| key_name(earlier) == key_name(at));
@@ -53,7 +52,7 @@ impl Worker {
             let Some(answer) = repeat
                 .or_else(|| schema.after(&write.observations, &settings).map(|after| schema = after).err().map(Err))
             else {
-                return Some((write, reply));
+                return Some(((write, reply), schema.clone()));
             };
             let _ = reply.send(answer);
             None
@@ -75,16 +74,20 @@ impl Worker {
     async fn store(&mut self, group: &[Pending]) -> Result<(), StreamError> {
         let payloads = group.iter().map(|(write, _)| write.payload.clone()).collect();
         if matches!(self.life, Life::Vacant) {
-            self.create(self.shared.options.settings_for(&self.name), payloads).await?;
-        } else {
-            self.state()?.model()?;
-            self.append(payloads).await?;
+            return Box::pin(self.create(self.shared.options.settings_for(&self.name), payloads)).await;
         }
-        Ok(())
+        self.state()?.model()?;
+        self.append(payloads).await
     }
 
-    fn learn(&mut self, group: Vec<Pending>) {
-        let Self { life: Life::Live(live), subscribers, shared, .. } = self else { return };
+    /// Stores `payloads`, which the state has yet to apply.
+    pub(super) async fn append(&mut self, payloads: Vec<Payload>) -> Result<(), StreamError> {
+        let (id, head) = self.live().map(|live| (live.id, live.state.head))?;
+        Ok(self.shared.store.append(id, head, payloads).await?)
+    }
+
+    fn learn(&mut self, group: Vec<Pending>, schemas: Vec<Schema>) {
+        let Self { life: Life::Live(live), subscribers, .. } = &*self else { return };
         let cost = |write: &Write| {
             effort(&write.observations).max(write.payload.len() / OBSERVATION_BYTES)
                 * if write.each || subscribers.len() > 0 { RANKING_COST } else { 1 }
@@ -94,26 +97,30 @@ impl Worker {
             || subscribers.want_projections()
             || live.state.model().is_ok_and(|model| model.watches_chances())
             || live.state.settings.percepts.predictor.searches();
-        let seq_before = live.state.seq;
-        let mut learn = |write: &Write| {
-            let (seq, state) = (live.state.seq, &mut live.state);
-            let teach = |model: &mut _, recent: &mut _| lesson::teach(model, recent, write, subscribers);
-            // If the learner has failed, the write is on disk all the same, and its sender must hear so.
-            let (receipt, notices) =
-                state.apply_write(write.key.as_ref(), &write.observations, teach).unwrap_or_else(|| {
-                    (Receipt { seq: state.seq, accepted: (state.seq - seq) as usize, ..Receipt::default() }, Vec::new())
-                });
-            subscribers.notify(&notices, shared);
-            receipt
-        };
-        let receipts: Vec<_> = blocking(is_long, || group.iter().map(|(write, _)| learn(write)).collect());
-        shared.metrics.observations.inc_by(live.state.seq - seq_before);
-        if let Err(fault) = live.state.model() {
+        let teach = |((write, _), schema): (&Pending, _)| self.teach(write, schema);
+        let receipts: Vec<_> = blocking(is_long, || group.iter().zip(schemas).map(teach).collect());
+        self.shared.metrics.observations.inc_by(receipts.iter().map(|receipt| receipt.accepted as u64).sum());
+        if let Err(fault) = self.state().and_then(State::model) {
             tracing::error!(stream = %self.name, %fault);
         }
         self.publish();
         for ((_, reply), receipt) in group.into_iter().zip(receipts) {
             let _ = reply.send(Ok(receipt));
+        }
+    }
+
+    /// Learns a write that is on disk, and tells the subscribers.
+    pub(super) fn teach(&mut self, write: &Write, schema_after: Schema) -> Receipt {
+        let Self { life: Life::Live(live), subscribers, shared, .. } = self else { return Receipt::default() };
+        let (seq, state) = (live.state.seq, &mut live.state);
+        let teach = |model: &mut _, recent: &mut _| lesson::teach(model, recent, write, subscribers);
+        match state.apply_write(write.key.as_ref(), &write.observations, schema_after, teach) {
+            Some((receipt, notices)) => {
+                subscribers.notify(&notices, shared);
+                receipt
+            }
+            // The learner has failed, but the write is on disk all the same, and its sender must hear so.
+            None => Receipt { seq: state.seq, accepted: (state.seq - seq) as usize, ..Receipt::default() },
         }
     }
 }

@@ -1,0 +1,79 @@
+//! Copying all streams out of a running service. Each is whole as of some moment during the copy.
+
+use super::archive::{self, Item};
+use super::log::{Log, Pages};
+use super::state::Stamp;
+use super::{StreamError, StreamName, Streams, blocking};
+use crate::store::{FORMAT, StoreError};
+
+/// A backup under way. It wakes no stream and holds up none.
+pub struct Backup {
+    streams: Streams,
+    waiting: std::vec::IntoIter<StreamName>,
+    copying: Option<Pages>,
+    stage: Stage,
+}
+
+enum Stage {
+    New,
+    Begun,
+    Ended,
+}
+
+impl Backup {
+    pub(super) fn new(streams: Streams, names: Vec<StreamName>) -> Self {
+        Self { streams, waiting: names.into_iter(), copying: None, stage: Stage::New }
+    }
+
+    /// The next bytes of the file; none after the last.
+    pub async fn next_chunk(&mut self) -> Result<Option<Vec<u8>>, StreamError> {
+        let item = match std::mem::replace(&mut self.stage, Stage::Begun) {
+            Stage::New => Item::Format(FORMAT),
+            Stage::Begun => self.next_item().await?,
+            Stage::Ended => return Ok(None),
+        };
+        if matches!(item, Item::End) {
+            self.stage = Stage::Ended;
+        }
+        Ok(Some(blocking(true, || archive::pack(&item))))
+    }
+
+    /// One stream's damage or deletion must not cost the others their backup.
+    async fn next_item(&mut self) -> Result<Item, StreamError> {
+        if let Some(mut pages) = self.copying.take() {
+            match pages.next().await {
+                Ok(Some(page)) => {
+                    self.copying = Some(pages);
+                    return Ok(Item::Records(page.iter().map(|payload| payload.to_vec().into()).collect()));
+                }
+                Ok(None) => {}
+                Err(StoreError::Gone) => return Ok(Item::Withdrawn),
+                Err(damage @ StoreError::Damaged(_)) => return Ok(Item::Damage(damage.to_string())),
+                Err(error) => return Err(error.into()),
+            }
+        }
+        while let Some(name) = self.waiting.next() {
+            match self.begin(&name).await {
+                Err(StreamError::NotFound | StreamError::Store(StoreError::Gone)) => {}
+                Err(StreamError::Store(damage @ StoreError::Damaged(_))) => {
+                    return Ok(Item::Lost { name: name.to_string(), damage: damage.to_string() });
+                }
+                outcome => return outcome,
+            }
+        }
+        Ok(Item::End)
+    }
+
+    async fn begin(&mut self, name: &StreamName) -> Result<Item, StreamError> {
+        let log = self.streams.find(name)?.log().await?;
+        let Some(cut) = log.store.last_cut(log.id).await? else {
+            self.copying = Some(log.pages(0));
+            return Ok(Item::Stream { name: name.to_string(), cut: None });
+        };
+        let snapshot = log.store.kept_snapshot(log.id).await?.unwrap_or_default();
+        // Another process may have cut the log since its head was read.
+        let head = log.head.max(Stamp::head_of(&snapshot).unwrap_or(0));
+        self.copying = Some(Log { head, ..log }.pages(cut.through));
+        Ok(Item::Stream { name: name.to_string(), cut: Some((cut.through, cut.preface.to_vec().into(), snapshot.into())) })
+    }
+}

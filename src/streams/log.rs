@@ -1,0 +1,119 @@
+//! Reading one stream's log, which may have lost its oldest records to a limit on history.
+
+use super::blocking;
+use super::record::{self, Record};
+use crate::model::Settings;
+use crate::observation::counted;
+use crate::store::{Cut, Payload, Store, StoreError, StreamId};
+use std::sync::Arc;
+
+/// A stream's log, up to some record.
+#[derive(Clone)]
+pub struct Log {
+    pub store: Arc<dyn Store>,
+    pub id: StreamId,
+    pub head: u64,
+    /// While anyone but the stream's worker has a copy of this, the worker drops no records.
+    pub pin: Arc<()>,
+}
+
+/// What came before the first record that a log still has.
+#[derive(Default)]
+pub struct Start {
+    /// How many records.
+    pub head: u64,
+    /// How many observations.
+    pub seq: u64,
+    /// The last settings among them.
+    pub settings: Settings,
+}
+
+/// Records in order, some at a time.
+pub struct Pages {
+    log: Log,
+    after: u64,
+}
+
+impl Log {
+    pub async fn start(&self) -> Result<Start, StoreError> {
+        self.store.last_cut(self.id).await?.map_or(Ok(Start::default()), |cut| Start::try_from(&cut))
+    }
+
+    pub fn pages(&self, after: u64) -> Pages {
+        Pages { log: self.clone(), after }
+    }
+
+    /// Of a damaged log, the last that can be reached, so that what comes before the damage can still be saved.
+    pub async fn last_settings(&self, start: &Start) -> Result<Settings, StoreError> {
+        let (mut settings, mut pages) = (start.settings.clone(), self.pages(start.head));
+        loop {
+            let page = match pages.next().await {
+                Ok(Some(page)) => page,
+                Ok(None) | Err(StoreError::Damaged(_)) => return Ok(settings),
+                Err(error) => return Err(error),
+            };
+            let last = page.iter().rfind(|payload| record::holds_settings(payload));
+            if let Some(Ok(Record::Settings(last))) = last.map(|payload| record::decode(payload)) {
+                settings = *last;
+            }
+        }
+    }
+
+    /// The latest start that drops no observation after `seq`.
+    pub async fn start_by(&self, seq: u64) -> Result<Start, StoreError> {
+        let mut start = self.start().await?;
+        let mut pages = self.pages(start.head);
+        while let Some(page) = pages.next().await?
+            && blocking(true, || start.pass(&page, seq))?
+        {}
+        Ok(start)
+    }
+}
+
+impl Start {
+    /// Moves past the records that end by `seq`, and says whether all did.
+    fn pass(&mut self, page: &[Payload], seq: u64) -> Result<bool, StoreError> {
+        for payload in page {
+            match record::decode(payload)? {
+                Record::Settings(settings) => self.settings = *settings,
+                Record::Write(_, observations) => match self.seq + counted(&observations) {
+                    after if after > seq => return Ok(false),
+                    after => self.seq = after,
+                },
+            }
+            self.head += 1;
+        }
+        Ok(true)
+    }
+}
+
+impl From<&Start> for Cut {
+    fn from(start: &Start) -> Self {
+        Self { through: start.head, preface: record::encode_preface(start.seq, &start.settings) }
+    }
+}
+
+impl TryFrom<&Cut> for Start {
+    type Error = StoreError;
+
+    fn try_from(cut: &Cut) -> Result<Self, StoreError> {
+        let (seq, settings) = record::decode_preface(&cut.preface)?;
+        Ok(Self { head: cut.through, seq, settings })
+    }
+}
+
+impl Pages {
+    pub async fn next(&mut self) -> Result<Option<Vec<Payload>>, StoreError> {
+        let Log { store, id, head, .. } = &self.log;
+        if self.after >= *head {
+            return Ok(None);
+        }
+        let mut page = store.read(*id, self.after).await?;
+        if page.is_empty() {
+            return Err(StoreError::Damaged(format!("it ends at record {}, but has had {head}", self.after)));
+        }
+        page.truncate((head - self.after) as usize);
+        self.after += page.len() as u64;
+        Ok(Some(page))
+    }
+}

@@ -1,0 +1,65 @@
+//! What a stream's worker can be asked to do.
+
+use crate::model::{Model, Settings};
+use crate::store::{StoreError, StreamId};
+use crate::streams::log::Log;
+use crate::streams::{Inbox, Interest, Push, Receipt, Recent, Schema, Stream, StreamError, Summary, Write};
+use std::sync::Arc;
+use tokio::sync::oneshot;
+
+pub type Reply<T> = oneshot::Sender<Result<T, StreamError>>;
+pub type Patch = serde_json::Map<String, serde_json::Value>;
+pub type Reading = Box<dyn FnOnce(Result<&Model, StreamError>) + Send>;
+
+/// Holds its stream in the registry until the task is done, though whoever asked may have left.
+pub type Job = Box<(Task, Option<Stream>)>;
+
+pub enum Task {
+    Write(Write, Reply<Receipt>),
+    Read(Reading),
+    Summarize(Reply<Summary>),
+    Settings(Reply<Arc<Settings>>),
+    Terms(Reply<(Schema, Arc<Settings>)>),
+    /// Answered with whether the stream was made by this.
+    Configure(Patch, Reply<(Summary, bool)>),
+    /// Answered with the settings at its head too, if they are known.
+    Log(Reply<(Log, Option<Arc<Settings>>)>),
+    /// Answered with the stream's `seq` too.
+    Recent(Reply<(u64, Recent)>),
+    /// Answered with the stream's `seq` and, if it exists, its present.
+    Subscribe(Interest, Reply<(Inbox, u64, Option<Push>)>),
+    Delete(Reply<()>),
+    /// Notes the damage that was found in a log.
+    Report(StreamId, StoreError, Reply<()>),
+    /// Puts the stream to disk, if it is still idle.
+    Sleep(Reply<()>),
+    Stop,
+}
+
+impl Task {
+    /// Whether it needs what the stream has learned.
+    pub fn wakes(&self) -> bool {
+        !self.is_upkeep() && !matches!(self, Self::Summarize(_) | Self::Log(_) | Self::Delete(_))
+    }
+
+    /// Whether it is the process's own, and needs nothing of the log.
+    pub fn is_upkeep(&self) -> bool {
+        matches!(self, Self::Report(..) | Self::Sleep(_) | Self::Stop)
+    }
+
+    pub fn refuse(self, error: StreamError) {
+        match self {
+            Self::Write(_, reply) => drop(reply.send(Err(error))),
+            Self::Read(reading) => reading(Err(error)),
+            Self::Summarize(reply) => drop(reply.send(Err(error))),
+            Self::Settings(reply) => drop(reply.send(Err(error))),
+            Self::Terms(reply) => drop(reply.send(Err(error))),
+            Self::Configure(_, reply) => drop(reply.send(Err(error))),
+            Self::Log(reply) => drop(reply.send(Err(error))),
+            Self::Recent(reply) => drop(reply.send(Err(error))),
+            Self::Subscribe(_, reply) => drop(reply.send(Err(error))),
+            Self::Delete(reply) | Self::Report(_, _, reply) | Self::Sleep(reply) => drop(reply.send(Err(error))),
+            Self::Stop => {}
+        }
+    }
+}
