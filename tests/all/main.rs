@@ -13,6 +13,7 @@ mod explanations;
 mod fluents;
 mod frames;
 mod harness;
+mod layers;
 mod learning;
 mod paper;
 mod projections;

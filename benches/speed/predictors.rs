@@ -1,28 +1,25 @@
-//! Times the predictors on the dungeon, from an empty memory and as it fills. Run it with `cargo bench --bench paper`.
+//! Times the predictors on the dungeon, from an empty memory and as it fills.
 
+use crate::inputs::{SEED, dungeon};
 use cpu_time::ThreadTime;
 use portent::model::{Model, Settings};
 use portent::observation::{Observation, Percept};
 use portent::percept::Predictor;
-use portent::worlds::Dungeon;
 use strum::VariantArray;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Speed is taken over so many percepts, after each of [`MILESTONES`].
 const STRETCH: usize = 5_000;
 const MILESTONES: [usize; 3] = [2_500, 25_000, 250_000];
 
-fn main() {
-    let dungeon: Vec<_> = Dungeon::new(11).take(MILESTONES[2] + STRETCH).collect();
+pub fn run(word: &str) {
+    let dungeon: Vec<_> = dungeon().take(MILESTONES[2] + STRETCH).collect();
     let tangle = tangle(1_000);
     println!("CPU time. Each percept is predicted, ranked and learned.\n");
     println!(
         "| Predictor | First 100, ms | A second after 2,500 | After 25,000 | After 250,000 | Top-1 % then \
          | A second in a tangle |\n|---|--:|--:|--:|--:|--:|--:|"
     );
-    for &predictor in Predictor::VARIANTS {
+    for &predictor in Predictor::VARIANTS.iter().filter(|predictor| predictor.to_string().contains(word)) {
         let mut settings = Settings::default();
         settings.percepts.predictor = predictor;
         let batches = dungeon.chunks(100).take(40);
@@ -43,7 +40,7 @@ fn main() {
 
 /// Random edges of one relation, which make situations so hard to compare that every search spends its whole budget.
 fn tangle(len: usize) -> Vec<Observation> {
-    let mut random = fastrand::Rng::with_seed(11);
+    let mut random = fastrand::Rng::with_seed(SEED);
     let mut node = || random.u8(..20).to_string();
     (0..len).map(|_| Percept::new("edge+", &[&node(), &node()]).into()).collect()
 }
