@@ -47,6 +47,8 @@ pub fn backup(BackupFlags { file, service }: BackupFlags) -> anyhow::Result<()> 
     // An older file of that name may be the only whole copy of what is now damaged.
     let file = if contents.damaged.is_empty() { file.clone() } else { file.with_added_extension("partial") };
     draft.persist(&file).with_context(|| format!("cannot write {file:?}"))?;
+    #[cfg(unix)]
+    File::open(std::path::absolute(&file)?.with_file_name("."))?.sync_all()?;
     match service.json {
         true => print_json(&json!({"file": file, "streams": contents.streams.len()}))?,
         false => print(format!("{} in {}", counted(contents.streams.len()), file.display()))?,

@@ -118,9 +118,14 @@ impl Model {
         }
     }
 
-    /// A model that knows nothing, and whose first observation is the one after `seq`.
-    pub fn after(seq: u64, settings: &Settings) -> Self {
-        Self { seq, ..Self::new(settings) }
+    /// A model that has missed `seq` observations, and knows only the last time of each track that they left live.
+    pub fn after(seq: u64, times: &[(Name, f64)], settings: &Settings) -> Self {
+        let mut model = Self { seq, ..Self::new(settings) };
+        for ((track, time), seq) in times.iter().zip(seq.saturating_sub(times.len() as u64) + 1..) {
+            model.tracks.enter(track).tick(seq, Some(*time));
+            model.tracks.pass_time();
+        }
+        model
     }
 
     /// Takes on the settings that apply from now on.

@@ -132,7 +132,8 @@ impl<T: Default + AsRef<Clock>> Tracks<T> {
         self.live.get(name).map(|(track, _)| track)
     }
 
-    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = (&Name, &T)> + ExactSizeIterator {
+    /// Longest idle first.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Name, &T)> + ExactSizeIterator {
         self.live.iter().map(|(name, (track, _))| (name, track))
     }
 

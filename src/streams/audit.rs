@@ -27,7 +27,7 @@ pub async fn verify_logs(streams: Streams) {
 }
 
 async fn verify(stream: &Stream) -> Result<(), StreamError> {
-    let log = stream.log().await?;
+    let (log, _) = stream.log().await?;
     let read_all = async {
         let (mut pages, mut began) = (log.pages(log.start().await?.head), Instant::now());
         while pages.next().await?.is_some() {
@@ -38,7 +38,11 @@ async fn verify(stream: &Stream) -> Result<(), StreamError> {
     };
     match read_all.await {
         Err(damage @ StoreError::Damaged(_)) => stream.report(log.id, damage).await,
-        outcome => Ok(outcome?),
+        Err(error) => Err(error.into()),
+        Ok(()) if log.start().await?.head > 0 && log.store.kept_snapshot(log.id).await?.is_none() => {
+            stream.keep_anew().await
+        }
+        Ok(()) => Ok(()),
     }
 }
 

@@ -1,16 +1,17 @@
 //! Copying all streams out of a running service. Each is whole as of some moment during the copy.
 
 use super::archive::{self, Item};
-use super::log::{Log, Pages};
+use super::log::Pages;
 use super::state::Stamp;
 use super::{StreamError, StreamName, Streams, blocking};
-use crate::store::{FORMAT, StoreError};
+use crate::store::{Cut, FORMAT, StoreError};
 
 /// A backup under way. It wakes no stream and holds up none.
 pub struct Backup {
     streams: Streams,
     waiting: std::vec::IntoIter<StreamName>,
-    copying: Option<Pages>,
+    /// With the damage that the stream is known to have.
+    copying: Option<(Pages, Option<StreamError>)>,
     stage: Stage,
 }
 
@@ -40,12 +41,13 @@ impl Backup {
 
     /// One stream's damage or deletion must not cost the others their backup.
     async fn next_item(&mut self) -> Result<Item, StreamError> {
-        if let Some(mut pages) = self.copying.take() {
+        if let Some((mut pages, damage)) = self.copying.take() {
             match pages.next().await {
                 Ok(Some(page)) => {
-                    self.copying = Some(pages);
+                    self.copying = Some((pages, damage));
                     return Ok(Item::Records(page.iter().map(|payload| payload.to_vec().into()).collect()));
                 }
+                Ok(None) if let Some(damage) = damage => return Ok(Item::Damage(damage.to_string())),
                 Ok(None) => {}
                 Err(StoreError::Gone) => return Ok(Item::Withdrawn),
                 Err(damage @ StoreError::Damaged(_)) => return Ok(Item::Damage(damage.to_string())),
@@ -65,18 +67,23 @@ impl Backup {
     }
 
     async fn begin(&mut self, name: &StreamName) -> Result<Item, StreamError> {
-        let log = self.streams.find(name)?.log().await?;
-        let Some(cut) = log.store.last_cut(log.id).await? else {
-            self.copying = Some(log.pages(0));
-            return Ok(Item::Stream { name: name.to_string(), cut: None });
-        };
-        let snapshot = log.store.kept_snapshot(log.id).await?.unwrap_or_default();
-        // Another process may have cut the log since its head was read.
-        let head = log.head.max(Stamp::head_of(&snapshot).unwrap_or(0));
-        self.copying = Some(Log { head, ..log }.pages(cut.through));
-        Ok(Item::Stream {
-            name: name.to_string(),
-            cut: Some((cut.through, cut.preface.to_vec().into(), snapshot.into())),
-        })
+        let (mut log, fault) = self.streams.find(name)?.log().await?;
+        // A log that has lost its tail reads without an error.
+        let mut damage = fault.filter(|fault| matches!(fault, StreamError::Store(StoreError::Damaged(_))));
+        let (mut after, mut cut) = (0, None);
+        if let Some(Cut { through, preface }) = log.store.last_cut(log.id).await? {
+            let snapshot = log.store.kept_snapshot(log.id).await?.unwrap_or_default();
+            match Stamp::head_of(&snapshot) {
+                // Another process may have cut the log since its head was read.
+                Some(seen) if log.store.is_shared() => log.head = log.head.max(seen),
+                Some(_) => {}
+                None => {
+                    damage = Some(StoreError::Damaged("what it learned from dropped history is lost".into()).into())
+                }
+            }
+            (after, cut) = (through, Some((through, preface.to_vec().into(), snapshot.into())));
+        }
+        self.copying = Some((log.pages(after), damage));
+        Ok(Item::Stream { name: name.to_string(), cut })
     }
 }

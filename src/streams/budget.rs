@@ -88,7 +88,10 @@ pub async fn keep_to_budget(streams: Streams) {
     shared.metrics.memory_budget.set(budget.try_into().unwrap_or(i64::MAX));
     loop {
         tokio::time::sleep(CHECK_EVERY).await;
-        if meter.resident() > budget && meter.resident_after_release() > budget {
+        let is_over = meter.resident() > budget;
+        shared.is_over_budget.store(is_over, Relaxed);
+        let is_any_awake = || shared.metrics.asleep.get() < streams.0.entries.len() as i64 || !streams.is_ready();
+        if is_over && is_any_awake() && meter.resident_after_release() > budget {
             make_room(&streams, || meter.resident_after_release() <= budget / 100 * LOW_MARK).await;
         }
     }

@@ -2,8 +2,9 @@
 
 use super::log::{Log, Pages};
 use super::record::{self, Record};
+use super::timeline::Timeline;
 use super::{StreamError, blocking};
-use crate::model::{Clock, Settings, Tracks};
+use crate::model::Settings;
 use crate::observation::{Content, Name, Observation, Vector};
 use crate::store::Payload;
 use std::sync::Arc;
@@ -17,23 +18,19 @@ pub struct History {
     pub first_seq: u64,
     pages: Pages,
     fetched: std::vec::IntoIter<Payload>,
-    /// The log holds times as they were given, so those left out are worked out as the model did.
-    clocks: Tracks<Clock>,
+    timeline: Timeline,
     bit_names: Vec<Name>,
 }
 
 impl History {
     pub(super) async fn new(log: Log, last_settings: Option<Arc<Settings>>) -> Result<Self, StreamError> {
         let start = log.start().await?;
-        // The last `tracks` settings apply to all history.
-        let clocks = match last_settings {
-            Some(settings) => Tracks::new(&settings),
-            None => Tracks::new(&log.last_settings(&start).await?),
+        let timeline = match last_settings {
+            Some(settings) => start.timeline(&settings),
+            None => start.timeline(&log.last_settings(&start).await?),
         };
-        let (first_seq, pages) = (start.seq + 1, log.pages(start.head));
-        let mut history = Self { first_seq, pages, fetched: Default::default(), clocks, bit_names: Vec::new() };
-        history.adopt(start.settings);
-        Ok(history)
+        let (first_seq, pages, bit_names) = (start.seq + 1, log.pages(start.head), start.settings.vectors.sensors);
+        Ok(Self { first_seq, pages, fetched: Default::default(), timeline, bit_names })
     }
 
     /// The next observations, in which each has its time and no bit lacks its name; none after the last.
@@ -52,7 +49,10 @@ impl History {
         {
             bytes += payload.len();
             match record::decode(&payload)? {
-                Record::Settings(settings) => self.adopt(*settings),
+                Record::Settings(settings) => {
+                    self.timeline.adopt(&settings);
+                    self.bit_names = settings.vectors.sensors;
+                }
                 Record::Write(_, observations) => {
                     page.extend(observations.into_iter().map(|observation| self.complete(observation)))
                 }
@@ -61,23 +61,10 @@ impl History {
         Ok(page)
     }
 
-    fn adopt(&mut self, settings: Settings) {
-        self.clocks.set_limit(settings.percepts.limits.tracks);
-        self.bit_names = settings.vectors.sensors;
-    }
-
     fn complete(&mut self, mut observation: Observation) -> Observation {
         if let Some(Content::Vector(bits @ Vector::Bits(_))) = &mut observation.content {
             *bits = Vector::Values(bits.values(&self.bit_names).collect());
         }
-        if observation.content.is_some() {
-            let (time, _) = self.clocks.lapse(&observation.track, observation.time);
-            observation.time = Some(self.clocks.enter(&observation.track).tick(time).time);
-            self.clocks.pass_time();
-        }
-        if self.clocks.end_of(&observation).is_some() {
-            self.clocks.remove(&observation.track);
-        }
-        observation
+        Observation { time: self.timeline.pass(&observation), ..observation }
     }
 }

@@ -18,8 +18,7 @@ pub struct Key {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct FirstUse {
     pub digest: [u8; 16],
-    /// The number of its record, and the stream's `seq` after it.
-    pub record: u64,
+    /// The stream's `seq` after it.
     pub seq: u64,
 }
 
@@ -28,8 +27,8 @@ pub struct FirstUse {
 pub struct Keys(LinkedHashMap<Name, FirstUse, RandomState>);
 
 impl Keys {
-    pub fn remember(&mut self, key: &Key, record: u64, seq: u64) {
-        self.0.insert(key.name.clone(), FirstUse { digest: key.digest, record, seq });
+    pub fn remember(&mut self, key: &Key, seq: u64) {
+        self.0.insert(key.name.clone(), FirstUse { digest: key.digest, seq });
         if self.0.len() > REMEMBERED {
             self.0.pop_front();
         }

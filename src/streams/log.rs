@@ -2,9 +2,10 @@
 
 use super::blocking;
 use super::record::{self, Record};
+use super::timeline::Timeline;
 use crate::model::Settings;
-use crate::observation::counted;
-use crate::store::{Cut, Payload, Store, StoreError, StreamId};
+use crate::observation::{Name, counted};
+use crate::store::{Payload, Store, StoreError, StreamId};
 use std::sync::Arc;
 
 /// A stream's log, up to some record.
@@ -24,6 +25,8 @@ pub struct Start {
     pub head: u64,
     /// How many observations.
     pub seq: u64,
+    /// The last time of each track that they left live.
+    pub times: Vec<(Name, f64)>,
     /// The last settings among them.
     pub settings: Settings,
 }
@@ -36,7 +39,7 @@ pub struct Pages {
 
 impl Log {
     pub async fn start(&self) -> Result<Start, StoreError> {
-        self.store.last_cut(self.id).await?.map_or(Ok(Start::default()), |cut| Start::try_from(&cut))
+        self.store.last_cut(self.id).await?.map_or(Ok(Start::default()), |cut| record::decode_cut(&cut))
     }
 
     pub fn pages(&self, after: u64) -> Pages {
@@ -59,46 +62,38 @@ impl Log {
         }
     }
 
-    /// The latest start that drops no observation after `seq`.
-    pub async fn start_by(&self, seq: u64) -> Result<Start, StoreError> {
-        let mut start = self.start().await?;
-        let mut pages = self.pages(start.head);
+    /// Moves a start on as far as it goes without dropping an observation after `seq`.
+    pub async fn advance(&self, mut start: Start, seq: u64, last_settings: &Settings) -> Result<Start, StoreError> {
+        let (mut pages, mut timeline) = (self.pages(start.head), start.timeline(last_settings));
         while let Some(page) = pages.next().await?
-            && blocking(true, || start.pass(&page, seq))?
+            && blocking(true, || start.pass(&page, seq, &mut timeline))?
         {}
-        Ok(start)
+        Ok(Start { times: timeline.times(), ..start })
     }
 }
 
 impl Start {
+    pub fn timeline(&self, last_settings: &Settings) -> Timeline {
+        Timeline::new(last_settings, &self.settings, &self.times)
+    }
+
     /// Moves past the records that end by `seq`, and says whether all did.
-    fn pass(&mut self, page: &[Payload], seq: u64) -> Result<bool, StoreError> {
+    fn pass(&mut self, page: &[Payload], seq: u64, timeline: &mut Timeline) -> Result<bool, StoreError> {
         for payload in page {
             match record::decode(payload)? {
-                Record::Settings(settings) => self.settings = *settings,
-                Record::Write(_, observations) => match self.seq + counted(&observations) {
-                    after if after > seq => return Ok(false),
-                    after => self.seq = after,
-                },
+                Record::Settings(settings) => {
+                    timeline.adopt(&settings);
+                    self.settings = *settings;
+                }
+                Record::Write(_, observations) if self.seq + counted(&observations) > seq => return Ok(false),
+                Record::Write(_, observations) => {
+                    self.seq += counted(&observations);
+                    observations.iter().for_each(|observation| _ = timeline.pass(observation));
+                }
             }
             self.head += 1;
         }
         Ok(true)
-    }
-}
-
-impl From<&Start> for Cut {
-    fn from(start: &Start) -> Self {
-        Self { through: start.head, preface: record::encode_preface(start.seq, &start.settings) }
-    }
-}
-
-impl TryFrom<&Cut> for Start {
-    type Error = StoreError;
-
-    fn try_from(cut: &Cut) -> Result<Self, StoreError> {
-        let (seq, settings) = record::decode_preface(&cut.preface)?;
-        Ok(Self { head: cut.through, seq, settings })
     }
 }
 

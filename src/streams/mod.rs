@@ -22,6 +22,7 @@ mod schema;
 mod state;
 mod stream;
 mod subscribers;
+mod timeline;
 mod worker;
 mod write;
 
@@ -46,6 +47,7 @@ use futures_util::{StreamExt, TryStreamExt};
 use metrics::Metrics;
 use prometheus::Registry;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 use stream::{Entry, Notes};
 use tokio::sync::{Semaphore, mpsc};
@@ -73,8 +75,10 @@ struct Shared {
     options: Options,
     metrics: Metrics,
     seats: Arc<Semaphore>,
-    /// One permit for each core, so that loading and saving all streams at once takes no more memory than it must.
-    cores: Semaphore,
+    /// Each has a permit for each core, so that loading or saving many streams takes no more memory than it must.
+    loads: Semaphore,
+    saves: Semaphore,
+    is_over_budget: AtomicBool,
     closing: CancellationToken,
     opened: Instant,
 }
@@ -83,12 +87,18 @@ impl Streams {
     /// Begins to load every stream in the store, and requests for one wait until it has loaded. From a store that is
     /// shared, a stream is loaded only when it is asked for. [`Streams::close`] ends the work in the background.
     pub async fn open(store: Arc<dyn Store>, options: Options, registry: &Registry) -> Result<Self, StoreError> {
+        if store.find(restore::MARKER).await?.is_some() {
+            return Err(StoreError::Damaged("a restore has not finished; run `portent restore` again".into()));
+        }
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let listings = if store.is_shared() { Vec::new() } else { store.list().await? };
         let shared = Shared {
             store,
             metrics: Metrics::new(registry),
             seats: Arc::new(Semaphore::new(options.max_subscribers)),
-            cores: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
+            loads: Semaphore::new(cores),
+            saves: Semaphore::new(cores),
+            is_over_budget: false.into(),
             closing: CancellationToken::new(),
             opened: Instant::now(),
             options,
@@ -185,9 +195,16 @@ impl Streams {
         self.0.entries.get(name).map(|entry| Stream::hold(self, &entry))
     }
 
+    /// In order. Some may turn out not to exist.
     async fn names(&self) -> Result<Vec<StreamName>, StoreError> {
         self.loaded().await;
-        self.0.shared.store.list().await?.iter().map(name_of).collect()
+        if self.0.shared.store.is_shared() {
+            let listings = self.0.shared.store.list().await?;
+            return listings.iter().filter(|listing| listing.name != restore::MARKER).map(name_of).collect();
+        }
+        let mut names = Vec::from_iter(self.0.entries.iter().map(|entry| entry.name.clone()));
+        blocking(true, || names.sort_unstable());
+        Ok(names)
     }
 
     fn spawn(&self, name: StreamName, stored: Option<Listing>) -> Arc<Entry> {

@@ -2,9 +2,10 @@
 //! record or of content is a new variant at the end of its enum.
 
 use super::keys::Key;
+use super::log::Start;
 use crate::model::Settings;
 use crate::observation::{Content, End, Frame, Name, Observation, Percept, Reading, Vector};
-use crate::store::{Payload, StoreError};
+use crate::store::{Cut, Payload, StoreError};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use std::borrow::Cow;
@@ -83,15 +84,17 @@ pub fn decode(payload: &[u8]) -> Result<Record, StoreError> {
     })
 }
 
-/// What stands for the dropped records of a log: how many observations they had, and their last settings.
-pub fn encode_preface(seq: u64, settings: &Settings) -> Payload {
-    [&seq.to_le_bytes()[..], &encode_settings(settings)].concat().into()
+/// What stands for the dropped records of a log: how many observations they had, the last time of each track that they
+/// left live, and their last settings.
+pub fn encode_cut(Start { head, seq, times, settings }: &Start) -> Cut {
+    let preface = [&append_postcard(Vec::new(), &(seq, times))[..], &encode_settings(settings)].concat();
+    Cut { through: *head, preface: preface.into() }
 }
 
-pub fn decode_preface(preface: &[u8]) -> Result<(u64, Settings), StoreError> {
-    let (seq, settings) = preface.split_first_chunk().ok_or_else(|| unreadable("it is too short"))?;
+pub fn decode_cut(Cut { through, preface }: &Cut) -> Result<Start, StoreError> {
+    let ((seq, times), settings) = postcard::take_from_bytes(preface).map_err(unreadable)?;
     match decode(settings)? {
-        Record::Settings(settings) => Ok((u64::from_le_bytes(*seq), *settings)),
+        Record::Settings(settings) => Ok(Start { head: *through, seq, times, settings: *settings }),
         Record::Write(..) => Err(unreadable("it should hold settings")),
     }
 }

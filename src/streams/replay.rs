@@ -21,22 +21,17 @@ impl<'a> Replay<'a> {
 
     /// The state at the log's head or later, and the `effort` that needed no replay.
     pub async fn load(&self) -> Result<(State, u64), StreamError> {
-        let Log { store, id, head, .. } = &self.log;
+        let Log { store, id, .. } = &self.log;
         let own = store.load_snapshot(*id).await;
-        // SQLite drops a damaged tail of its write-ahead log without a word. This is how that shows.
-        if let Some(seen) = own.as_deref().and_then(Stamp::head_of).filter(|seen| seen > head) {
-            return Err(StoreError::Damaged(format!(
-                "it ends at record {head}, but the snapshot has seen record {seen}; restore a backup, or accept the \
-                 loss by deleting snapshots/{:016x}.snapshot",
-                id.0
-            ))
-            .into());
-        }
+        self.check_tail(own.as_deref(), "snapshots")?;
         if let Some(resumed) = self.resume(own).await? {
             return Ok(resumed);
         }
         if self.start.head > 0 {
-            if let Some(resumed) = self.resume(store.kept_snapshot(*id).await?).await? {
+            let kept = store.kept_snapshot(*id).await?;
+            // Another process may have kept it since the head was read.
+            self.check_tail(kept.as_deref().filter(|_| !store.is_shared()), "kept")?;
+            if let Some(resumed) = self.resume(kept).await? {
                 return Ok(resumed);
             }
             tracing::warn!(from = self.start.seq + 1, "a stream with a limit on history relearns from what is left");
@@ -49,6 +44,17 @@ impl<'a> Replay<'a> {
         let mut state = State::new(&self.start, settings);
         self.read_on(&mut state).await?;
         Ok(state)
+    }
+
+    /// SQLite drops a damaged tail of its write-ahead log without a word. This is how that shows.
+    fn check_tail(&self, snapshot: Option<&[u8]>, folder: &str) -> Result<(), StoreError> {
+        let Log { id, head, .. } = self.log;
+        let Some(seen) = snapshot.and_then(Stamp::head_of).filter(|&seen| seen > head) else { return Ok(()) };
+        Err(StoreError::Damaged(format!(
+            "it ends at record {head}, but the snapshot has seen record {seen}; restore a backup, or accept the loss by \
+             deleting {folder}/{:016x}.snapshot",
+            id.0
+        )))
     }
 
     /// None if the snapshot is of no use: it is of another revision, or of other settings, or older than the log.

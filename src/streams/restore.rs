@@ -6,7 +6,11 @@ use super::record;
 use super::state::Stamp;
 use crate::store::{Cut, Payload, Store, StoreError, StreamId};
 use serde_bytes::ByteBuf;
+use std::collections::HashSet;
 use std::io::Read;
+
+/// While a restore is under way, the store has a stream of this name, which no user's can have. It lists the others.
+pub const MARKER: &str = "~restoring";
 
 /// Why a backup was not restored.
 #[derive(Debug, thiserror::Error)]
@@ -29,49 +33,56 @@ struct Underway {
     cut: Option<(Cut, Vec<u8>)>,
 }
 
-/// Restores the streams of these names. If it fails, it deletes those that it has made. It blocks to read the file.
+/// Restores the streams of these names, having first deleted those of a restore that was broken off. It blocks to read
+/// the file.
 pub async fn restore(file: impl Read, names: &[String], store: &dyn Store) -> Result<(), RestoreError> {
-    let names: std::collections::HashSet<_> = names.iter().collect();
-    if let Some(taken) = store.list().await?.into_iter().find(|listing| names.contains(&listing.name)) {
+    undo_unfinished(store).await?;
+    let wanted: HashSet<_> = names.iter().collect();
+    if let Some(taken) = store.list().await?.into_iter().find(|listing| wanted.contains(&listing.name)) {
         return Err(RestoreError::Taken(taken.name));
     }
-    let mut made = Vec::new();
-    let copy = async {
-        let (mut items, mut underway) = (Items::open(file)?, None::<Underway>);
-        while let Some(item) = items.next()? {
-            match (item, &mut underway) {
-                (Item::Stream { name, cut }, _) => {
-                    finish(underway.take(), store).await?;
-                    if names.contains(&name) {
-                        made.push(underway.insert(begin(&name, cut, store).await?).id);
-                    }
+    let marker = store.create(MARKER, vec![names.join(" ").as_bytes().into()]).await?;
+    let (mut items, mut underway) = (Items::open(file)?, None::<Underway>);
+    while let Some(item) = items.next()? {
+        match (item, &mut underway) {
+            (Item::Stream { name, cut }, _) => {
+                finish(underway.take(), store).await?;
+                if wanted.contains(&name) {
+                    underway = Some(begin(&name, cut, store).await?);
                 }
-                (Item::Records(records), Some(Underway { id, head, .. })) => {
-                    let payloads: Vec<_> = records.iter().map(|record| Payload::from(&record[..])).collect();
-                    store.append(*id, *head, payloads).await?;
-                    *head += records.len() as u64;
-                }
-                _ => {}
             }
+            (Item::Records(records), Some(Underway { id, head, .. })) => {
+                store.append(*id, *head, records.iter().map(|record| Payload::from(&record[..])).collect()).await?;
+                *head += records.len() as u64;
+            }
+            _ => {}
         }
-        Ok(finish(underway, store).await?)
-    };
-    let outcome = copy.await;
-    for id in made.into_iter().filter(|_| outcome.is_err()) {
-        let _ = store.delete(id).await;
     }
-    outcome
+    finish(underway, store).await?;
+    Ok(store.delete(marker).await?)
 }
 
-/// Records are numbered from 1 again, so all that were dropped become one.
+async fn undo_unfinished(store: &dyn Store) -> Result<(), StoreError> {
+    let Some(marker) = store.find(MARKER).await? else { return Ok(()) };
+    let names = store.read(marker.id, 0).await?.concat();
+    for name in String::from_utf8_lossy(&names).split_whitespace() {
+        if let Some(partial) = store.find(name).await? {
+            store.delete(partial.id).await?;
+        }
+    }
+    store.delete(marker.id).await
+}
+
+/// Records are numbered from 1 again, so those that were dropped become two: one to cut off, and one so that the
+/// log is never empty.
 async fn begin(name: &str, cut: Option<(u64, ByteBuf, ByteBuf)>, store: &dyn Store) -> Result<Underway, StoreError> {
     let Some((through, preface, snapshot)) = cut else {
         return Ok(Underway { id: store.create(name, Vec::new()).await?, head: 0, cut: None });
     };
-    let start = Start::try_from(&Cut { through, preface: preface[..].into() })?;
-    let id = store.create(name, vec![record::encode_settings(&start.settings)]).await?;
-    let snapshot = Stamp::moved_back(&snapshot, through.saturating_sub(1)).unwrap_or_default();
-    Ok(Underway { id, head: 1, cut: Some(((&Start { head: 1, ..start }).into(), snapshot)) })
+    let start = record::decode_cut(&Cut { through, preface: preface[..].into() })?;
+    let id = store.create(name, vec![record::encode_settings(&start.settings); 2]).await?;
+    let snapshot = Stamp::renumbered(&snapshot, through, 2).unwrap_or_default();
+    Ok(Underway { id, head: 2, cut: Some((record::encode_cut(&Start { head: 1, ..start }), snapshot)) })
 }
 
 async fn finish(underway: Option<Underway>, store: &dyn Store) -> Result<(), StoreError> {

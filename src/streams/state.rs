@@ -76,10 +76,10 @@ impl Stamp {
         postcard::from_bytes(snapshot).ok().map(|stamp: Self| stamp.head)
     }
 
-    /// The snapshot for a log whose records are numbered so much lower.
-    pub fn moved_back(snapshot: &[u8], records: u64) -> Option<Vec<u8>> {
+    /// The snapshot for a log in which record `from` has the number `to`.
+    pub fn renumbered(snapshot: &[u8], from: u64, to: u64) -> Option<Vec<u8>> {
         let (stamp, state) = postcard::take_from_bytes::<Self>(snapshot).ok()?;
-        let stamp = postcard::to_stdvec(&Self { head: stamp.head.checked_sub(records)?, ..stamp }).ok()?;
+        let stamp = postcard::to_stdvec(&Self { head: stamp.head.checked_sub(from)? + to, ..stamp }).ok()?;
         Some([&stamp[..], state].concat())
     }
 }
@@ -91,7 +91,7 @@ impl State {
             head: start.head,
             seq: start.seq,
             effort: 0,
-            model: Some(Model::after(start.seq, &settings)),
+            model: Some(Model::after(start.seq, &start.times, &settings)),
             settings: settings.into(),
             keys: Keys::default(),
             schema: Schema::default(),
@@ -153,7 +153,7 @@ impl State {
         self.effort += effort(observations) as u64;
         self.schema = schema_after;
         if let Some(key) = key {
-            self.keys.remember(key, self.head, self.seq);
+            self.keys.remember(key, self.seq);
         }
         let model = self.model.as_mut()?;
         let taught = catch_unwind(AssertUnwindSafe(|| teach(model, &mut self.recent))).ok();

@@ -138,13 +138,18 @@ impl Stream {
 
     /// All observations so far.
     pub async fn history(&self) -> Result<History, StreamError> {
-        let (log, settings) = self.ask(Task::Log).await?;
-        History::new(log, settings).await
+        let (log, summary) = self.ask(Task::Log).await?;
+        History::new(log, summary.filter(|summary| summary.fault.is_none()).map(|summary| summary.settings)).await
     }
 
-    /// Its log so far. It waits for room in the queue.
-    pub(super) async fn log(&self) -> Result<Log, StreamError> {
-        Ok(self.enqueue(Task::Log).await.await?.0)
+    /// Its log so far, and why it does not learn if it does not. It waits for room in the queue.
+    pub(super) async fn log(&self) -> Result<(Log, Option<StreamError>), StreamError> {
+        let (log, summary) = self.enqueue(Task::Log).await.await?;
+        Ok((log, summary.and_then(|summary| summary.fault)))
+    }
+
+    pub(super) async fn keep_anew(&self) -> Result<(), StreamError> {
+        self.enqueue(Task::KeepAnew).await.await
     }
 
     pub(super) async fn report(&self, id: StreamId, damage: StoreError) -> Result<(), StreamError> {

@@ -240,6 +240,37 @@ async fn a_process_that_missed_dropped_history_takes_what_was_learned_from_it() 
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_process_that_is_behind_drops_nothing() {
+    let store = store_that(true);
+    let (our_streams, ours) = open(&store, Options::default()).await;
+    let (_theirs, theirs) = open(&store, Options::default()).await;
+    ours.configure(patch(r#"{"history": {"keep": 1}}"#)).await.unwrap();
+    for atoms in ["(a)", "(b)", "(c)"] {
+        ours.write(write(atoms, None)).await.unwrap();
+    }
+    theirs.configure(patch(r#"{"history": null}"#)).await.unwrap();
+    our_streams.close().await;
+    assert_eq!(theirs.summary().await.unwrap().dropped, 0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_restore_that_was_broken_off_is_not_served_and_can_be_run_again() {
+    let (streams, stream) = open(&fickle(), Options::default()).await;
+    stream.write(write("(a)", None)).await.unwrap();
+    let (mut backup, mut file) = (streams.backup().await.unwrap(), Vec::new());
+    while let Some(chunk) = backup.next_chunk().await.unwrap() {
+        file.extend(chunk);
+    }
+    let (store, names) = (fickle(), ["s".to_owned()]);
+    assert!(restore(&file[..file.len() - 8], &names, &*store).await.is_err());
+    let refusal = Streams::open(store.clone(), Options::default(), &Registry::new()).await.err().unwrap();
+    assert!(refusal.to_string().contains("portent restore"), "{refusal}");
+
+    restore(&file[..], &names, &*store).await.unwrap();
+    assert_eq!(open(&store, Options::default()).await.1.summary().await.unwrap().seq, 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn history_that_is_being_read_is_not_dropped() {
     let (_streams, stream) = open(&fickle(), Options::default()).await;
     for atoms in ["(a)", "(b)", "(c)"] {
@@ -249,13 +280,14 @@ async fn history_that_is_being_read_is_not_dropped() {
     assert_eq!(stream.configure(patch(r#"{"history": {"keep": 1}}"#)).await.unwrap().0.dropped, 0);
     assert_eq!(history.next_page().await.unwrap().unwrap().len(), 3);
     drop(history);
-    assert_eq!(stream.configure(patch("{}")).await.unwrap().0.dropped, 2);
+    stream.write(write("(d)", None)).await.unwrap();
+    assert_eq!(stream.summary().await.unwrap().dropped, 3);
 }
 
 #[test]
 fn the_last_ten_thousand_keys_are_remembered() {
     let key = |n: u64| keys::Key { name: n.to_string().into(), digest: [0; 16] };
     let mut keys = keys::Keys::default();
-    (0..=10_000).for_each(|n| keys.remember(&key(n), n, n));
+    (0..=10_000).for_each(|n| keys.remember(&key(n), n));
     assert_eq!((keys.recall(&key(0)), keys.recall(&key(1)).map(|first| first.seq)), (None, Some(1)));
 }

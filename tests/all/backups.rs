@@ -37,6 +37,9 @@ fn a_backup_under_writes_restores_all_that_was_acknowledged() {
     assert!(said.unwrap().starts_with("4 streams in "));
 
     assert_eq!(restore(&service, &file, &folder, &[]).unwrap(), "4 streams restored\n");
+    back_up(&Service::in_folder(folder, &[]), &file).unwrap();
+    let folder = tempdir().unwrap();
+    restore(&service, &file, &folder, &[]).unwrap();
     let restored = Service::in_folder(folder, &[]);
     for stream in ["empty", "fox", "limited"] {
         for route in ["", "/history", "/predictions"] {
@@ -87,4 +90,17 @@ fn a_damaged_stream_is_named_and_costs_the_others_nothing() {
     assert!(restore(&service, &file.with_extension("partial"), &folder, &[]).unwrap_err().contains("hurt"));
     let restored = Service::in_folder(folder, &[]);
     assert_eq!((&restored.get("hurt")["seq"], &restored.get("sound")["seq"]), (&json!(1), &json!(6)));
+}
+
+#[test]
+fn a_log_that_has_lost_its_tail_is_not_backed_up_as_if_it_were_whole() {
+    let (mut service, files) = (Service::start(), tempdir().unwrap());
+    let (log, older) = (service.folder.path().join("log.sqlite"), files.path().join("older"));
+    for (from, to) in [(&log, &older), (&older, &log)] {
+        service.post("s/percepts", FOXES);
+        service.stop();
+        std::fs::copy(from, to).unwrap();
+        service.resume();
+    }
+    assert!(back_up(&service, &files.path().join("backup")).unwrap_err().contains("the snapshot has seen record 3"));
 }

@@ -133,6 +133,35 @@ fn a_limit_drops_history_and_keeps_what_was_learned() {
 }
 
 #[test]
+fn times_that_were_left_out_count_on_across_a_cut() {
+    let service = Service::start();
+    (0..30).for_each(|_| _ = service.post("s/percepts", r#"{"predicate": "a"} {"predicate": "b", "track": "t"}"#));
+    let whole = service.text("s/history");
+    service.put("s", json!({"history": {"keep": 4}}));
+    assert!(service.text("s/history").lines().eq(whole.lines().skip(56)));
+    service.put("s", json!({"percepts": {"window": 3}}));
+    assert_eq!(service.get("s/tracks")["tracks"][0]["time"], 29.0);
+}
+
+#[test]
+fn what_was_learned_from_dropped_history_is_kept_anew_after_damage_and_after_relearning() {
+    let mut service = Service::with(&[("PORTENT_VERIFY_EVERY_SECONDS", "1")]);
+    post_dungeon(&service, "s", 0..5);
+    service.put("s", json!({"history": {"keep": 100}}));
+    let kept = std::fs::read_dir(service.folder.path().join("kept")).unwrap().next().unwrap().unwrap().path();
+    std::fs::write(&kept, "damaged").unwrap();
+    wait_until(|| std::fs::read(&kept).unwrap() != b"damaged");
+    for predictors in [&[][..], &["vomm", "auto"]] {
+        predictors.iter().for_each(|predictor| _ = service.put("s", json!({"percepts": {"predictor": predictor}})));
+        let before = service.get("s/predictions");
+        service.kill();
+        std::fs::remove_dir_all(service.folder.path().join("snapshots")).unwrap();
+        service.resume();
+        assert_eq!(service.get("s/predictions"), before);
+    }
+}
+
+#[test]
 fn settings_from_before_a_cut_still_name_the_bits_after_it() {
     let service = Service::start();
     service.put("s", json!({"vectors": {"sensors": ["door", "lamp"]}}));

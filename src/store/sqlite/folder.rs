@@ -10,7 +10,10 @@ use std::time::Duration;
 /// "Ptnt", which marks the database as ours.
 const APPLICATION_ID: u32 = 0x5074_6e74;
 
-const SCHEMA: &str = "
+/// The tables, by the format that added them. Otherwise formats differ only in the kinds of record that they may hold.
+const SCHEMA: [(u32, &str); 2] = [(1, LOGS), (3, CUTS)];
+
+const LOGS: &str = "
     CREATE TABLE streams (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
     -- The newest records of all streams. With no index, a commit writes the same few pages however many take part.
     CREATE TABLE journal (
@@ -22,8 +25,7 @@ const SCHEMA: &str = "
     ) STRICT;
 ";
 
-/// What format 3 added. Otherwise formats differ only in the kinds of record that they may hold.
-const SCHEMA_3: &str = "
+const CUTS: &str = "
     -- Where the logs begin whose oldest records have been dropped.
     CREATE TABLE cuts (
         stream INTEGER PRIMARY KEY, through INTEGER NOT NULL, checksum INTEGER NOT NULL, preface BLOB NOT NULL
@@ -92,9 +94,9 @@ pub fn connect(folder: &Path) -> Result<Connection, OpenError> {
          PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -8192;",
     )?;
     if format < FORMAT {
-        let schema = if is_new { SCHEMA } else { "" };
+        let schema = String::from_iter(SCHEMA.iter().filter(|(since, _)| format < *since).map(|(_, tables)| *tables));
         connection.execute_batch(&format!(
-            "BEGIN; {schema} {SCHEMA_3} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
+            "BEGIN; {schema} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
         ))?;
     }
     make_private_folder(&snapshots_folder(folder))?;

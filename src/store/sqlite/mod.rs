@@ -60,8 +60,8 @@ impl SqliteStore {
         Ok(Self { commands, files: Arc::new(Files { snapshots, kept }), disk })
     }
 
-    /// Refuses writes while less than so many bytes of the disk are free. By default that is 256 MiB, or a twentieth of a
-    /// small disk.
+    /// Refuses writes while less than so many bytes of the disk are free. By default that is a twentieth of it, from 16
+    /// to 256 MiB.
     pub fn with_reserve(self, bytes: Option<u64>) -> Self {
         self.disk.set_reserve(bytes);
         self
@@ -164,7 +164,7 @@ impl Store for SqliteStore {
 
     async fn save_snapshot(&self, id: StreamId, snapshot: Vec<u8>) -> Result<(), StoreError> {
         let disk = self.disk.clone();
-        let save = move |files: &Files| match disk.spare() > 0 {
+        let save = move |files: &Files| match disk.has_room_for_snapshots() {
             true => files.snapshots.save(id, &snapshot),
             false => Err(io::ErrorKind::StorageFull.into()),
         };

@@ -45,6 +45,7 @@ impl Worker {
         let (has_relearned, live) = (relearned.is_some(), self.live()?);
         if let Some(relearned) = relearned {
             live.state.give_way_to(relearned);
+            live.is_kept_stale = true;
         }
         if is_changed {
             live.state.apply(Record::Settings(settings.into()));

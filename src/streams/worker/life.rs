@@ -10,7 +10,7 @@ use crate::streams::replay::Replay;
 use crate::streams::saver::Saver;
 use crate::streams::state::{State, Summary};
 use crate::streams::{Notice, StreamError, blocking};
-use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 /// So few percepts are learned again about as quickly as a snapshot is written and read.
 const NOT_WORTH_SAVING: u64 = 500;
@@ -34,6 +34,10 @@ pub struct Live {
     pub saver: Saver,
     /// How many observations the log no longer has.
     pub dropped: u64,
+    /// Whether a cut waits for readers of the log to finish.
+    pub is_cut_put_off: bool,
+    /// Whether the snapshot that was kept with the last cut is not what the state came from.
+    pub is_kept_stale: bool,
 }
 
 /// Only on disk.
@@ -79,10 +83,6 @@ impl Worker {
         Ok(Summary { id: Some(id), damage: self.damage.clone(), ..summary })
     }
 
-    pub(super) fn known_settings(&self) -> Option<Arc<Settings>> {
-        self.summary().ok().filter(|_| !matches!(self.life, Life::Broken { .. })).map(|summary| summary.settings)
-    }
-
     pub(super) fn publish(&self) {
         match self.summary() {
             Ok(summary) => self.notes.publish(Some(summary)),
@@ -104,7 +104,7 @@ impl Worker {
     /// Comes alive before the first record.
     pub(super) fn begin(&mut self, id: StreamId, settings: Settings) {
         let state = State::new(&Start::default(), settings);
-        self.life = Life::Live(Box::new(Live { id, state, saver: Saver::new(0), dropped: 0 }));
+        self.life = Life::of(id, state, 0, 0);
     }
 
     pub(super) async fn load_at_start(&mut self, Listing { id, head, .. }: Listing) {
@@ -112,7 +112,9 @@ impl Worker {
         if let Err(fault) = self.load().await {
             self.break_down(fault);
         }
-        if self.is_save_due() {
+        if self.shared.is_over_budget.load(Relaxed) {
+            self.sleep().await;
+        } else if self.is_save_due() {
             self.save().await;
         }
     }
@@ -141,8 +143,7 @@ impl Worker {
         if let Err(fault) = state.model() {
             tracing::error!(stream = %self.name, %fault, "the stream could not be replayed");
         }
-        let live = Live { id: replay.log.id, state, saver: Saver::new(saved_effort), dropped: replay.start.seq };
-        self.life = Life::Live(Box::new(live));
+        self.life = Life::of(replay.log.id, state, saved_effort, replay.start.seq);
         self.publish();
         Ok(())
     }
@@ -165,14 +166,16 @@ impl Worker {
 
     pub(super) async fn sleep_if_idle(&mut self) {
         // Its subscribers must hear of each write by another process.
-        if self.notes.idleness.since().is_none() || self.lookout.is_some() {
-            return;
+        if self.notes.idleness.since().is_some() && self.lookout.is_none() {
+            self.sleep().await;
         }
+    }
+
+    async fn sleep(&mut self) {
         let Life::Live(live) = &self.life else { return };
         let (id, head, shared) = (live.id, live.state.head, self.shared.clone());
-        let _core = shared.cores.acquire().await;
         if live.saver.unsaved(&live.state) > NOT_WORTH_SAVING {
-            self.save().await;
+            self.save_all().await;
         }
         self.lie_down(id, head, true).await;
         shared.metrics.sleeps.inc();
@@ -219,6 +222,11 @@ impl Worker {
 }
 
 impl Life {
+    fn of(id: StreamId, state: State, saved_effort: u64, dropped: u64) -> Self {
+        let saver = Saver::new(saved_effort);
+        Self::Live(Box::new(Live { id, state, saver, dropped, is_cut_put_off: false, is_kept_stale: false }))
+    }
+
     /// Why a stream that is not live has no state.
     fn hindrance(&self) -> StreamError {
         match self {

@@ -46,8 +46,8 @@ impl Worker {
         let (mut jobs, shared) = (Vec::new(), self.shared.clone());
         if let Some((listing, _while_loading)) = stored {
             // A stream that someone is waiting for does not wait its turn.
-            let _core = tokio::select! {
-                core = shared.cores.acquire() => Some(core),
+            let _turn = tokio::select! {
+                turn = shared.loads.acquire() => Some(turn),
                 _ = queue.recv_many(&mut jobs, GROUP) => None,
             };
             Box::pin(self.load_at_start(listing)).await;
@@ -59,7 +59,6 @@ impl Worker {
             }
             self.work_through(&mut jobs).await;
         }
-        let _core = shared.cores.acquire().await;
         Box::pin(self.save_all()).await;
     }
 
@@ -118,7 +117,7 @@ impl Worker {
             Task::Summarize(reply) => drop(reply.send(self.present_summary().await)),
             Task::Terms(reply) => drop(reply.send(Ok(self.terms()))),
             Task::Configure(patch, reply) => drop(reply.send(self.configure(&patch).await)),
-            Task::Log(reply) => drop(reply.send(self.log().map(|log| (log, self.known_settings())))),
+            Task::Log(reply) => drop(reply.send(self.log().map(|log| (log, self.summary().ok())))),
             Task::Recent(reply) => drop(reply.send(self.state().map(|state| (state.seq, state.recent.clone())))),
             Task::Subscribe(interest, reply) => drop(reply.send(Ok(self.subscribe(interest)))),
             Task::Delete(reply) => drop(reply.send(self.delete().await)),
@@ -126,6 +125,7 @@ impl Worker {
                 self.report(id, damage);
                 let _ = reply.send(Ok(()));
             }
+            Task::KeepAnew(reply) => drop(reply.send(self.keep_anew().await)),
             Task::Sleep(reply) => {
                 self.sleep_if_idle().await;
                 let _ = reply.send(Ok(()));

@@ -22,8 +22,8 @@ pub enum Task {
     Terms(Reply<(Schema, Arc<Settings>)>),
     /// Answered with whether the stream was made by this.
     Configure(Patch, Reply<(Summary, bool)>),
-    /// Answered with the settings at its head too, if they are known.
-    Log(Reply<(Log, Option<Arc<Settings>>)>),
+    /// Answered with the summary at its head too, if that is known.
+    Log(Reply<(Log, Option<Summary>)>),
     /// Answered with the stream's `seq` too.
     Recent(Reply<(u64, Recent)>),
     /// Answered with the stream's `seq` and, if it exists, its present.
@@ -31,6 +31,8 @@ pub enum Task {
     Delete(Reply<()>),
     /// Notes the damage that was found in a log.
     Report(StreamId, StoreError, Reply<()>),
+    /// Replaces the snapshot that was kept with the last cut.
+    KeepAnew(Reply<()>),
     /// Puts the stream to disk, if it is still idle.
     Sleep(Reply<()>),
     Stop,
@@ -58,7 +60,9 @@ impl Task {
             Self::Log(reply) => drop(reply.send(Err(error))),
             Self::Recent(reply) => drop(reply.send(Err(error))),
             Self::Subscribe(_, reply) => drop(reply.send(Err(error))),
-            Self::Delete(reply) | Self::Report(_, _, reply) | Self::Sleep(reply) => drop(reply.send(Err(error))),
+            Self::Delete(reply) | Self::KeepAnew(reply) | Self::Report(_, _, reply) | Self::Sleep(reply) => {
+                drop(reply.send(Err(error)))
+            }
             Self::Stop => {}
         }
     }

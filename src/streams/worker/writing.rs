@@ -128,11 +128,11 @@ impl Worker {
 /// The answer to a write whose key is remembered. It has predictions only if nothing has come since.
 fn answer_repeat(state: &State, write: &Write) -> Option<Result<Receipt, StreamError>> {
     let key = write.key.as_ref()?;
-    let FirstUse { digest, record, seq } = state.keys.recall(key)?;
+    let FirstUse { digest, seq } = state.keys.recall(key)?;
     if digest != key.digest {
         return Some(Err(StreamError::KeyReused));
     }
-    let model = state.model().ok().filter(|_| record == state.head);
+    let model = state.model().ok().filter(|_| seq == state.seq);
     let predictions = model.map(|model| model.outlook(write.last_track()).predictions(write.top, None));
     Some(Ok(Receipt { seq, replayed: true, predictions: predictions.unwrap_or_default(), ..Receipt::default() }))
 }
