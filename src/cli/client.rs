@@ -1,14 +1,13 @@
 //! Calling a running service.
 
 use super::output::plain;
-use crate::server::{certificates_in, tokens_in};
+use crate::server::{certificates_in, cryptography, tokens_in};
 use crate::streams::StreamName;
 use anyhow::{Context, ensure};
 use serde_json::Value;
 use std::io::Read;
 use std::path::PathBuf;
 use std::time::Duration;
-use tokio_rustls::rustls::crypto::ring;
 use tokio_rustls::rustls::pki_types::CertificateDer;
 use ureq::config::ConfigBuilder;
 use ureq::http::{Method, Request, Uri};
@@ -74,7 +73,7 @@ pub fn agent() -> ConfigBuilder<AgentScope> {
 }
 
 pub fn tls() -> TlsConfigBuilder {
-    TlsConfig::builder().unversioned_rustls_crypto_provider(ring::default_provider().into())
+    TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography())
 }
 
 fn token() -> anyhow::Result<Option<String>> {

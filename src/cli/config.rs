@@ -2,10 +2,11 @@
 
 use super::settings::{self, Patch};
 use super::storage::{Nats, Storage};
+use crate::input;
 use crate::model::Settings;
-use crate::server::{self, Access, Tls, TokenSettings, Tokens};
+use crate::server::{self, Access, Limits, Tls, TokenSettings, Tokens};
 use crate::streams::{self, StreamName};
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use bytesize::ByteSize;
 use serde::Deserialize;
 use std::net::SocketAddr;
@@ -86,6 +87,18 @@ pub struct Written {
     log_format: LogFormat,
     log_level: Option<String>,
     max_body_bytes: Option<NonZeroU32>,
+    max_line_bytes: Option<NonZeroU32>,
+    max_arity: Option<NonZeroU32>,
+    max_sensors: Option<NonZeroU32>,
+    max_features: Option<NonZeroU32>,
+    max_top: Option<NonZeroU32>,
+    max_steps: Option<NonZeroU32>,
+    max_connections: Option<NonZeroU32>,
+    max_bytes_in_flight: Option<ByteSize>,
+    header_timeout_seconds: Option<NonZeroU32>,
+    body_timeout_seconds: Option<NonZeroU32>,
+    reply_timeout_seconds: Option<NonZeroU32>,
+    idle_timeout_seconds: Option<NonZeroU32>,
     max_streams: Option<NonZeroU32>,
     max_queue: Option<NonZeroU32>,
     max_subscribers: Option<NonZeroU32>,
@@ -136,7 +149,7 @@ impl Written {
         let mut sources = config::Config::builder();
         if let Some(path) = &flags.config {
             let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
-            let text = crate::input::text(&bytes).with_context(|| format!("cannot read {}", path.display()))?;
+            let text = input::text(&bytes).with_context(|| format!("cannot read {}", path.display()))?;
             sources = sources.add_source(config::File::from_str(&text, config::FileFormat::Toml));
         }
         let variables = environment
@@ -167,9 +180,37 @@ impl Written {
         self.tls_cert_file.is_some()
     }
 
+    fn limits(&self) -> anyhow::Result<Limits> {
+        let (usual, ceilings) = (Limits::default(), input::Limits::default());
+        let up_to = |ceiling: usize, name: &str, limit, default| {
+            let limit = or(limit, default);
+            ensure!(limit <= ceiling, "`{name}` may be at most {ceiling}");
+            Ok(limit)
+        };
+        let in_flight = self.max_bytes_in_flight.map_or(Ok(usual.bytes_in_flight), |size| size.as_u64().try_into())?;
+        ensure!(in_flight >= 1 << 20, "`max_bytes_in_flight` must be at least 1 MiB");
+        Ok(Limits {
+            body_bytes: or(self.max_body_bytes, usual.body_bytes),
+            record: input::Limits {
+                line_bytes: up_to(ceilings.line_bytes, "max_line_bytes", self.max_line_bytes, usual.record.line_bytes)?,
+                arity: up_to(ceilings.arity, "max_arity", self.max_arity, usual.record.arity)?,
+                sensors: up_to(ceilings.sensors, "max_sensors", self.max_sensors, usual.record.sensors)?,
+                features: up_to(ceilings.features, "max_features", self.max_features, usual.record.features)?,
+            },
+            top: up_to(usual.top, "max_top", self.max_top, usual.top)?,
+            steps: up_to(usual.steps, "max_steps", self.max_steps, usual.steps)?,
+            connections: or(self.max_connections, usual.connections),
+            bytes_in_flight: in_flight,
+            header_timeout: seconds_or(self.header_timeout_seconds, usual.header_timeout),
+            body_timeout: seconds_or(self.body_timeout_seconds, usual.body_timeout),
+            reply_timeout: seconds_or(self.reply_timeout_seconds, usual.reply_timeout),
+            idle_timeout: seconds_or(self.idle_timeout_seconds, usual.idle_timeout),
+        })
+    }
+
     /// Files of settings are looked for from `folder`.
     fn resolve(self, folder: &Path) -> anyhow::Result<Config> {
-        let listen = self.address()?;
+        let (listen, limits) = (self.address()?, self.limits()?);
         let Self { token, token_file, read_token, read_token_file, .. } = self;
         let tokens = Tokens::load(TokenSettings { token, token_file, read_token, read_token_file })?;
         let tls = match (self.tls_cert_file, self.tls_key_file) {
@@ -179,7 +220,6 @@ impl Written {
         };
         let log_level = self.log_level.as_deref().unwrap_or("info").parse().context("`log_level` is not valid")?;
 
-        let or = |limit: Option<NonZeroU32>, default: usize| limit.map_or(default, |limit| limit.get() as usize);
         let (server, streams) = (server::Options::default(), streams::Options::default());
         let (mut presets, mut declared) = (Vec::new(), Vec::new());
         for Preset { name, pattern, settings } in self.streams {
@@ -218,7 +258,7 @@ impl Written {
             server: server::Options {
                 access: Access::new(listen, tokens, self.allow_unauthenticated)?,
                 tls,
-                max_body_bytes: or(self.max_body_bytes, server.max_body_bytes),
+                limits,
                 max_reported_streams: self.max_reported_streams.unwrap_or(server.max_reported_streams),
             },
             streams: streams::Options {
@@ -227,12 +267,19 @@ impl Written {
                 max_subscribers: or(self.max_subscribers, streams.max_subscribers),
                 max_backlog: or(self.max_backlog, streams.max_backlog),
                 memory_budget: self.memory_budget.map(|size| size.as_u64()),
-                verify_every: (self.verify_every_seconds)
-                    .map_or(streams.verify_every, |seconds| Duration::from_secs(seconds.get().into())),
+                verify_every: seconds_or(self.verify_every_seconds, streams.verify_every),
                 presets,
             },
         })
     }
+}
+
+fn or(limit: Option<NonZeroU32>, default: usize) -> usize {
+    limit.map_or(default, |limit| limit.get() as usize)
+}
+
+fn seconds_or(seconds: Option<NonZeroU32>, default: Duration) -> Duration {
+    seconds.map_or(default, |seconds| Duration::from_secs(seconds.get().into()))
 }
 
 #[cfg(test)]
@@ -290,6 +337,8 @@ mod tests {
             ("token = 'x'", ("PORTENT_READ_TOKEN", "x"), "also a full token"),
             ("", ("PORTENT_TLS_KEY_FILE", "key.pem"), "`tls_cert_file`"),
             ("", ("PORTENT_PORT", "8080"), "port"),
+            ("max_arity = 33", ("HOME", ""), "`max_arity` may be at most 32"),
+            ("", ("PORTENT_MAX_BYTES_IN_FLIGHT", "512"), "at least 1 MiB"),
             ("", ("PORTENT_MAX_QUEUE", "0"), "max_queue"),
             ("", ("PORTENT_LISTEN", "7470"), "`listen`"),
             ("", ("PORTENT_LISTEN", "0.0.0.0:7470"), "--allow-unauthenticated"),

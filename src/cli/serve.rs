@@ -7,7 +7,12 @@ use anyhow::Context;
 use prometheus::Registry;
 use std::io::IsTerminal;
 use std::net::SocketAddr;
-use tokio::net::TcpListener;
+use tokio::net::{TcpListener, TcpSocket};
+
+/// Open files that are kept for the store, snapshots and spare connections.
+const RESERVED_FILES: usize = 256;
+/// How many connections may wait to be accepted, as when many shippers come back after a restart.
+const BACKLOG: u32 = 4_096;
 
 pub fn run(flags: Flags) -> anyhow::Result<()> {
     run_with(Config::load(flags, variables())?, async |_, _| Ok(()))
@@ -29,13 +34,14 @@ pub fn run_with(
 }
 
 async fn serve(
-    Config { listen, storage, server, streams, declared, .. }: Config,
+    Config { listen, storage, mut server, streams, declared, .. }: Config,
     prepare: impl AsyncFnOnce(&Streams, SocketAddr) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     let stop = stop_signal()?;
+    server.limits.connections = possible_connections(server.limits.connections);
     let registry = Registry::new();
     let store = storage.open(&registry).await?;
-    let listener = TcpListener::bind(listen).await.with_context(|| format!("cannot listen on {listen}"))?;
+    let listener = bind(listen).with_context(|| format!("cannot listen on {listen}"))?;
     let streams = Streams::open(store, streams, &registry).await?;
     for (name, patch) in declared {
         streams.enter(&name)?.configure(patch).await.with_context(|| format!("cannot set up the stream {name}"))?;
@@ -47,6 +53,25 @@ async fn serve(
     streams.close().await;
     tracing::info!("stopped");
     Ok(())
+}
+
+/// As many of those wanted as the system allows, once it has been asked for enough open files.
+fn possible_connections(wanted: usize) -> usize {
+    let needed = wanted + RESERVED_FILES;
+    let files = rlimit::increase_nofile_limit(needed as u64).map_or(needed, |files| files.min(needed as u64) as usize);
+    let possible = files.saturating_sub(RESERVED_FILES).max(files / 4).min(wanted);
+    if possible < wanted {
+        tracing::warn!(files, possible, "`max_connections` is lowered to fit the limit of open files");
+    }
+    possible
+}
+
+fn bind(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // On Windows this would let another program take the port.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
 }
 
 fn start_logging(config: &Config) {

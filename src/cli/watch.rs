@@ -6,7 +6,7 @@ use crate::streams::StreamName;
 use anyhow::bail;
 use serde_json::Value;
 use std::net::{TcpStream, ToSocketAddrs};
-use tokio_rustls::rustls::{ClientConfig, RootCertStore, crypto};
+use tokio_rustls::rustls::{ClientConfig, RootCertStore};
 use tungstenite::client::IntoClientRequest;
 use tungstenite::stream::MaybeTlsStream;
 use tungstenite::{Connector, Error, HandshakeError, Message, WebSocket};
@@ -66,7 +66,7 @@ fn connect(client: &Client, path: &str) -> anyhow::Result<WebSocket<MaybeTlsStre
     }
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(client.roots.iter().cloned());
-    let tls = ClientConfig::builder_with_provider(crypto::ring::default_provider().into())
+    let tls = ClientConfig::builder_with_provider(crate::server::cryptography())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();

@@ -108,8 +108,9 @@ impl<'a> Entries<'a> {
     }
 
     fn read(&self, record: &Record) -> Result<Vec<Entry>, InputError> {
-        let line = record.line();
-        match (record, &self.input) {
+        let (line, limits) = (record.line(), &self.plan.limits);
+        limits.check_line(line, record.text_bytes())?;
+        let entries = match (record, &self.input) {
             (Record::Cells(_, cells), Input::Table(table)) => {
                 table.header.row(cells).and_then(|row| self.map(&row, line)).map_err(|fault| fault.on(line))
             }
@@ -117,7 +118,9 @@ impl<'a> Entries<'a> {
                 self.read_text(&super::text(bytes).map_err(|error| error.below(line - 1))?, line)
             }
             _ => Ok(Vec::new()),
-        }
+        }?;
+        entries.iter().try_for_each(|entry| limits.check(&entry.observation)).map_err(|fault| fault.on(line))?;
+        Ok(entries)
     }
 
     fn map(&self, row: &Row, line: usize) -> Result<Vec<Entry>, Fault> {
@@ -176,6 +179,13 @@ impl Record {
     fn line(&self) -> usize {
         let (Self::Cells(line, _) | Self::Text(line, _)) = self;
         *line
+    }
+
+    fn text_bytes(&self) -> usize {
+        match self {
+            Self::Cells(_, cells) => cells.iter().map(Name::len).sum(),
+            Self::Text(_, text) => text.trim_ascii_end().len(),
+        }
     }
 
     fn size(&self) -> usize {

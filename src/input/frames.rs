@@ -80,10 +80,7 @@ pub fn frame<E: de::Error>(
     let [values, controls, rewards] = [values.map(|set| set.0), controls.map(|set| set.0), rewards.map(|set| set.0)]
         .map(|set| without_blanks(set.unwrap_or_default()));
     if values.len() + controls.len() + rewards.len() > MAX_FEATURES {
-        return Err(in_field(
-            "values",
-            format!("a frame may have at most {MAX_FEATURES} features, controls and goals"),
-        ));
+        return Err(in_field("values", super::limits::too_many_features(MAX_FEATURES)));
     }
     let amount = |(goal, reading): (Name, Option<Reading>)| {
         let reading = reading?;

@@ -8,6 +8,7 @@ mod entries;
 mod frames;
 mod header;
 mod json;
+mod limits;
 mod mapper;
 mod notation;
 mod order;
@@ -23,8 +24,9 @@ pub use encoding::{Bytes, opening};
 pub use entries::Entries;
 pub(crate) use frames::{Value, Values};
 pub(crate) use json::{FrameRecord, Text, document};
+pub use limits::Limits;
 pub use order::{SortTimes, gathered};
-pub use plan::{Entry, Omissions, Plan};
+pub use plan::{Entry, Omissions, Plan, footprint};
 pub(crate) use table::is_formula;
 pub use time::seconds;
 
@@ -223,7 +225,7 @@ fn checked_predicate(name: Name) -> Result<Name, &'static str> {
 
 fn push_argument(args: &mut Vec<Name>, name: Name) -> Result<(), String> {
     if args.len() == MAX_ARITY {
-        return Err(format!("a percept may have at most {MAX_ARITY} arguments"));
+        return Err(limits::too_many_arguments(MAX_ARITY));
     }
     args.push(name);
     Ok(())

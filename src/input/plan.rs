@@ -1,6 +1,6 @@
 //! How a body or file is to be read, and what comes of it.
 
-use super::InputError;
+use super::{InputError, Limits};
 use crate::mapping::{Kind, Mapping};
 use crate::observation::{Content, Name, Observation, Reading, Vector};
 use encoding_rs::Encoding;
@@ -28,6 +28,8 @@ pub struct Plan {
     pub sort: bool,
     /// By their lower case, the sensors and features that a stream's settings name.
     pub spellings: HashMap<Name, Name>,
+    /// How large a record may be.
+    pub limits: Limits,
 }
 
 /// An observation on its way from a record.
@@ -71,20 +73,7 @@ impl Plan {
 impl Entry {
     /// Roughly how many bytes it takes, in memory or as JSON.
     pub fn size(&self) -> usize {
-        let size = |name: &Name| size_of::<Name>() + name.len();
-        let reading = |(name, reading): &(Name, Option<Reading>)| match reading {
-            Some(Reading::Text(text)) => size(name) + size(text),
-            _ => size(name) + size_of::<Reading>(),
-        };
-        let content = match &self.observation.content {
-            None => 0,
-            Some(Content::Percept(percept)) => percept.args.iter().chain([&percept.predicate]).map(size).sum(),
-            Some(Content::Vector(Vector::Bits(bits))) => bits.len(),
-            Some(Content::Vector(Vector::On(names))) => names.iter().map(size).sum(),
-            Some(Content::Vector(Vector::Values(states))) => states.iter().map(|(name, _)| size(name)).sum(),
-            Some(Content::Frame(frame)) => frame.values.iter().chain(&frame.controls).map(reading).sum(),
-        };
-        size(&self.observation.track) + content
+        content_size(&self.observation)
     }
 
     pub(super) fn whole(line: usize, observation: Observation) -> Self {
@@ -104,4 +93,26 @@ impl Omissions {
         self.invalid += later.invalid;
         self.reasons.extend(later.reasons.into_iter().take(REASONS - self.reasons.len()));
     }
+}
+
+/// Roughly how many bytes of memory some observations take.
+pub fn footprint(observations: &[Observation]) -> usize {
+    size_of_val(observations) + observations.iter().map(content_size).sum::<usize>()
+}
+
+fn content_size(observation: &Observation) -> usize {
+    let size = |name: &Name| size_of::<Name>() + name.len();
+    let reading = |(name, reading): &(Name, Option<Reading>)| match reading {
+        Some(Reading::Text(text)) => size(name) + size(text),
+        _ => size(name) + size_of::<Reading>(),
+    };
+    let content = match &observation.content {
+        None => 0,
+        Some(Content::Percept(percept)) => percept.args.iter().chain([&percept.predicate]).map(size).sum(),
+        Some(Content::Vector(Vector::Bits(bits))) => bits.len(),
+        Some(Content::Vector(Vector::On(names))) => names.iter().map(size).sum(),
+        Some(Content::Vector(Vector::Values(states))) => states.iter().map(|(name, _)| size(name)).sum(),
+        Some(Content::Frame(frame)) => frame.values.iter().chain(&frame.controls).map(reading).sum(),
+    };
+    size(&observation.track) + content
 }

@@ -29,9 +29,12 @@ impl<'a> Mapper<'a> {
         if may_be_none && !is_part && values.iter().chain(&controls).all(|(_, (_, text))| text.is_none()) {
             return Ok((None, false));
         }
-        let most = if kind == Kind::Frames { MAX_FEATURES } else { MAX_SENSORS };
+        let (most, setting) =
+            if kind == Kind::Frames { (MAX_FEATURES, "max_features") } else { (MAX_SENSORS, "max_sensors") };
         if !(1..=most).contains(&(values.len() + controls.len())) {
-            return Err(Fault::of_row(format!("a row must have 1 to {most} values; choose them in `mapping.values`")));
+            let limit = if values.len() + controls.len() > most { format!("; see `{setting}`") } else { String::new() };
+            let reason = format!("a row must have 1 to {most} values; choose them in `mapping.values`{limit}");
+            return Err(Fault::of_row(reason));
         }
         if kind != Kind::Frames {
             let states = values.into_iter().map(|(sensor, found)| Ok((sensor, self.state(found)?)));

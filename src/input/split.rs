@@ -4,7 +4,7 @@ use super::InputError;
 use super::encoding::Bytes;
 use std::io::{self, BufRead};
 
-const MAX_RECORD_BYTES: usize = 128 << 20;
+pub const MAX_RECORD_BYTES: usize = 128 << 20;
 
 pub struct Splitter<'a> {
     bytes: Bytes<'a>,
@@ -77,7 +77,7 @@ impl<'a> Splitter<'a> {
                 return Ok(record);
             }
             if record.len() > MAX_RECORD_BYTES {
-                return Err(io::Error::other(format!("a record may have at most {MAX_RECORD_BYTES} bytes")));
+                return Err(io::Error::other(super::limits::too_long(MAX_RECORD_BYTES)));
             }
         }
     }

@@ -77,7 +77,7 @@ pub fn collect<T, E: de::Error>(mut next: impl FnMut() -> Result<Option<T>, E>) 
     let mut items = Vec::new();
     while let Some(item) = next()? {
         if items.len() == MAX_SENSORS {
-            return Err(E::custom(format!("a record may have at most {MAX_SENSORS} sensors")));
+            return Err(E::custom(super::limits::too_many_sensors(MAX_SENSORS)));
         }
         items.push(item);
     }

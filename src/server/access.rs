@@ -1,6 +1,7 @@
 //! Who may call the service.
 
 use super::problem::{Code, Problem};
+use super::routes::{WriteRoute, is_dry_run};
 use super::tokens::{Rights, Tokens};
 use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
@@ -67,8 +68,8 @@ impl Access {
 /// Whether a request changes nothing and takes no more than a reader may. `route` is the pattern of its path.
 pub fn is_reading(method: &Method, route: &str, uri: &Uri) -> bool {
     match *method {
-        Method::GET | Method::HEAD => route != "/v1/backup",
-        Method::POST if super::routes::is_write(route) => super::routes::is_dry_run(uri),
+        Method::GET | Method::HEAD => uri.path() != "/v1/backup",
+        Method::POST if WriteRoute::of(route).is_some() => is_dry_run(uri),
         Method::POST => QUESTIONS.contains(&route),
         _ => is_public(uri.path()),
     }

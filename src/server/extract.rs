@@ -14,6 +14,8 @@ use serde::{Deserialize, Deserializer};
 
 /// Windows gives the last to any CSV file.
 const TABLE_TYPES: [&str; 4] = ["text/csv", "text/tab-separated-values", "application/csv", "application/vnd.ms-excel"];
+/// How many predictions are given unless `top` says otherwise.
+pub const DEFAULT_TOP: usize = 5;
 const MAX_KEY_BYTES: usize = 256;
 const MAX_QUESTION_BYTES: usize = 4 << 20;
 /// Decoding more bytes than this would hold up the other tasks of an async thread.
@@ -41,7 +43,6 @@ pub struct Question<T>(pub T);
 #[derive(Clone, Copy)]
 pub struct Bounded<const MIN: usize, const DEFAULT: usize, const MAX: usize>(pub usize);
 
-pub type Top = Bounded<0, 5, 100>;
 pub type Limit = Bounded<1, 100, 1_000>;
 
 impl<S: Send + Sync> FromRequestParts<S> for Named {

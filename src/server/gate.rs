@@ -1,67 +1,102 @@
-//! What every request passes through: it is checked for access, received whole, and counted.
+//! What every request passes through: it is checked for access and for room, received whole, and counted.
 
-use super::problem::Code;
+use super::body::{self, Arriving};
+use super::budget::Claim;
+use super::connection::Link;
+use super::limits::Bound;
+use super::problem::{Code, Problem};
+use super::routes::{self, WriteRoute};
 use super::tokens::Rights;
-use super::{App, access, body};
-use axum::extract::{MatchedPath, Request};
+use super::{App, access};
+use axum::Router;
+use axum::body::Bytes;
+use axum::extract::{MatchedPath, Request, State};
+use axum::http::request::Parts;
+use axum::http::{HeaderValue, Method, header};
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use futures_util::future::BoxFuture;
-use std::convert::Infallible;
+use hyper::body::Incoming;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 use std::time::Instant;
-use tower::{Service, ServiceExt};
+use tower::ServiceExt;
 
-#[derive(Clone)]
-pub struct Gate<S> {
-    pub app: Arc<App>,
-    pub route: S,
+/// These are answered even beyond the limit of connections.
+const PROBES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
+
+/// A request that has been let in.
+struct Admitted {
+    rights: Rights,
+    body: Bytes,
+    claim: Claim,
 }
 
-impl<S> Service<Request> for Gate<S>
-where
-    S: Service<Request, Response = Response, Error = Infallible, Future: Send> + Clone + Send + 'static,
-{
-    type Response = Response;
-    type Error = Infallible;
-    type Future = BoxFuture<'static, Result<Response, Infallible>>;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, request: Request) -> Self::Future {
-        let Self { app, route } = self.clone();
-        Box::pin(async move {
-            let (started, path) = (Instant::now(), request.extensions().get::<MatchedPath>().cloned());
-            let (parts, mut incoming) = request.into_parts();
-            let received = match app.options.access.check(&parts.uri, &parts.headers) {
-                Ok(Rights::ReadOnly)
-                    if !access::is_reading(
-                        &parts.method,
-                        path.as_ref().map_or("", MatchedPath::as_str),
-                        &parts.uri,
-                    ) =>
-                {
-                    Err(access::read_only())
+/// Writes go round the router, whose clones, boxes and maps would cost a small one more than reading it does.
+pub async fn answer(app: &App, router: &Router, link: &Arc<Link>, mut request: Request<Incoming>) -> Response {
+    let mut response = match WriteRoute::of(request.uri().path()) {
+        Some(route) => {
+            let (started, (parts, body)) = (Instant::now(), request.into_parts());
+            let response = match admit(app, link, route.pattern, &parts, body).await {
+                Ok(Admitted { body, mut claim, .. }) if parts.method == Method::POST => {
+                    routes::write(app, route, &parts, body, &mut claim).await.into_response()
                 }
-                Ok(_) => body::receive(&mut incoming, &parts.headers, app.options.max_body_bytes).await,
-                Err(problem) => Err(problem),
+                Ok(_) => ([(header::ALLOW, "POST")], Problem::wrong_method()).into_response(),
+                Err(problem) => problem.into_response(),
             };
-            let response = match received {
-                Ok(bytes) => route.oneshot(Request::from_parts(parts, bytes.into())).await?,
-                Err(problem) => {
-                    body::discard(incoming);
-                    problem.into_response()
-                }
-            };
-            let path = path.as_ref().map_or("unknown", MatchedPath::as_str);
-            app.metrics.count_request(path, response.status(), started.elapsed());
-            if let Some(&code) = response.extensions().get::<Code>() {
-                app.metrics.count_refusal(code);
-                tracing::debug!(route = path, ?code, "refused");
-            }
-            Ok(response)
-        })
+            app.metrics.count_request(route.pattern, &response, started.elapsed());
+            response
+        }
+        None => {
+            request.extensions_mut().insert(link.clone());
+            Box::pin(router.clone().oneshot(request)).await.into_response()
+        }
+    };
+    if link.is_spare {
+        response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
+    response
+}
+
+/// The same for a request that the router has placed.
+pub async fn routed(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let (started, (mut parts, body)) = (Instant::now(), request.into_parts());
+    let path = parts.extensions.get::<MatchedPath>().cloned();
+    let route = path.as_ref().map_or("unknown", MatchedPath::as_str);
+    let link = parts.extensions.get().expect("`answer` has put the link in");
+    let response = match admit(&app, link, route, &parts, body).await {
+        Ok(Admitted { rights, body, claim: _held }) => {
+            parts.extensions.insert(rights);
+            next.run(Request::from_parts(parts, body.into())).await
+        }
+        Err(problem) => problem.into_response(),
+    };
+    app.metrics.count_request(route, &response, started.elapsed());
+    response
+}
+
+async fn admit(
+    app: &App,
+    link: &Arc<Link>,
+    route: &str,
+    parts: &Parts,
+    mut body: impl Arriving,
+) -> Result<Admitted, Problem> {
+    let mut claim = app.budget.claim(routes::stream_in(parts.uri.path()));
+    let received = match check(app, link, route, parts) {
+        Ok(rights) => body::receive(app, &mut body, &parts.headers, &mut claim).await.map(|body| (rights, body)),
+        Err(problem) => Err(problem),
+    };
+    received.map(|(rights, body)| Admitted { rights, body, claim }).inspect_err(|_| body::discard(body, link.busy()))
+}
+
+fn check(app: &App, link: &Link, route: &str, Parts { method, uri, headers, .. }: &Parts) -> Result<Rights, Problem> {
+    let rights = app.options.access.check(uri, headers)?;
+    if rights == Rights::ReadOnly && !access::is_reading(method, route, uri) {
+        return Err(access::read_only());
+    }
+    if link.is_spare && !PROBES.contains(&route) {
+        let most = app.options.limits.connections;
+        let detail = format!("all {most} connections are in use; try again shortly, or raise `max_connections`");
+        return Err(Problem::new(Code::Unavailable, detail).past(Bound::MaxConnections));
+    }
+    Ok(rights)
 }

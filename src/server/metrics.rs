@@ -1,11 +1,13 @@
 //! What the server counts, and the figures of each stream, which are gathered when they are scraped.
 
-use super::problem::Code;
+use super::limits::Bound;
+use super::problem::{Code, Refusal};
+use crate::input::Omissions;
 use crate::metrics::{counters, gauge, latencies, options, register};
 use crate::streams::{StreamName, Summary};
-use axum::http::StatusCode;
+use axum::response::Response;
 use prometheus::proto::MetricFamily;
-use prometheus::{GaugeVec, HistogramVec, IntCounterVec, Registry};
+use prometheus::{GaugeVec, HistogramVec, IntCounterVec, IntGauge, Registry};
 use std::cmp::Reverse;
 use std::time::Duration;
 use strum::VariantArray;
@@ -15,6 +17,9 @@ pub struct Metrics {
     requests: IntCounterVec,
     durations: HistogramVec,
     refusals: IntCounterVec,
+    hits: IntCounterVec,
+    pub connections: IntGauge,
+    pub bytes_in_flight: IntGauge,
 }
 
 impl Metrics {
@@ -33,7 +38,15 @@ impl Metrics {
         for code in Code::VARIANTS {
             refusals.with_label_values(&[<&str>::from(code)]);
         }
+        let hits =
+            counters(&registry, "limit_hits_total", "Times that a limit was reached, by its setting.", &["limit"]);
+        for bound in Bound::VARIANTS {
+            hits.with_label_values(&[bound.name()]);
+        }
         Self {
+            hits,
+            connections: gauge(&registry, "connections", "Open connections."),
+            bytes_in_flight: gauge(&registry, "in_flight_bytes", "Bytes held for requests that are not yet answered."),
             requests: counters(&registry, "http_requests_total", "HTTP requests answered.", &["route", "status"]),
             durations: latencies(&registry, "http_request_duration_seconds", "Time until a reply began.", &["route"]),
             refusals,
@@ -41,13 +54,27 @@ impl Metrics {
         }
     }
 
-    pub fn count_request(&self, route: &str, status: StatusCode, duration: Duration) {
-        self.requests.with_label_values(&[route, status.as_str()]).inc();
+    pub fn count_request(&self, route: &str, response: &Response, duration: Duration) {
+        self.requests.with_label_values(&[route, response.status().as_str()]).inc();
         self.durations.with_label_values(&[route]).observe(duration.as_secs_f64());
+        if let Some(&refusal) = response.extensions().get::<Refusal>() {
+            self.count_refusal(refusal);
+            tracing::debug!(route, code = ?refusal.code, "refused");
+        }
     }
 
-    pub fn count_refusal(&self, code: Code) {
+    pub fn count_refusal(&self, Refusal { code, limit }: Refusal) {
         self.refusals.with_label_values(&[<&str>::from(code)]).inc();
+        limit.into_iter().for_each(|bound| self.count_hit(bound));
+    }
+
+    pub fn count_hit(&self, bound: Bound) {
+        self.hits.with_label_values(&[bound.name()]).inc();
+    }
+
+    /// Counts the skipped records that were past a limit, as far as their reasons are kept.
+    pub fn count_omissions(&self, omissions: &Omissions) {
+        omissions.reasons.iter().filter_map(Bound::named_by).for_each(|bound| self.count_hit(bound));
     }
 
     /// Everything, with series of their own for the `reported` streams that have had the most observations.

@@ -2,10 +2,13 @@
 
 mod access;
 mod body;
+mod budget;
+mod connection;
 mod dashboard;
 mod extract;
 mod gate;
 mod json;
+mod limits;
 mod metrics;
 mod openapi;
 mod problem;
@@ -17,25 +20,26 @@ mod tokens;
 mod wire;
 
 pub use access::{Access, Exposed};
+pub use limits::Limits;
 pub use secrets::Unusable;
 pub use tls::Tls;
-pub(crate) use tls::certificates_in;
+pub(crate) use tls::{certificates_in, cryptography};
 pub(crate) use tokens::tokens_in;
 pub use tokens::{TokenSettings, Tokens};
 
 use crate::streams::Streams;
 use axum::Router;
-use axum::serve::ListenerExt;
-use gate::Gate;
+use budget::{Budget, Turns};
+use connection::Links;
 use metrics::Metrics;
 use problem::{Code, Problem};
 use prometheus::Registry;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::net::TcpListener;
+use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
-use tower::layer::layer_fn;
 
 /// How long a stop waits for clients that are still sending or receiving.
 const GRACE: Duration = Duration::from_secs(5);
@@ -48,8 +52,8 @@ pub struct Options {
     pub access: Access,
     /// Without it, plain HTTP is spoken.
     pub tls: Option<Tls>,
-    /// The largest body, after gzip too, and the largest WebSocket message.
-    pub max_body_bytes: usize,
+    /// What clients may ask of it.
+    pub limits: Limits,
     /// The most streams that have metrics of their own.
     pub max_reported_streams: usize,
 }
@@ -60,7 +64,11 @@ struct App {
     options: Options,
     metrics: Metrics,
     openapi: axum::body::Bytes,
-    sockets: TaskTracker,
+    budget: Arc<Budget>,
+    turns: Turns,
+    links: Arc<Links>,
+    /// The tasks of connections and WebSockets.
+    conversations: TaskTracker,
     stopping: CancellationToken,
 }
 
@@ -75,41 +83,46 @@ pub async fn serve(
     let (routes, description) = routes::all().split_for_parts();
     let app = Arc::new(App {
         streams,
+        budget: Arc::new(Budget::new(options.limits.bytes_in_flight)),
+        turns: Turns::new(),
+        links: Arc::default(),
         options,
         metrics: Metrics::new(registry),
         openapi: openapi::describe(description).into(),
-        sockets: TaskTracker::new(),
+        conversations: TaskTracker::new(),
         stopping: CancellationToken::new(),
     });
-    // Small pushes must not wait for the acknowledgement of the one before.
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    let server = axum::serve(listener, router(routes, app.clone()))
-        .with_graceful_shutdown(app.stopping.clone().cancelled_owned());
-    let server = tokio::spawn(server.into_future());
+    let mut chores = JoinSet::new();
+    chores.spawn(connection::accept(listener, app.clone(), router(routes, app.clone())));
+    chores.spawn(connection::sweep(app.clone()));
+    if let Access::Tokens(tokens) = &app.options.access {
+        chores.spawn(tokens.clone().follow());
+    }
+    if let Some(tls) = &app.options.tls {
+        chores.spawn(tls.clone().follow());
+    }
 
     stop.await;
+    chores.shutdown().await;
     app.stopping.cancel();
-    app.sockets.close();
-    let finished = async { tokio::join!(server, app.sockets.wait()) };
-    if tokio::time::timeout(GRACE, finished).await.is_err() {
+    app.links.finish();
+    app.conversations.close();
+    if tokio::time::timeout(GRACE, app.conversations.wait()).await.is_err() {
         tracing::warn!("stopping without the clients that are still connected");
     }
 }
 
 fn router(routes: Router<Arc<App>>, app: Arc<App>) -> Router {
-    let state = app.clone();
     routes
         .merge(dashboard::routes())
         .fallback(async || Problem::new(Code::NotFound, "there is no such route; /openapi.json lists them"))
-        .method_not_allowed_fallback(async || {
-            Problem::new(Code::MethodNotAllowed, "the `Allow` header lists this route's methods")
-        })
-        .layer(layer_fn(move |route| Gate { app: app.clone(), route }))
-        .with_state(state)
+        .method_not_allowed_fallback(async || Problem::wrong_method())
+        .layer(axum::middleware::from_fn_with_state(app.clone(), gate::routed))
+        .with_state(app)
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { access: Access::Local, tls: None, max_body_bytes: 128 << 20, max_reported_streams: 100 }
+        Self { access: Access::Local, tls: None, limits: Limits::default(), max_reported_streams: 100 }
     }
 }

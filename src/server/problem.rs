@@ -1,5 +1,6 @@
 //! Errors as RFC 9457 problem documents. This is the one place that gives an error its status.
 
+use super::limits::Bound;
 use crate::input::InputError;
 use crate::projection::QuestionError;
 use crate::store::StoreError;
@@ -25,6 +26,9 @@ pub struct Problem {
     /// The field, parameter or header at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
     field: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    limit: Option<Bound>,
 }
 
 /// The kind of a problem, for programs to act on.
@@ -39,6 +43,7 @@ pub enum Code {
     Forbidden,
     NotFound,
     MethodNotAllowed,
+    TooSlow,
     TooLarge,
     UnsupportedType,
     Busy,
@@ -50,6 +55,13 @@ pub enum Code {
     Fault,
 }
 
+/// What is counted of a problem.
+#[derive(Clone, Copy)]
+pub struct Refusal {
+    pub code: Code,
+    pub limit: Option<Bound>,
+}
+
 impl Code {
     fn status(self) -> StatusCode {
         match self {
@@ -59,6 +71,7 @@ impl Code {
             Self::Forbidden => StatusCode::FORBIDDEN,
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::UnsupportedType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
             Self::Busy | Self::LimitReached => StatusCode::TOO_MANY_REQUESTS,
@@ -73,7 +86,7 @@ impl Problem {
     pub fn new(code: Code, detail: impl ToString) -> Self {
         let status = code.status();
         let title = status.canonical_reason().unwrap_or_default();
-        Self { status: status.as_u16(), title, code, detail: detail.to_string(), line: None, field: None }
+        Self { status: status.as_u16(), title, code, detail: detail.to_string(), line: None, field: None, limit: None }
     }
 
     /// A bad parameter or header. `kind` is what to call it.
@@ -86,14 +99,23 @@ impl Problem {
         Self { line: Some(error.line()), ..Self::new(Code::BadInput, format!("{expected}: {error}")) }
     }
 
-    pub fn code(&self) -> Code {
-        self.code
+    pub fn wrong_method() -> Self {
+        Self::new(Code::MethodNotAllowed, "the `Allow` header lists this route's methods")
+    }
+
+    /// The same, as one that a limit has caused.
+    pub fn past(self, limit: Bound) -> Self {
+        Self { limit: Some(limit), ..self }
+    }
+
+    pub fn refusal(&self) -> Refusal {
+        Refusal { code: self.code, limit: self.limit.or((self.code == Code::DiskFull).then_some(Bound::DiskReserve)) }
     }
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let (code, status) = (self.code, self.code.status());
+        let (code, status, refusal) = (self.code, self.code.status(), self.refusal());
         if matches!(code, Code::DiskFull | Code::OutcomeUnknown | Code::Damaged | Code::Fault) {
             tracing::warn!(detail = self.detail, "a request failed");
         }
@@ -101,11 +123,12 @@ impl IntoResponse for Problem {
         let mut set = |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
         set(header::CONTENT_TYPE, "application/problem+json");
         match status {
+            StatusCode::REQUEST_TIMEOUT => set(header::CONNECTION, "close"),
             StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
             StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => set(header::RETRY_AFTER, "1"),
             _ => None,
         };
-        response.extensions_mut().insert(code);
+        response.extensions_mut().insert(refusal);
         response
     }
 }
@@ -113,8 +136,9 @@ impl IntoResponse for Problem {
 impl From<InputError> for Problem {
     fn from(error: InputError) -> Self {
         let problem = Self::new(if error == InputError::TooMany { Code::TooLarge } else { Code::BadInput }, &error);
+        let limit = Bound::named_by(&error);
         match error {
-            InputError::Invalid { line, field, .. } => Self { line: Some(line), field, ..problem },
+            InputError::Invalid { line, field, .. } => Self { line: Some(line), field, limit, ..problem },
             InputError::Empty | InputError::TooMany => problem,
         }
     }
@@ -148,8 +172,14 @@ impl From<StreamError> for Problem {
                 );
             }
             StreamError::NotFound | StreamError::Store(StoreError::Gone) => Code::NotFound,
-            StreamError::Busy | StreamError::Store(StoreError::Conflict) => Code::Busy,
-            StreamError::TooManyStreams(_) | StreamError::TooManySubscribers(_) => Code::LimitReached,
+            StreamError::Busy => {
+                return Self::new(Code::Busy, format!("{error}, or raise `max_queue`")).past(Bound::MaxQueue);
+            }
+            StreamError::TooManyStreams(_) => return Self::new(Code::LimitReached, error).past(Bound::MaxStreams),
+            StreamError::TooManySubscribers(_) => {
+                return Self::new(Code::LimitReached, error).past(Bound::MaxSubscribers);
+            }
+            StreamError::Store(StoreError::Conflict) => Code::Busy,
             StreamError::KeyReused => Code::KeyReused,
             StreamError::Stopped | StreamError::ReadFailed => Code::Fault,
             StreamError::Closing

@@ -7,9 +7,10 @@ use std::sync::Arc;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::rustls::{ServerConfig, crypto};
 use tokio_rustls::server::TlsStream;
 
 /// The first byte of a TLS handshake.
@@ -45,6 +46,12 @@ impl Tls {
     }
 }
 
+/// What the service and the command line encrypt with.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is small and needs only a C compiler")]
+pub fn cryptography() -> Arc<CryptoProvider> {
+    ring::default_provider().into()
+}
+
 /// The certificates in a PEM file, of which there is at least one.
 pub fn certificates_in(file: &Path) -> Result<Vec<CertificateDer<'static>>, Unusable> {
     let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_text(file)?.as_bytes()).collect();
@@ -56,7 +63,7 @@ fn configure(chain_file: &Path, key_file: &Path) -> Result<Arc<ServerConfig>, Un
     let chain = certificates_in(chain_file)?;
     let key = PrivateKeyDer::from_pem_slice(read_text(key_file)?.as_bytes())
         .map_err(|_| Unusable::new(key_file.display(), "it must hold a private key as PEM, with no passphrase"))?;
-    let mut config = ServerConfig::builder_with_provider(crypto::ring::default_provider().into())
+    let mut config = ServerConfig::builder_with_provider(cryptography())
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
         .map_err(|error| Unusable::new(format!("{} with {}", chain_file.display(), key_file.display()), error))?;

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader};
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use tempfile::TempDir;
 use tungstenite::client::IntoClientRequest;
 use tungstenite::{HandshakeError, Message, WebSocket};
@@ -57,8 +57,18 @@ impl Service {
 
     pub fn in_folder(folder: TempDir, variables: Pairs) -> Self {
         let variables: Vec<_> = variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
-        let (process, client) = launch(folder.path(), &variables);
+        let (process, client) = launch(command(folder.path()), &variables);
         Self { folder, client, variables, process }
+    }
+
+    /// Started by a shell that has first run this.
+    pub fn under_shell(preparation: &str) -> Self {
+        let (folder, mut shell) = (tempfile::tempdir().unwrap(), Command::new("/bin/sh"));
+        let serve = command(folder.path());
+        shell.env_clear().args(["-c", &format!(r#"{preparation} && exec "$0" "$@""#)]);
+        shell.arg(serve.get_program()).args(serve.get_args());
+        let (process, client) = launch(shell, &[]);
+        Self { folder, client, variables: Vec::new(), process }
     }
 
     pub fn kill(&mut self) {
@@ -73,12 +83,12 @@ impl Service {
     }
 
     pub fn resume(&mut self) {
-        (self.process, self.client) = launch(self.folder.path(), &self.variables);
+        (self.process, self.client) = launch(command(self.folder.path()), &self.variables);
     }
 }
 
-fn launch(folder: &Path, variables: &[(String, String)]) -> (Child, Client) {
-    let mut process = command(folder).envs(variables.iter().cloned()).stderr(Stdio::piped()).spawn().unwrap();
+fn launch(mut command: Command, variables: &[(String, String)]) -> (Child, Client) {
+    let mut process = command.envs(variables.iter().cloned()).stderr(Stdio::piped()).spawn().unwrap();
     let mut log = BufReader::new(process.stderr.take().unwrap()).lines().map_while(Result::ok);
     let address =
         log.find_map(|line| Some(serde_json::from_str::<Value>(&line).expect(&line)["address"].as_str()?.to_owned()));
@@ -173,16 +183,20 @@ impl Client {
         self.text("/metrics").lines().find_map(|line| line.strip_prefix(series)?.strip_prefix(' ')?.parse().ok())
     }
 
+    pub fn connect(&self) -> TcpStream {
+        let connection = TcpStream::connect(&self.address).unwrap();
+        connection.set_read_timeout(Some(PATIENCE)).unwrap();
+        connection.set_nodelay(true).unwrap();
+        connection
+    }
+
     /// The socket, or the status of the refusal.
     pub fn try_socket(&self, path: &str, headers: &[(&'static str, &str)]) -> Result<Socket, u16> {
         let mut request = format!("ws://{}/v1/streams/{path}", self.address).into_client_request().unwrap();
         for &(name, value) in headers {
             request.headers_mut().insert(name, value.parse().unwrap());
         }
-        let connection = TcpStream::connect(&self.address).unwrap();
-        connection.set_read_timeout(Some(PATIENCE)).unwrap();
-        connection.set_nodelay(true).unwrap();
-        match tungstenite::client(request, connection) {
+        match tungstenite::client(request, self.connect()) {
             Ok((socket, _)) => Ok(Socket(socket)),
             Err(HandshakeError::Failure(tungstenite::Error::Http(response))) => Err(response.status().as_u16()),
             Err(error) => panic!("{error}"),
@@ -218,7 +232,17 @@ impl Socket {
     }
 
     pub fn next(&mut self) -> Value {
-        serde_json::from_slice(&self.0.read().unwrap().into_data()).unwrap()
+        serde_json::from_slice(&self.read().into_data()).unwrap()
+    }
+
+    /// The reason with which the service now closes it.
+    pub fn closing(&mut self) -> String {
+        let Message::Close(Some(frame)) = self.read() else { panic!("the socket is still open") };
+        frame.reason.to_string()
+    }
+
+    fn read(&mut self) -> Message {
+        std::iter::repeat_with(|| self.0.read().unwrap()).find(|message| !message.is_ping()).unwrap()
     }
 
     /// The next message that is of one of these types.
@@ -226,6 +250,16 @@ impl Socket {
         std::iter::repeat_with(|| self.next())
             .find(|message| types.iter().any(|&kind| message["type"] == kind))
             .unwrap()
+    }
+}
+
+/// Waits for something that the service does in its own time.
+#[track_caller]
+pub fn until(mut holds: impl FnMut() -> bool) {
+    let started = Instant::now();
+    while !holds() {
+        assert!(started.elapsed() < PATIENCE, "it never came to hold");
+        std::thread::sleep(Duration::from_millis(20));
     }
 }
 

@@ -4,15 +4,18 @@ use crate::model::{Model, checked_within};
 use crate::observation::Name;
 use crate::percept::{self, Pattern};
 use crate::server::App;
-use crate::server::extract::{Bounded, Named, Params};
+use crate::server::extract::{Named, Params};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
 use crate::server::wire::track_name;
 use crate::streams::Effort;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 use utoipa::{IntoParams, ToSchema};
+
+const DEFAULT_RANKED: usize = 20;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
@@ -30,8 +33,8 @@ pub struct Question {
     /// Adds `tracks`.
     rank: bool,
     /// How many tracks to rank.
-    #[param(value_type = u8, default = 20, minimum = 1, maximum = 100)]
-    top: Bounded<1, 20, 100>,
+    #[param(value_type = u8, required = false, default = 20, minimum = 1, maximum = 100)]
+    top: Option<NonZeroUsize>,
 }
 
 /// The answer for the track that was asked about.
@@ -100,6 +103,7 @@ pub async fn get_chance(
     let missing = || Problem::in_field("parameter", "atom", "must be given, as in atom=(admit)");
     let pattern = atom.ok_or_else(missing)?;
     let within = checked_within(within).map_err(|reason| Problem::in_field("parameter", "within", reason))?;
+    let top = app.options.limits.top("parameter", top.map(NonZeroUsize::get), DEFAULT_RANKED)?;
     let read = move |model: &Model| {
         let inquiry = model.inquire(&pattern, within);
         let ranked = |(track, chance): (&Name, percept::Chance)| RankedTrack {
@@ -111,7 +115,7 @@ pub async fn get_chance(
             chance: inquiry.chance(&track).into(),
             matches: inquiry.matches(),
             note: note(&inquiry.unknown, inquiry.matches()),
-            tracks: rank.then(|| inquiry.ranking(top.0).into_iter().map(ranked).collect()),
+            tracks: rank.then(|| inquiry.ranking(top).into_iter().map(ranked).collect()),
             unknown: inquiry.unknown,
         }
     };

@@ -41,7 +41,8 @@ pub async fn post_projection(
     Params(query): Params<ProjectionQuery>,
     Question(request): Question<ProjectionRequest>,
 ) -> Result<Json<Projection>, Problem> {
-    Ok(Json(app.streams.find(&name)?.read(Effort::Light, |model| request.or(query).answer(model)).await??))
+    let most = app.options.limits.steps;
+    Ok(Json(app.streams.find(&name)?.read(Effort::Light, move |model| request.or(query).answer(model, most)).await??))
 }
 
 /// Choose controls

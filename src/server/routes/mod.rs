@@ -15,13 +15,13 @@ mod writing;
 
 pub use alerts::Alert;
 pub use history::Record;
-pub use writing::{is_dry_run, is_write};
+pub use writing::{WriteRoute, is_dry_run, write};
 
 use super::extract::Limit;
 use super::{App, socket};
 use serde::Deserialize;
 use std::sync::Arc;
-use utoipa::IntoParams;
+use utoipa::{IntoParams, OpenApi};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -41,11 +41,13 @@ pub struct Paging {
     cursor: u64,
 }
 
+/// The stream's name as a path has it, or nothing if the path is not of a stream.
+pub fn stream_in(path: &str) -> &str {
+    path.strip_prefix("/v1/streams/").and_then(|rest| rest.split('/').next()).unwrap_or_default()
+}
+
 pub fn all() -> OpenApiRouter<Arc<App>> {
-    OpenApiRouter::new()
-        .routes(routes!(writing::post_percepts))
-        .routes(routes!(writing::post_vectors))
-        .routes(routes!(writing::post_frames))
+    OpenApiRouter::with_openapi(writing::Description::openapi())
         .routes(routes!(frames::get_projection, frames::post_projection))
         .routes(routes!(frames::post_decision))
         .routes(routes!(fluents::get_fluents))

@@ -6,7 +6,7 @@ use crate::model::Model;
 use crate::observation::Name;
 use crate::percept;
 use crate::server::App;
-use crate::server::extract::{Bounded, Named, Params, Top};
+use crate::server::extract::{DEFAULT_TOP, Named, Params};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
 use crate::server::wire::{Item, Prediction, UnderWay, convert, page};
@@ -18,6 +18,7 @@ use std::sync::Arc;
 use utoipa::{IntoParams, ToSchema};
 
 const MAX_SEQUENCES: usize = 10;
+const MAX_SEQUENCE_STEPS: usize = 50;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
@@ -27,11 +28,11 @@ pub struct Question {
     #[param(value_type = String)]
     track: Name,
     /// How many predictions, novel atoms and sequences to return; of sequences, at most 10.
-    #[param(value_type = u8, default = 5, maximum = 100)]
-    top: Top,
+    #[param(value_type = u8, required = false, default = 5, maximum = 100)]
+    top: Option<usize>,
     /// Adds `sequences` of this many percepts.
     #[param(value_type = u8, maximum = 50)]
-    steps: Bounded<0, 0, 50>,
+    steps: usize,
     /// Keeps the predictions and novel atoms that name this constant. Their probabilities stay as they are.
     #[param(value_type = String)]
     about: Option<Name>,
@@ -106,18 +107,20 @@ pub async fn get_predictions(
     Named(name): Named,
     Params(question): Params<Question>,
 ) -> Result<Json<Forecast>, Problem> {
-    let effort = if question.steps.0 > 0 || question.explain { Effort::Heavy } else { Effort::Light };
+    let top = app.options.limits.top("parameter", question.top, DEFAULT_TOP)?;
+    let steps = app.options.limits.steps("steps", question.steps, MAX_SEQUENCE_STEPS)?;
+    let effort = if steps > 0 || question.explain { Effort::Heavy } else { Effort::Light };
     let stream = app.streams.find(&name)?;
     let read = move |model: &Model| {
         let outlook = model.outlook(&question.track);
-        blocking(outlook.predictor().searches(), || forecast(model, &outlook, &question))
+        blocking(outlook.predictor().searches(), || forecast(model, &outlook, &question, top))
     };
     Ok(Json(stream.read(effort, read).await?))
 }
 
-fn forecast(model: &Model, outlook: &percept::Outlook, question: &Question) -> Forecast {
+fn forecast(model: &Model, outlook: &percept::Outlook, question: &Question, top: usize) -> Forecast {
     let (seq, under_way) = (model.seq(), model.under_way(&question.track).map(convert));
-    let (top, steps, about) = (question.top.0, question.steps.0, question.about.as_deref());
+    let (steps, about) = (question.steps, question.about.as_deref());
     let (predictions, novel) = outlook.known_and_novel(top, about);
     let sequences = (steps > 0).then(|| convert(outlook.sequences(top.min(MAX_SEQUENCES), steps)));
     let mut explanations = if question.explain { explain(outlook, &predictions) } else { Vec::new() }.into_iter();

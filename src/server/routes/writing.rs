@@ -6,25 +6,41 @@ use crate::intake;
 use crate::mapping::Kind;
 use crate::model::Settings;
 use crate::server::App;
-use crate::server::extract::{Content, INLINE_BYTES, Named, Params, Top, idempotency_key, table_type};
+use crate::server::budget::Claim;
+use crate::server::extract::{DEFAULT_TOP, INLINE_BYTES, Named, Params, idempotency_key, table_type};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
 use crate::server::wire::{Omissions, Receipt, convert};
-use crate::streams::{Write, blocking};
-use axum::extract::{FromRequest, Request, State};
+use crate::streams::{InvalidName, StreamName, Write, blocking};
+use axum::body::Bytes;
+use axum::http::HeaderName;
 use axum::http::Uri;
+use axum::http::request::Parts;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::{IntoParams, OpenApi, ToSchema};
+
+const KEY_HEADER: HeaderName = HeaderName::from_static("idempotency-key");
+
+/// A route that takes records.
+#[derive(Clone, Copy)]
+pub struct WriteRoute {
+    pub pattern: &'static str,
+    kind: Kind,
+}
+
+#[derive(OpenApi)]
+#[openapi(paths(post_percepts, post_vectors, post_frames))]
+pub struct Description;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct WriteParams {
     /// How many predictions to return.
-    #[param(value_type = u8, default = 5, maximum = 100)]
-    top: Top,
+    #[param(value_type = u8, required = false, default = 5, maximum = 100)]
+    top: Option<usize>,
     /// Whether to score every observation, as `results`.
     each: bool,
     /// With `skip`, bad records are counted and the rest apply.
@@ -84,15 +100,16 @@ struct KeyHeader(
     Option<String>,
 );
 
-/// The routes that take records.
-const ROUTES: [(&str, Kind); 3] = [
-    ("/v1/streams/{stream}/percepts", Kind::Percepts),
-    ("/v1/streams/{stream}/vectors", Kind::Vectors),
-    ("/v1/streams/{stream}/frames", Kind::Frames),
-];
-
-pub fn is_write(route: &str) -> bool {
-    ROUTES.iter().any(|(known, _)| *known == route)
+impl WriteRoute {
+    pub fn of(path: &str) -> Option<Self> {
+        let (pattern, kind) = match path.strip_prefix("/v1/streams/")?.split_once('/')?.1 {
+            "percepts" => ("/v1/streams/{stream}/percepts", Kind::Percepts),
+            "vectors" => ("/v1/streams/{stream}/vectors", Kind::Vectors),
+            "frames" => ("/v1/streams/{stream}/frames", Kind::Frames),
+            _ => return None,
+        };
+        Some(Self { pattern, kind })
+    }
 }
 
 pub fn is_dry_run(uri: &Uri) -> bool {
@@ -116,14 +133,8 @@ pub fn is_dry_run(uri: &Uri) -> bool {
     )),
     responses((status = OK, description = "The percepts are on disk.", body = Answer)),
 )]
-pub async fn post_percepts(
-    app: State<Arc<App>>,
-    name: Named,
-    params: Params<WriteParams>,
-    request: Request,
-) -> Result<Response, Problem> {
-    write(app, name, params, request, Kind::Percepts).await
-}
+#[expect(dead_code, reason = "it only describes the route")]
+fn post_percepts() {}
 
 /// Learn from on/off sensors and rank the next change
 ///
@@ -137,14 +148,8 @@ pub async fn post_percepts(
     )),
     responses((status = OK, description = "The vectors are on disk.", body = Answer)),
 )]
-pub async fn post_vectors(
-    app: State<Arc<App>>,
-    name: Named,
-    params: Params<WriteParams>,
-    request: Request,
-) -> Result<Response, Problem> {
-    write(app, name, params, request, Kind::Vectors).await
-}
+#[expect(dead_code, reason = "it only describes the route")]
+fn post_vectors() {}
 
 /// Learn from numbers and categories
 ///
@@ -159,46 +164,44 @@ pub async fn post_vectors(
     )),
     responses((status = OK, description = "The frames are on disk.", body = Answer)),
 )]
-pub async fn post_frames(
-    app: State<Arc<App>>,
-    name: Named,
-    params: Params<WriteParams>,
-    request: Request,
-) -> Result<Response, Problem> {
-    write(app, name, params, request, Kind::Frames).await
-}
+#[expect(dead_code, reason = "it only describes the route")]
+fn post_frames() {}
 
 /// Each route takes records of all kinds, so that the history of any stream can be posted again as it is.
-async fn write(
-    State(app): State<Arc<App>>,
-    Named(name): Named,
-    Params(params): Params<WriteParams>,
-    request: Request,
-    kind: Kind,
+pub async fn write(
+    app: &App,
+    WriteRoute { kind, .. }: WriteRoute,
+    Parts { uri, headers, .. }: &Parts,
+    body: Bytes,
+    claim: &mut Claim,
 ) -> Result<Response, Problem> {
-    let key = request.headers().get("idempotency-key");
-    let key = key.map(|key| idempotency_key("header", "Idempotency-Key", key.as_bytes())).transpose()?;
-    let table = table_type(request.headers())?;
-    let Content(body) = Content::from_request(request, &()).await?;
+    let name = percent_encoding::percent_decode_str(super::stream_in(uri.path())).decode_utf8();
+    let name: StreamName = name.map_err(|_| InvalidName)?.parse()?;
+    let Params(WriteParams { top, each, invalid, sort, dry_run, mapping }) = Params::of(uri)?;
+    let limits = &app.options.limits;
+    let top = limits.top("parameter", top, DEFAULT_TOP)?;
+    let key = headers.get(KEY_HEADER).map(|key| idempotency_key("header", "Idempotency-Key", key.as_bytes()));
+    let (key, table) = (key.transpose()?, table_type(headers)?);
     let (stream, is_large) = (app.streams.enter(&name)?, body.len() > INLINE_BYTES);
-    let WriteParams { top, each, invalid, sort, dry_run, mapping } = params;
     let is_mapped = mapping != Some(false) && stream.settings().await?.mapping.is_some();
     let is_plain = !is_mapped && table.is_none() && invalid.is_none() && sort.is_none() && !dry_run;
 
     let (observations, omissions) = if is_plain {
-        (blocking(is_large, || input::reader(kind)(&input::text(&body)?))?, None)
+        (app.turns.run(body.len(), false, || limits.record.read(&input::text(&body)?, kind)).await?, None)
     } else {
         let (schema, settings) = stream.terms().await?;
-        let plan = Plan {
+        let plan = Box::new(Plan {
             takes_tables: table.is_some(),
             encoding: table.and_then(|table| table.encoding),
             skips_invalid: invalid == Some(Invalid::Skip),
             sort: sort.is_some(),
+            limits: limits.record,
             ..intake::plan(&settings, kind, mapping)
-        };
+        });
         // Sniffing even a small table takes milliseconds.
         let (observations, omissions) =
-            blocking(is_large || plan.takes_tables, || intake::read(&body, &plan, schema, &settings))?;
+            app.turns.run(body.len(), plan.takes_tables, || intake::read(&body, &plan, schema, &settings)).await?;
+        app.metrics.count_omissions(&omissions);
         if dry_run {
             let (accepted, records) = intake::preview(observations);
             let trial = Trial { accepted, omissions: omissions.into(), records: convert(records), settings };
@@ -206,9 +209,10 @@ async fn write(
         }
         (observations, Some(omissions))
     };
-    let mut write = blocking(is_large, move || Write::new(observations, key));
+    let mut write =
+        blocking(is_large, || claim.grow(input::footprint(&observations)).map(|()| Write::new(observations, key)))?;
     drop(body);
-    (write.top, write.each) = (top.0, each);
+    (write.top, write.each) = (top, each);
     let receipt = stream.write(write).await?;
     Ok(blocking(is_large && each, || {
         let receipt = omissions.into_iter().fold(Receipt::from(receipt), Receipt::with);

@@ -1,18 +1,20 @@
 //! What is said on a WebSocket, in either direction.
 
 use crate::fluent::News;
-use crate::input::{self, Omissions};
+use crate::input::{self, Omissions, Plan};
 use crate::intake;
 use crate::mapping;
 use crate::model::Settings;
 use crate::observation::Name;
-use crate::server::extract::{Bounded, idempotency_key, question};
+use crate::server::extract::{idempotency_key, question};
 use crate::server::problem::Problem;
 use crate::server::routes::Alert;
+use crate::server::tokens::Rights;
 use crate::server::wire::{
     Decision, DecisionRequest, Episode, Fluent, Prediction, Projection, ProjectionRequest, Receipt, Scored, convert,
     track_name,
 };
+use crate::server::{Limits, access};
 use crate::streams::{Push, Report, Sight, StreamError, Write};
 use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
@@ -87,8 +89,7 @@ struct Incoming<'a> {
     #[serde(borrow)]
     data: Option<&'a RawValue>,
     key: Option<String>,
-    #[serde(default)]
-    top: Bounded<0, 0, 100>,
+    top: Option<usize>,
     #[serde(default)]
     each: bool,
 }
@@ -105,9 +106,21 @@ enum Kind {
 
 /// What a client wants.
 pub enum Wish {
-    Write(Write, Option<Omissions>),
+    Write {
+        write: Write,
+        omissions: Option<Omissions>,
+        /// The memory that its observations take.
+        footprint: usize,
+    },
     Projection(ProjectionRequest),
     Decision(DecisionRequest),
+}
+
+/// What a message is read by.
+pub struct Terms<'a> {
+    pub settings: Result<&'a Settings, &'a StreamError>,
+    pub limits: &'a Limits,
+    pub rights: Rights,
 }
 
 /// What can be saved of a message that is not understood.
@@ -154,9 +167,9 @@ impl From<Outgoing> for Message {
     }
 }
 
-pub fn read(message: &[u8], settings: Result<&Settings, &StreamError>) -> (Id, Result<Wish, Problem>) {
+pub fn read(message: &[u8], terms: Terms) -> (Id, Result<Wish, Problem>) {
     match serde_json::from_slice::<Incoming>(message) {
-        Ok(mut incoming) => (incoming.id.take(), incoming.into_wish(settings)),
+        Ok(mut incoming) => (incoming.id.take(), incoming.into_wish(terms)),
         Err(error) => {
             let id = serde_json::from_slice::<Tagged>(message).ok().and_then(|tagged| tagged.id);
             (
@@ -171,31 +184,38 @@ pub fn read(message: &[u8], settings: Result<&Settings, &StreamError>) -> (Id, R
 }
 
 impl Incoming<'_> {
-    fn into_wish(self, settings: Result<&Settings, &StreamError>) -> Result<Wish, Problem> {
+    fn into_wish(self, terms: Terms) -> Result<Wish, Problem> {
         let json = self.data.map_or("", RawValue::get);
         match self.kind {
-            Kind::Percepts => self.into_write(json, mapping::Kind::Percepts, settings.map_err(Clone::clone)?),
-            Kind::Vectors => self.into_write(json, mapping::Kind::Vectors, settings.map_err(Clone::clone)?),
-            Kind::Frames => self.into_write(json, mapping::Kind::Frames, settings.map_err(Clone::clone)?),
+            Kind::Percepts => self.into_write(json, mapping::Kind::Percepts, terms),
+            Kind::Vectors => self.into_write(json, mapping::Kind::Vectors, terms),
+            Kind::Frames => self.into_write(json, mapping::Kind::Frames, terms),
             Kind::Projection => question(json).map(Wish::Projection),
             Kind::Decision => question(json).map(Wish::Decision),
         }
     }
 
-    fn into_write(self, json: &str, kind: mapping::Kind, settings: &Settings) -> Result<Wish, Problem> {
+    fn into_write(self, json: &str, kind: mapping::Kind, terms: Terms) -> Result<Wish, Problem> {
+        let Terms { settings, limits, rights } = terms;
+        if rights == Rights::ReadOnly {
+            return Err(access::read_only());
+        }
+        let (settings, top) = (settings.map_err(Clone::clone)?, limits.top("field", self.top, 0)?);
         let key = self.key.map(|key| idempotency_key("field", "key", key.as_bytes())).transpose()?;
         // A string holds what the body of a POST would, such as atoms.
         let text = json.starts_with('"').then(|| serde_json::from_str::<String>(json)).transpose();
         let text = text.map_err(|error| Problem::in_field("field", "data", error))?;
         let text = text.as_deref().unwrap_or(json);
         let (observations, omissions) = if settings.mapping.is_some() {
-            let (entries, omissions) = input::read_all(text.as_bytes(), &intake::plan(settings, kind, None))?;
+            let plan = Plan { limits: limits.record, ..intake::plan(settings, kind, None) };
+            let (entries, omissions) = input::read_all(text.as_bytes(), &plan)?;
             (input::gathered(entries).into_iter().map(|entry| entry.observation).collect(), Some(omissions))
         } else {
-            (input::reader(kind)(text)?, None)
+            (limits.record.read(text, kind)?, None)
         };
+        let footprint = input::footprint(&observations);
         let mut write = Write::new(observations, key);
-        (write.top, write.each) = (self.top.0, self.each);
-        Ok(Wish::Write(write, omissions))
+        (write.top, write.each) = (top, self.each);
+        Ok(Wish::Write { write, omissions, footprint })
     }
 }

@@ -1,16 +1,19 @@
 //! The WebSocket of a stream.
 
 mod messages;
+mod pulse;
 mod session;
 
 use super::App;
 use super::access::TOKEN_PROTOCOL;
-use super::extract::{Bounded, Named, Params, Top};
+use super::connection::Link;
+use super::extract::{DEFAULT_TOP, Named, Params};
 use super::problem::{Code, Problem};
+use super::tokens::Rights;
 use crate::observation::Name;
 use crate::streams::Interest;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::extract::{State, WebSocketUpgrade};
+use axum::extract::{Extension, State, WebSocketUpgrade};
 use axum::response::Response;
 use serde::Deserialize;
 use session::Session;
@@ -18,6 +21,7 @@ use std::sync::Arc;
 use utoipa::IntoParams;
 
 const PROTOCOL: &str = "portent";
+const MAX_PUSHED_STEPS: usize = 100;
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
@@ -27,8 +31,8 @@ pub struct SocketParams {
     #[param(value_type = String)]
     track: Option<Name>,
     /// How many predictions each push has.
-    #[param(value_type = u8, default = 5, maximum = 100)]
-    top: Top,
+    #[param(value_type = u8, required = false, default = 5, maximum = 100)]
+    top: Option<usize>,
     /// Whether to send a `fluent` message when one joins the list or leaves it.
     fluents: bool,
     /// Whether to send an `episode` message when one ends.
@@ -37,7 +41,7 @@ pub struct SocketParams {
     alerts: bool,
     /// Of how many steps to send a `projection` message after each write; 0 for none.
     #[param(value_type = u8, maximum = 100)]
-    projection: Bounded<0, 0, 100>,
+    projection: usize,
 }
 
 /// Subscribe and write over a WebSocket
@@ -49,13 +53,17 @@ pub struct SocketParams {
 )]
 pub async fn open_socket(
     State(app): State<Arc<App>>,
+    Extension(link): Extension<Arc<Link>>,
+    Extension(rights): Extension<Rights>,
     Named(name): Named,
     Params(SocketParams { track, top, fluents, episodes, alerts, projection }): Params<SocketParams>,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
     let upgrade =
         upgrade.map_err(|error| Problem::new(Code::BadInput, format!("connect with a WebSocket client: {error}")))?;
-    let limit = app.options.max_body_bytes;
+    let top = app.options.limits.top("parameter", top, DEFAULT_TOP)?;
+    let projection = app.options.limits.steps("projection", projection, MAX_PUSHED_STEPS)?;
+    let limit = app.options.limits.body_bytes;
     let mut upgrade =
         upgrade.protocols([PROTOCOL]).max_message_size(limit).max_frame_size(limit).read_buffer_size(8 << 10);
     // A browser fails the handshake unless one of the protocols that it offered is chosen.
@@ -64,11 +72,7 @@ pub async fn open_socket(
     if let (None, Some(bearer)) = (upgrade.selected_protocol(), bearer) {
         upgrade.set_selected_protocol(bearer);
     }
-    let session = Session::begin(
-        app.clone(),
-        app.streams.enter(&name)?,
-        Interest { track, top: top.0, fluents, episodes, alerts, projection: projection.0 },
-    )
-    .await?;
-    Ok(upgrade.on_upgrade(move |socket| app.sockets.track_future(session.run(socket))))
+    let interest = Interest { track, top, fluents, episodes, alerts, projection };
+    let session = Session::begin(app.clone(), &name, interest, link.busy(), rights).await?;
+    Ok(upgrade.on_upgrade(move |socket| app.conversations.track_future(session.run(socket))))
 }

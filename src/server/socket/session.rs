@@ -1,22 +1,35 @@
 //! The life of one WebSocket: pushes out, writes in, and their answers in order.
 
-use super::messages::{self, Id, Outgoing, Wish};
+use super::messages::{self, Id, Outgoing, Terms, Wish};
+use super::pulse::Pulse;
 use crate::server::App;
-use crate::server::extract::INLINE_BYTES;
+use crate::server::budget::Claim;
+use crate::server::connection::{Busy, Link};
+use crate::server::limits::Bound;
 use crate::server::problem::Problem;
+use crate::server::tokens::Rights;
 use crate::server::wire::Receipt;
-use crate::streams::{Inbox, Interest, Notice, Push, Seat, Stream, blocking};
+use crate::streams::{Inbox, Interest, Notice, Push, Seat, Stream, StreamName};
+use axum::body::Bytes;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, SinkExt, StreamExt, TryFutureExt};
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Instant;
 
 /// The socket is not read while this many of its messages are unanswered.
 const MAX_UNANSWERED: usize = 256;
 /// The most pushes sent in one go, before answers and writes have a turn.
 const PUSHES_PER_TURN: usize = 256;
+/// A message that is still arriving is claimed in steps of at least this many bytes.
+const CLAIM_STEP: u64 = 64 << 10;
+/// What a client's ping or pong takes beside its payload.
+const CONTROL_HEADER_BYTES: u64 = 6;
+const NO_ROOM: &str = "there is no room for this message within `max_bytes_in_flight`; try again shortly";
+const SILENT: &str = "no ping was answered, or a message stalled, for `reply_timeout_seconds`";
 
 pub struct Session {
     app: Arc<App>,
@@ -27,26 +40,58 @@ pub struct Session {
     /// The `seq` that the client last heard of.
     seq: u64,
     unanswered: FuturesOrdered<BoxFuture<'static, Outgoing>>,
+    link: Busy,
+    rights: Rights,
+    /// For the message that is arriving.
+    claim: Claim,
+    /// How many of the connection's bytes are claimed or done with.
+    accounted: u64,
+}
+
+enum Heard {
+    Message(Message),
+    /// So many more bytes of a message that is not yet whole.
+    Part(u64),
+    Fault(axum::Error),
+    End,
 }
 
 impl Session {
     /// Subscribes before the handshake is answered, so that no write after it is missed.
-    pub async fn begin(app: Arc<App>, stream: Stream, interest: Interest) -> Result<Self, Problem> {
+    pub async fn begin(
+        app: Arc<App>,
+        name: &StreamName,
+        interest: Interest,
+        link: Busy,
+        rights: Rights,
+    ) -> Result<Self, Problem> {
+        let stream = app.streams.enter(name)?;
         let seat = stream.seat()?;
         let (inbox, seq, _) = stream.subscribe(&seat, interest.clone()).await?;
-        Ok(Self { app, stream, seat, interest, inbox, seq, unanswered: FuturesOrdered::new() })
+        let (claim, accounted, unanswered) = (app.budget.claim(name.as_str()), link.received(), FuturesOrdered::new());
+        Ok(Self { app, stream, seat, interest, inbox, seq, unanswered, link, rights, claim, accounted })
     }
 
     pub async fn run(mut self, mut socket: WebSocket) {
-        if let Err(error) = self.converse(&mut socket).await {
-            tracing::debug!(%error, "a socket broke");
+        let link = self.link.clone();
+        tokio::select! {
+            biased;
+            outcome = self.converse(&mut socket) => if let Err(error) = outcome {
+                tracing::debug!(%error, "a socket broke");
+            },
+            () = poll_fn(|context| link.poll_cut(context)) => {}
         }
+        drop((socket, self.inbox, self.claim));
+        // Its writes go on without it, and keep their claims until they are done.
+        self.unanswered.count().await;
     }
 
     async fn converse(&mut self, socket: &mut WebSocket) -> Result<(), axum::Error> {
         socket.send(Outgoing::Hello { seq: self.seq }.into()).await?;
         let mut stopping = std::pin::pin!(self.app.stopping.clone().cancelled_owned());
+        let mut pulse = Pulse::new(self.app.options.limits.reply_timeout);
         loop {
+            let is_listening = self.unanswered.len() < MAX_UNANSWERED;
             tokio::select! {
                 notices = self.inbox.receive(PUSHES_PER_TURN) => self.push(socket, notices).await?,
                 Some(answer) = self.unanswered.next() => {
@@ -55,48 +100,91 @@ impl Session {
                         self.answer(socket, answer).await?;
                     }
                 }
-                message = socket.recv(), if self.unanswered.len() < MAX_UNANSWERED => match message {
-                    Some(Ok(message @ (Message::Text(_) | Message::Binary(_)))) => self.take(&message.into_data()).await,
-                    Some(Ok(_)) => {}
-                    Some(Err(error)) => {
-                        let limit = self.app.options.max_body_bytes;
-                        let reason = format!("a message must be a valid frame of at most {limit} bytes");
-                        return self.close(socket, close_code::POLICY, &reason).await.and(Err(error));
+                heard = hear(socket, &self.link, self.accounted), if is_listening => match heard {
+                    Heard::Message(Message::Ping(payload) | Message::Pong(payload)) => {
+                        let bytes = CONTROL_HEADER_BYTES + payload.len() as u64;
+                        self.accounted = self.link.received().min(self.accounted + bytes);
                     }
-                    None => return Ok(()),
+                    Heard::Message(Message::Close(_)) => {}
+                    Heard::Message(message) => self.take(socket, message.into_data()).await?,
+                    Heard::Part(bytes) => {
+                        self.accounted += bytes;
+                        if let Err(problem) = self.make_room(socket, bytes as usize).await? {
+                            self.app.metrics.count_refusal(problem.refusal());
+                            return self.close(socket, close_code::AGAIN, NO_ROOM).await;
+                        }
+                    }
+                    Heard::Fault(error) => return self.refuse_frame(socket, error).await,
+                    Heard::End => return Ok(()),
                 },
+                () = pulse.beat(), if is_listening => {
+                    if pulse.has_stopped(&self.link, self.claim.bytes() > 0) {
+                        self.app.metrics.count_hit(Bound::ReplyTimeoutSeconds);
+                        return self.close(socket, close_code::POLICY, SILENT).await;
+                    }
+                    socket.feed(Message::Ping(Bytes::new())).await?;
+                }
                 () = &mut stopping => return self.close(socket, close_code::AWAY, "the service is stopping").await,
             }
             socket.flush().await?;
         }
     }
 
-    async fn take(&mut self, message: &[u8]) {
-        let settings = self.stream.settings().await;
-        let (received, (id, wish)) =
-            (Instant::now(), blocking(message.len() > INLINE_BYTES, || messages::read(message, settings.as_deref())));
+    async fn take(&mut self, socket: &mut WebSocket, message: Bytes) -> Result<(), axum::Error> {
+        let (settings, received) = (self.stream.settings().await, Instant::now());
+        let terms = Terms { settings: settings.as_deref(), limits: &self.app.options.limits, rights: self.rights };
+        let (id, mut wish) = self.app.turns.run(message.len(), false, || messages::read(&message, terms)).await;
+        if let Ok(wanted) = &wish {
+            let footprint = if let Wish::Write { footprint, .. } = wanted { *footprint } else { 0 };
+            let unclaimed = message.len().saturating_sub(self.claim.bytes()) + footprint;
+            wish = self.make_room(socket, unclaimed).await?.and(wish);
+        }
+        self.accounted = self.link.received();
+        let claim = self.claim.split_off();
         let answer = match wish {
-            Ok(Wish::Write(write, omissions)) => {
+            Ok(Wish::Write { write, omissions, .. }) => {
                 let receipt = self.stream.submit(write).await.map_err(Problem::from);
                 let receipt = receipt.map_ok(|receipt| omissions.into_iter().fold(receipt.into(), Receipt::with));
-                answered(id, receipt, |id, receipt| Outgoing::Ack { id, receipt })
+                answered(id, claim, receipt, |id, receipt| Outgoing::Ack { id, receipt })
             }
             Ok(Wish::Projection(request)) => {
-                let projection = self.stream.submit_read(|model| request.answer(model)).await.map(|read| Ok(read??));
-                answered(id, projection, |id, projection| Outgoing::Projection { id, projection })
+                let most = self.app.options.limits.steps;
+                let projection =
+                    self.stream.submit_read(move |model| request.answer(model, most)).await.map(|read| read?);
+                answered(id, claim, projection, |id, projection| Outgoing::Projection { id, projection })
             }
             Ok(Wish::Decision(request)) => {
                 let decision = self.stream.submit_read(move |model| request.answer(model, received)).await;
-                answered(id, decision.map(|read| Ok(read??)), |id, decision| Outgoing::Decision { id, decision })
+                answered(id, claim, decision.map(|read| Ok(read??)), |id, decision| Outgoing::Decision { id, decision })
             }
             Err(problem) => std::future::ready(Outgoing::Error { id, problem }).boxed(),
         };
         self.unanswered.push_back(answer);
+        Ok(())
+    }
+
+    /// A client that writes ahead is slowed and not refused: its earlier messages give their room back first.
+    async fn make_room(&mut self, socket: &mut WebSocket, bytes: usize) -> Result<Result<(), Problem>, axum::Error> {
+        while let Err(problem) = self.claim.grow(bytes) {
+            let Some(answer) = self.unanswered.next().await else { return Ok(Err(problem)) };
+            self.answer(socket, answer).await?;
+        }
+        Ok(Ok(()))
+    }
+
+    async fn refuse_frame(&mut self, socket: &mut WebSocket, error: axum::Error) -> Result<(), axum::Error> {
+        let cause = std::error::Error::source(&error).and_then(|cause| cause.downcast_ref());
+        if matches!(cause, Some(tungstenite::Error::Capacity(_))) {
+            self.app.metrics.count_hit(Bound::MaxBodyBytes);
+        }
+        let limit = self.app.options.limits.body_bytes;
+        let reason = format!("a message must be a valid frame of at most {limit} bytes; see `max_body_bytes`");
+        self.close(socket, close_code::POLICY, &reason).await.and(Err(error))
     }
 
     async fn answer(&mut self, socket: &mut WebSocket, answer: Outgoing) -> Result<(), axum::Error> {
         if let Outgoing::Error { problem, .. } = &answer {
-            self.app.metrics.count_refusal(problem.code());
+            self.app.metrics.count_refusal(problem.refusal());
         }
         socket.feed(answer.into()).await
     }
@@ -119,6 +207,7 @@ impl Session {
 
     /// After falling behind: says how much was missed, and then what the present is.
     async fn rejoin(&mut self, socket: &mut WebSocket) -> Result<(), axum::Error> {
+        self.app.metrics.count_hit(Bound::MaxBacklog);
         let (inbox, seq, present) =
             self.stream.subscribe(&self.seat, self.interest.clone()).await.map_err(axum::Error::new)?;
         if seq < self.seq {
@@ -146,15 +235,29 @@ impl Session {
     }
 }
 
+async fn hear(socket: &mut WebSocket, link: &Link, accounted: u64) -> Heard {
+    poll_fn(|context| match socket.poll_next_unpin(context) {
+        Poll::Ready(Some(message)) => Poll::Ready(message.map_or_else(Heard::Fault, Heard::Message)),
+        Poll::Ready(None) => Poll::Ready(Heard::End),
+        Poll::Pending if link.received() - accounted < CLAIM_STEP => Poll::Pending,
+        Poll::Pending => Poll::Ready(Heard::Part(link.received() - accounted)),
+    })
+    .await
+}
+
 fn answered<T: 'static>(
     id: Id,
+    claim: Claim,
     outcome: impl Future<Output = Result<T, Problem>> + Send + 'static,
     answer: fn(Id, T) -> Outgoing,
 ) -> BoxFuture<'static, Outgoing> {
     outcome
-        .map(move |outcome| match outcome {
-            Ok(done) => answer(id, done),
-            Err(problem) => Outgoing::Error { id, problem },
+        .map(move |outcome| {
+            drop(claim);
+            match outcome {
+                Ok(done) => answer(id, done),
+                Err(problem) => Outgoing::Error { id, problem },
+            }
         })
         .boxed()
 }

@@ -5,6 +5,8 @@ use crate::input::{FrameRecord, Text, Values};
 use crate::model::{Course, Model};
 use crate::observation::Name;
 use crate::projection::{self, Extent, Method, Question, QuestionError};
+use crate::server::limits::Bound;
+use crate::server::problem::Problem;
 use crate::server::routes::Record;
 use crate::server::wire::{convert, track_name};
 use crate::streams::blocking;
@@ -112,18 +114,22 @@ impl ProjectionRequest {
         Self { track, steps, horizon, method, explain: self.explain || query.explain, ..self }
     }
 
-    pub fn answer(self, model: &Model) -> Result<Projection, QuestionError> {
+    pub fn answer(self, model: &Model, most_steps: usize) -> Result<Projection, Problem> {
         let extent = match (self.steps, self.horizon) {
-            (Some(_), Some(_)) => return Err(QuestionError::new("horizon", "give either this or `steps`")),
+            (Some(_), Some(_)) => return Err(QuestionError::new("horizon", "give either this or `steps`").into()),
             (None, Some(seconds)) => Extent::Seconds(seconds),
             (None, None) if !self.controls.is_empty() => Extent::Steps(self.controls.len()),
-            (steps, None) => Extent::Steps(steps.unwrap_or(DEFAULT_STEPS)),
+            (steps, None) => Extent::Steps(steps.unwrap_or(DEFAULT_STEPS.min(most_steps))),
         };
+        if let Extent::Steps(steps) = extent {
+            Bound::MaxSteps.check("field", "steps", steps, most_steps)?;
+        }
         if self.frames.len() > MAX_PAST {
             return Err(QuestionError::new(
                 "frames",
                 format!("there may be at most {MAX_PAST}; only the last 48 steps count"),
-            ));
+            )
+            .into());
         }
         let (track, past) =
             (self.track.map(|track| track.0), Vec::from_iter(self.frames.into_iter().map(|record| record.0)));
@@ -131,6 +137,8 @@ impl ProjectionRequest {
         let question = Question { extent, method: self.method.unwrap_or_default(), controls };
         let is_brief = matches!(extent, Extent::Steps(steps) if (1..=INLINE_VALUES).contains(&steps.saturating_mul(model.frames().feature_count())));
         let course = blocking(!is_brief, || model.project(track.as_deref(), &past, &question))?;
+        // How many steps a horizon takes depends on the track.
+        Bound::MaxSteps.check("the steps up to", "horizon", course.projection.steps.len(), most_steps)?;
         Ok(Projection::new(model.seq(), track.unwrap_or_default(), course, self.explain))
     }
 }

@@ -1,0 +1,127 @@
+//! Accepting connections, and speaking HTTP on each.
+
+mod link;
+mod watched;
+
+pub use link::{Busy, Link, Links};
+
+use super::limits::Bound;
+use super::{App, gate};
+use axum::Router;
+use futures_util::FutureExt;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::TokioIo;
+use link::{Place, SPARE_CONNECTIONS, TICK};
+use std::convert::Infallible;
+use std::future::poll_fn;
+use std::io::ErrorKind;
+use std::pin::pin;
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use watched::{Reply, Watched};
+
+const MAX_HEADER_BYTES: usize = 128 << 10;
+/// How long to wait after the system has run out of something that a connection needs.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// Accepts connections until it is dropped.
+pub async fn accept(listener: TcpListener, app: Arc<App>, router: Router) {
+    let mut has_warned = false;
+    loop {
+        match listener.accept().await {
+            Ok((stream, _)) => {
+                has_warned = false;
+                if let Some(place) = find_place(&app) {
+                    app.conversations.spawn(open(stream, place, app.clone(), router.clone()));
+                }
+            }
+            Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
+            Err(error) => {
+                if !std::mem::replace(&mut has_warned, true) {
+                    tracing::warn!(%error, "cannot accept connections for now");
+                }
+                app.links.evict();
+                tokio::time::sleep(ACCEPT_PAUSE).await;
+            }
+        }
+    }
+}
+
+/// Closes overdue connections until it is dropped.
+pub async fn sweep(app: Arc<App>) {
+    loop {
+        tokio::time::sleep(TICK).await;
+        app.links.tick(&app.options.limits, |bound| app.metrics.count_hit(bound));
+    }
+}
+
+fn find_place(app: &App) -> Option<Place> {
+    let (links, most) = (&app.links, app.options.limits.connections);
+    if links.len() >= most {
+        let has_evicted = links.evict();
+        let is_full = links.len() >= most + SPARE_CONNECTIONS;
+        // A spare connection is counted when its request is refused.
+        if has_evicted || is_full {
+            app.metrics.count_hit(Bound::MaxConnections);
+        }
+        if is_full {
+            return None;
+        }
+    }
+    Some(links.admit(links.len() >= most))
+}
+
+async fn open(stream: TcpStream, place: Place, app: Arc<App>, router: Router) {
+    // Small pushes must not wait for the acknowledgement of the one before.
+    let _ = stream.set_nodelay(true);
+    let Some(tls) = &app.options.tls else { return speak(stream, place, &app, &router).boxed().await };
+    let given_up = poll_fn(|context| match place.link.poll_cut(context) {
+        Poll::Pending if !place.link.is_finishing() => Poll::Pending,
+        _ => Poll::Ready(()),
+    });
+    let handshake = tokio::select! {
+        handshake = tls.accept(stream).boxed() => handshake,
+        () = given_up => return,
+    };
+    match handshake {
+        Ok(stream) => speak(stream, place, &app, &router).boxed().await,
+        Err(error) => tracing::debug!(%error, "a TLS handshake failed"),
+    }
+}
+
+async fn speak<T>(transport: T, place: Place, app: &App, router: &Router)
+where
+    T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
+{
+    let link = &place.link.clone();
+    let service = service_fn(|request| {
+        let _busy = link.busy();
+        gate::answer(app, router, link, request)
+            .map(|response| Ok::<_, Infallible>(response.map(|body| Reply { body, _busy })))
+    });
+    // With half-closing, a request runs to its end even if its client leaves, and so keeps its claim and its place.
+    let mut connection = pin!(
+        http1::Builder::new()
+            .half_close(true)
+            .header_read_timeout(None)
+            .max_header_size(MAX_HEADER_BYTES)
+            .serve_connection(TokioIo::new(Watched { transport, place }), service)
+            .with_upgrades()
+    );
+    let outcome = poll_fn(|context| {
+        if link.poll_cut(context).is_ready() {
+            return Poll::Ready(Ok(()));
+        }
+        if link.is_finishing() {
+            connection.as_mut().graceful_shutdown();
+        }
+        connection.as_mut().poll(context)
+    });
+    if let Err(error) = outcome.await {
+        tracing::debug!(%error, "a connection broke");
+    }
+}
