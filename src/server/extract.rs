@@ -16,6 +16,7 @@ use serde::{Deserialize, Deserializer};
 const TABLE_TYPES: [&str; 4] = ["text/csv", "text/tab-separated-values", "application/csv", "application/vnd.ms-excel"];
 /// How many predictions are given unless `top` says otherwise.
 pub const DEFAULT_TOP: usize = 5;
+const MAX_PAGE_ITEMS: usize = 1_000;
 const MAX_KEY_BYTES: usize = 256;
 const MAX_QUESTION_BYTES: usize = 4 << 20;
 /// Decoding more bytes than this would hold up the other tasks of an async thread.
@@ -39,11 +40,13 @@ pub struct TableType {
 /// A body that is a JSON object, or empty for the defaults.
 pub struct Question<T>(pub T);
 
-/// A whole number from `MIN` to `MAX`, which is `DEFAULT` if it is left out.
-#[derive(Clone, Copy)]
-pub struct Bounded<const MIN: usize, const DEFAULT: usize, const MAX: usize>(pub usize);
+/// A whole number from `MIN` up to what a setting allows, which is checked where the settings are known.
+#[derive(Clone, Copy, Default)]
+pub struct Count<const MIN: usize = 0>(pub usize);
 
-pub type Limit = Bounded<1, 100, 1_000>;
+/// The most items of a page.
+#[derive(Clone, Copy)]
+pub struct Limit(pub usize);
 
 impl<S: Send + Sync> FromRequestParts<S> for Named {
     type Rejection = Problem;
@@ -122,15 +125,22 @@ pub fn idempotency_key(kind: &str, field: &str, key: &[u8]) -> Result<Name, Prob
     key.ok_or_else(|| Problem::in_field(kind, field, format!("must be 1 to {MAX_KEY_BYTES} bytes of text")))
 }
 
-impl<const MIN: usize, const DEFAULT: usize, const MAX: usize> Default for Bounded<MIN, DEFAULT, MAX> {
+impl Default for Limit {
     fn default() -> Self {
-        Self(DEFAULT)
+        Self(100)
     }
 }
 
-impl<'de, const MIN: usize, const DEFAULT: usize, const MAX: usize> Deserialize<'de> for Bounded<MIN, DEFAULT, MAX> {
+impl<'de> Deserialize<'de> for Limit {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let number = usize::deserialize(deserializer).ok().filter(|number| (MIN..=MAX).contains(number));
-        number.map(Self).ok_or_else(|| D::Error::custom(format!("must be a whole number from {MIN} to {MAX}")))
+        let number = usize::deserialize(deserializer).ok().filter(|number| (1..=MAX_PAGE_ITEMS).contains(number));
+        number.map(Self).ok_or_else(|| D::Error::custom(format!("must be a whole number from 1 to {MAX_PAGE_ITEMS}")))
+    }
+}
+
+impl<'de, const MIN: usize> Deserialize<'de> for Count<MIN> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let number = usize::deserialize(deserializer).ok().filter(|&number| number >= MIN);
+        number.map(Self).ok_or_else(|| D::Error::custom(format!("must be a whole number from {MIN}")))
     }
 }

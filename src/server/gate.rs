@@ -30,7 +30,7 @@ struct Admitted {
     claim: Claim,
 }
 
-/// Writes go round the router, whose clones, boxes and maps would cost a small one more than reading it does.
+/// Writes go round the router, and so are spared its clones, boxes and maps.
 pub async fn answer(app: &App, router: &Router, link: &Arc<Link>, mut request: Request<Incoming>) -> Response {
     let mut response = match WriteRoute::of(request.uri().path()) {
         Some(route) => {
@@ -42,7 +42,7 @@ pub async fn answer(app: &App, router: &Router, link: &Arc<Link>, mut request: R
                 Ok(_) => ([(header::ALLOW, "POST")], Problem::wrong_method()).into_response(),
                 Err(problem) => problem.into_response(),
             };
-            app.metrics.count_request(route.pattern, &response, started.elapsed());
+            app.metrics.count_write(route, &response, started.elapsed());
             response
         }
         None => {

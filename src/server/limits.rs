@@ -1,5 +1,6 @@
 //! The service's bounds: what they are set to, and their names in refusals and metrics.
 
+use super::extract::Count;
 use super::problem::Problem;
 use crate::input::{self, InputError};
 use crate::projection::MAX_STEPS;
@@ -82,12 +83,17 @@ impl Default for Limits {
 
 impl Limits {
     /// The `top` that was asked for in a `kind` of place, or else as much of the default as is allowed.
-    pub(super) fn top(&self, kind: &str, asked: Option<usize>, default: usize) -> Result<usize, Problem> {
-        Bound::MaxTop.check(kind, "top", asked.unwrap_or(default.min(self.top)), self.top)
+    pub(super) fn top<const MIN: usize>(
+        &self,
+        kind: &str,
+        asked: Option<Count<MIN>>,
+        default: usize,
+    ) -> Result<usize, Problem> {
+        Bound::MaxTop.check(kind, "top", asked.map_or(default.min(self.top), |asked| asked.0), self.top)
     }
 
     /// The steps that a parameter asks for, where there is no use in more than `ceiling`.
-    pub(super) fn steps(&self, field: &str, asked: usize, ceiling: usize) -> Result<usize, Problem> {
+    pub(super) fn steps(&self, field: &str, Count(asked): Count, ceiling: usize) -> Result<usize, Problem> {
         if asked > ceiling && ceiling < self.steps {
             return Err(Problem::in_field("parameter", field, format!("must be at most {ceiling}")));
         }

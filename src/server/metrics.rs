@@ -2,13 +2,16 @@
 
 use super::limits::Bound;
 use super::problem::{Code, Refusal};
+use super::routes::WriteRoute;
 use crate::input::Omissions;
 use crate::metrics::{counters, gauge, latencies, options, register};
 use crate::streams::{StreamName, Summary};
+use axum::http::StatusCode;
 use axum::response::Response;
 use prometheus::proto::MetricFamily;
-use prometheus::{GaugeVec, HistogramVec, IntCounterVec, IntGauge, Registry};
+use prometheus::{GaugeVec, Histogram, HistogramVec, IntCounter, IntCounterVec, IntGauge, Registry};
 use std::cmp::Reverse;
+use std::sync::OnceLock;
 use std::time::Duration;
 use strum::VariantArray;
 
@@ -16,6 +19,8 @@ pub struct Metrics {
     registry: Registry,
     requests: IntCounterVec,
     durations: HistogramVec,
+    /// The series of successful writes, by route, so that each need not look them up.
+    writes: [OnceLock<(IntCounter, Histogram)>; 3],
     refusals: IntCounterVec,
     hits: IntCounterVec,
     pub connections: IntGauge,
@@ -45,6 +50,7 @@ impl Metrics {
         }
         Self {
             hits,
+            writes: Default::default(),
             connections: gauge(&registry, "connections", "Open connections."),
             bytes_in_flight: gauge(&registry, "in_flight_bytes", "Bytes held for requests that are not yet answered."),
             requests: counters(&registry, "http_requests_total", "HTTP requests answered.", &["route", "status"]),
@@ -61,6 +67,17 @@ impl Metrics {
             self.count_refusal(refusal);
             tracing::debug!(route, code = ?refusal.code, "refused");
         }
+    }
+
+    pub fn count_write(&self, WriteRoute { pattern, kind }: WriteRoute, response: &Response, duration: Duration) {
+        if response.status() != StatusCode::OK {
+            return self.count_request(pattern, response, duration);
+        }
+        let (requests, durations) = self.writes[kind as usize].get_or_init(|| {
+            (self.requests.with_label_values(&[pattern, "200"]), self.durations.with_label_values(&[pattern]))
+        });
+        requests.inc();
+        durations.observe(duration.as_secs_f64());
     }
 
     pub fn count_refusal(&self, Refusal { code, limit }: Refusal) {

@@ -109,7 +109,7 @@ impl Problem {
     }
 
     pub fn refusal(&self) -> Refusal {
-        Refusal { code: self.code, limit: self.limit.or((self.code == Code::DiskFull).then_some(Bound::DiskReserve)) }
+        Refusal { code: self.code, limit: self.limit }
     }
 }
 
@@ -186,7 +186,7 @@ impl From<StreamError> for Problem {
             | StreamError::Store(StoreError::Failed(_) | StoreError::Unavailable(_) | StoreError::Dropped) => {
                 Code::Unavailable
             }
-            StreamError::Store(StoreError::Full) => Code::DiskFull,
+            StreamError::Store(StoreError::Full) => return Self::new(Code::DiskFull, error).past(Bound::DiskReserve),
             StreamError::Store(StoreError::Damaged(_)) => Code::Damaged,
         };
         Self::new(code, error)

@@ -15,8 +15,11 @@ use tokio_rustls::server::TlsStream;
 
 /// The first byte of a TLS handshake.
 const HANDSHAKE: u8 = 22;
-const NOT_TLS: &[u8] =
-    b"HTTP/1.1 400 Bad Request\r\nconnection: close\r\ncontent-length: 35\r\n\r\nthis port speaks TLS; use https://\n";
+const NOT_TLS: &str = concat!(
+    "HTTP/1.1 400 Bad Request\r\ncontent-type: application/problem+json\r\nconnection: close\r\n\r\n",
+    r#"{"status":400,"title":"Bad Request","code":"bad_input","detail":"this port speaks TLS; use https://"}"#,
+    "\n",
+);
 
 /// The service's certificate and key.
 #[derive(Clone, Debug)]
@@ -31,7 +34,7 @@ impl Tls {
     pub(super) async fn accept(&self, mut stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
         let mut first = [0];
         if stream.peek(&mut first).await? == 1 && first[0] != HANDSHAKE {
-            stream.write_all(NOT_TLS).await?;
+            stream.write_all(NOT_TLS.as_bytes()).await?;
             stream.shutdown().await?;
             // To close with the request unread would reset the connection, and lose the reply.
             tokio::io::copy(&mut stream.take(1 << 20), &mut tokio::io::sink()).await?;

@@ -3,7 +3,7 @@
 mod overload;
 mod timeouts;
 
-use crate::harness::{Client, FOXES, Service};
+use crate::harness::{Client, FOXES, Service, until};
 use serde_json::{Value, json};
 use std::io::{Read, Write};
 use std::net::TcpStream;
@@ -138,6 +138,22 @@ fn bodies_streams_and_subscribers_are_counted() {
     assert!(socket.closing().contains("max_body_bytes"));
     let counts = ["max_streams", "max_subscribers", "max_body_bytes"].map(|setting| hits(&service, setting));
     assert_eq!(counts, [1.0, 1.0, 2.0]);
+}
+
+#[test]
+fn a_full_queue_and_a_full_disk_are_counted() {
+    let service = Service::with(&[("PORTENT_MAX_QUEUE", "1")]);
+    until(|| {
+        let post = || service.send("POST", "s/percepts", &[], FOXES.repeat(20));
+        let replies = std::thread::scope(|scope| [(); 8].map(|()| scope.spawn(post)).map(|it| it.join().unwrap()));
+        let refusals = replies.iter().filter(|reply| reply.status != 200);
+        let refused = refusals.map(|reply| assert_names(&reply.problem(429), "max_queue")).count();
+        assert_eq!(hits(&service, "max_queue"), refused as f64);
+        refused > 0
+    });
+    let service = Service::with(&[("PORTENT_DISK_RESERVE", "1000 PB")]);
+    assert_eq!(service.send("POST", "s/percepts", &[], "(a)").problem(507)["limit"], "disk_reserve");
+    assert_eq!(hits(&service, "disk_reserve"), 1.0);
 }
 
 #[test]

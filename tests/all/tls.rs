@@ -88,8 +88,7 @@ fn a_wrong_name_a_plain_client_and_a_silent_one_are_turned_away() {
         let error = outcome(&mut files.program(&service, &[command, "s", "--url", &by_address])).unwrap_err();
         assert!(error.contains("is not trusted"), "{error}");
     }
-    let plain = service.send("GET", "/healthz", &[], "");
-    assert_eq!((plain.status, &*plain.text), (400, "this port speaks TLS; use https://\n"));
+    assert!(service.run(&["streams"], "").unwrap_err().contains("use https://"));
     assert_eq!(service.connect().read(&mut [0]).unwrap(), 0);
 }
 

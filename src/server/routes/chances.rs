@@ -4,14 +4,13 @@ use crate::model::{Model, checked_within};
 use crate::observation::Name;
 use crate::percept::{self, Pattern};
 use crate::server::App;
-use crate::server::extract::{Named, Params};
+use crate::server::extract::{Count, Named, Params};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
 use crate::server::wire::track_name;
 use crate::streams::Effort;
 use axum::extract::State;
 use serde::{Deserialize, Serialize};
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 use utoipa::{IntoParams, ToSchema};
 
@@ -34,7 +33,7 @@ pub struct Question {
     rank: bool,
     /// How many tracks to rank.
     #[param(value_type = u8, required = false, default = 20, minimum = 1, maximum = 100)]
-    top: Option<NonZeroUsize>,
+    top: Option<Count<1>>,
 }
 
 /// The answer for the track that was asked about.
@@ -103,7 +102,7 @@ pub async fn get_chance(
     let missing = || Problem::in_field("parameter", "atom", "must be given, as in atom=(admit)");
     let pattern = atom.ok_or_else(missing)?;
     let within = checked_within(within).map_err(|reason| Problem::in_field("parameter", "within", reason))?;
-    let top = app.options.limits.top("parameter", top.map(NonZeroUsize::get), DEFAULT_RANKED)?;
+    let top = app.options.limits.top("parameter", top, DEFAULT_RANKED)?;
     let read = move |model: &Model| {
         let inquiry = model.inquire(&pattern, within);
         let ranked = |(track, chance): (&Name, percept::Chance)| RankedTrack {

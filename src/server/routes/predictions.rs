@@ -6,7 +6,7 @@ use crate::model::Model;
 use crate::observation::Name;
 use crate::percept;
 use crate::server::App;
-use crate::server::extract::{DEFAULT_TOP, Named, Params};
+use crate::server::extract::{Count, DEFAULT_TOP, Named, Params};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
 use crate::server::wire::{Item, Prediction, UnderWay, convert, page};
@@ -29,10 +29,10 @@ pub struct Question {
     track: Name,
     /// How many predictions, novel atoms and sequences to return; of sequences, at most 10.
     #[param(value_type = u8, required = false, default = 5, maximum = 100)]
-    top: Option<usize>,
+    top: Option<Count>,
     /// Adds `sequences` of this many percepts.
     #[param(value_type = u8, maximum = 50)]
-    steps: usize,
+    steps: Count,
     /// Keeps the predictions and novel atoms that name this constant. Their probabilities stay as they are.
     #[param(value_type = String)]
     about: Option<Name>,
@@ -120,7 +120,7 @@ pub async fn get_predictions(
 
 fn forecast(model: &Model, outlook: &percept::Outlook, question: &Question, top: usize) -> Forecast {
     let (seq, under_way) = (model.seq(), model.under_way(&question.track).map(convert));
-    let (steps, about) = (question.steps, question.about.as_deref());
+    let (steps, about) = (question.steps.0, question.about.as_deref());
     let (predictions, novel) = outlook.known_and_novel(top, about);
     let sequences = (steps > 0).then(|| convert(outlook.sequences(top.min(MAX_SEQUENCES), steps)));
     let mut explanations = if question.explain { explain(outlook, &predictions) } else { Vec::new() }.into_iter();

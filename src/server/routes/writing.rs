@@ -7,7 +7,7 @@ use crate::mapping::Kind;
 use crate::model::Settings;
 use crate::server::App;
 use crate::server::budget::Claim;
-use crate::server::extract::{DEFAULT_TOP, INLINE_BYTES, Named, Params, idempotency_key, table_type};
+use crate::server::extract::{Count, DEFAULT_TOP, INLINE_BYTES, Named, Params, idempotency_key, table_type};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
 use crate::server::wire::{Omissions, Receipt, convert};
@@ -27,7 +27,7 @@ const KEY_HEADER: HeaderName = HeaderName::from_static("idempotency-key");
 #[derive(Clone, Copy)]
 pub struct WriteRoute {
     pub pattern: &'static str,
-    kind: Kind,
+    pub kind: Kind,
 }
 
 #[derive(OpenApi)]
@@ -40,7 +40,7 @@ pub struct Description;
 pub struct WriteParams {
     /// How many predictions to return.
     #[param(value_type = u8, required = false, default = 5, maximum = 100)]
-    top: Option<usize>,
+    top: Option<Count>,
     /// Whether to score every observation, as `results`.
     each: bool,
     /// With `skip`, bad records are counted and the rest apply.

@@ -6,7 +6,7 @@ use crate::intake;
 use crate::mapping;
 use crate::model::Settings;
 use crate::observation::Name;
-use crate::server::extract::{idempotency_key, question};
+use crate::server::extract::{Count, idempotency_key, question};
 use crate::server::problem::Problem;
 use crate::server::routes::Alert;
 use crate::server::tokens::Rights;
@@ -89,7 +89,7 @@ struct Incoming<'a> {
     #[serde(borrow)]
     data: Option<&'a RawValue>,
     key: Option<String>,
-    top: Option<usize>,
+    top: Option<Count>,
     #[serde(default)]
     each: bool,
 }

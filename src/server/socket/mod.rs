@@ -7,7 +7,7 @@ mod session;
 use super::App;
 use super::access::TOKEN_PROTOCOL;
 use super::connection::Link;
-use super::extract::{DEFAULT_TOP, Named, Params};
+use super::extract::{Count, DEFAULT_TOP, Named, Params};
 use super::problem::{Code, Problem};
 use super::tokens::Rights;
 use crate::observation::Name;
@@ -32,7 +32,7 @@ pub struct SocketParams {
     track: Option<Name>,
     /// How many predictions each push has.
     #[param(value_type = u8, required = false, default = 5, maximum = 100)]
-    top: Option<usize>,
+    top: Option<Count>,
     /// Whether to send a `fluent` message when one joins the list or leaves it.
     fluents: bool,
     /// Whether to send an `episode` message when one ends.
@@ -41,7 +41,7 @@ pub struct SocketParams {
     alerts: bool,
     /// Of how many steps to send a `projection` message after each write; 0 for none.
     #[param(value_type = u8, maximum = 100)]
-    projection: usize,
+    projection: Count,
 }
 
 /// Subscribe and write over a WebSocket

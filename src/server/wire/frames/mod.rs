@@ -16,8 +16,8 @@ use utoipa::ToSchema;
 #[serde(untagged)]
 #[schema(as = Reading)]
 pub enum Plain<'a> {
-    Real(f64),
-    Whole(i64),
+    #[schema(value_type = f64)]
+    Number(serde_json::Number),
     Flag(bool),
     Text(&'a str),
     Missing,
@@ -118,8 +118,8 @@ impl From<Percept> for Atom {
 impl<'a> From<&'a Reading> for Plain<'a> {
     fn from(reading: &'a Reading) -> Self {
         match reading {
-            Reading::Real(number) => Self::Real(*number),
-            Reading::Whole(number) => Self::Whole(*number),
+            Reading::Real(number) => serde_json::Number::from_f64(*number).map_or(Self::Missing, Self::Number),
+            Reading::Whole(number) => Self::Number((*number).into()),
             Reading::Flag(flag) => Self::Flag(*flag),
             Reading::Text(text) => Self::Text(text),
         }
