@@ -41,7 +41,8 @@ fn every_limit_has_its_counter_from_the_start_and_its_row_in_the_docs() {
     let counted = scrape.lines().filter_map(|line| line.strip_prefix("portent_limit_hits_total{limit=\""));
     let counted = Vec::from_iter(counted.map(|rest| rest.strip_suffix("\"} 0").unwrap()));
     let (page, file) = (include_str!("../../docs/limits.md"), include_str!("../../config/portent.toml"));
-    let settings = Vec::from_iter(file.lines().filter_map(|line| Some(line.split_once(" = ")?.0)));
+    let settings =
+        Vec::from_iter(file.lines().filter_map(|line| Some(line.trim_start_matches("# ").split_once(" = ")?.0)));
     for setting in settings.iter().filter(|name| name.starts_with("max_") || name.contains("_timeout_")) {
         assert!(counted.contains(setting) || *setting == "max_reported_streams", "{setting}");
     }

@@ -7,7 +7,8 @@ from pathlib import Path
 
 # Set these for a longer run.
 EXAMPLES, SEED = os.environ.get("SCHEMA_EXAMPLES", "10"), os.environ.get("SCHEMA_SEED", "1")
-CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+PHASES = os.environ.get("SCHEMA_PHASES", "examples,fuzzing")
+CHECKS = "not_a_server_error,content_type_conformance,response_headers_conformance,response_schema_conformance"
 # Names made at random would nearly all be of no stream. Those that are set or erased must not be those that are read.
 CONFIG = """
 [dictionaries.taught]
@@ -34,9 +35,11 @@ def test_the_service_keeps_to_its_description(service, tmp_path):
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{service.url}/openapi.json", "--checks", CHECKS]
     options = ["--seed", SEED, "--max-examples", EXAMPLES, "--generation-database", "none", "--no-color"]
-    phases = ["--phases", "examples,fuzzing", "--suppress-health-check", "all", "--request-timeout", "60"]
+    phases = ["--phases", PHASES, "--suppress-health-check", "all", "--request-timeout", "60"]
     hooks = {"SCHEMATHESIS_HOOKS": str(Path(__file__).with_name("schema_hooks.py")), "PYTHONDONTWRITEBYTECODE": "1"}
-    run = subprocess.run(command + options + phases, cwd=tmp_path, env=hooks, capture_output=True, text=True, check=False)
+    run = subprocess.run(
+        command + options + phases, cwd=tmp_path, env=hooks, capture_output=True, text=True, check=False
+    )
     print(run.stdout, run.stderr)
     assert run.returncode == 0
     assert not any("fault" in service.send(kind) for kind in RECORDS)
