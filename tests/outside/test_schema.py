@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 # Set these for a longer run.
@@ -42,4 +43,5 @@ def test_the_service_keeps_to_its_description(service, tmp_path):
     )
     print(run.stdout, run.stderr)
     assert run.returncode == 0
-    assert not any("fault" in service.send(kind) for kind in RECORDS)
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{service.url}/metrics") as scrape:
+        assert b"\nportent_streams_faulty 0\n" in scrape.read()
