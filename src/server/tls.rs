@@ -7,15 +7,19 @@ use std::sync::Arc;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
+use tokio_rustls::rustls::ServerConfig;
+use tokio_rustls::rustls::crypto::{CryptoProvider, ring};
 use tokio_rustls::rustls::pki_types::pem::PemObject;
 use tokio_rustls::rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use tokio_rustls::rustls::{ServerConfig, crypto};
 use tokio_rustls::server::TlsStream;
 
 /// The first byte of a TLS handshake.
 const HANDSHAKE: u8 = 22;
-const NOT_TLS: &[u8] =
-    b"HTTP/1.1 400 Bad Request\r\nconnection: close\r\ncontent-length: 35\r\n\r\nthis port speaks TLS; use https://\n";
+const NOT_TLS: &str = concat!(
+    "HTTP/1.1 400 Bad Request\r\ncontent-type: application/problem+json\r\nconnection: close\r\n\r\n",
+    r#"{"status":400,"title":"Bad Request","code":"bad_input","detail":"this port speaks TLS; use https://"}"#,
+    "\n",
+);
 
 /// The service's certificate and key.
 #[derive(Clone, Debug)]
@@ -30,7 +34,7 @@ impl Tls {
     pub(super) async fn accept(&self, mut stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
         let mut first = [0];
         if stream.peek(&mut first).await? == 1 && first[0] != HANDSHAKE {
-            stream.write_all(NOT_TLS).await?;
+            stream.write_all(NOT_TLS.as_bytes()).await?;
             stream.shutdown().await?;
             // To close with the request unread would reset the connection, and lose the reply.
             tokio::io::copy(&mut stream.take(1 << 20), &mut tokio::io::sink()).await?;
@@ -45,6 +49,12 @@ impl Tls {
     }
 }
 
+/// What the service and the command line encrypt with.
+#[expect(deprecated, reason = "ring has no post-quantum key exchange, but is small and needs only a C compiler")]
+pub fn cryptography() -> Arc<CryptoProvider> {
+    ring::default_provider().into()
+}
+
 /// The certificates in a PEM file, of which there is at least one.
 pub fn certificates_in(file: &Path) -> Result<Vec<CertificateDer<'static>>, Unusable> {
     let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_text(file)?.as_bytes()).collect();
@@ -56,7 +66,7 @@ fn configure(chain_file: &Path, key_file: &Path) -> Result<Arc<ServerConfig>, Un
     let chain = certificates_in(chain_file)?;
     let key = PrivateKeyDer::from_pem_slice(read_text(key_file)?.as_bytes())
         .map_err(|_| Unusable::new(key_file.display(), "it must hold a private key as PEM, with no passphrase"))?;
-    let mut config = ServerConfig::builder_with_provider(crypto::ring::default_provider().into())
+    let mut config = ServerConfig::builder_with_provider(cryptography())
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
         .map_err(|error| Unusable::new(format!("{} with {}", chain_file.display(), key_file.display()), error))?;
