@@ -1,8 +1,10 @@
 //! Where streams are kept: a log of records for each, which is the truth, and a snapshot, which is a cache.
 
+mod jetstream;
 mod snapshots;
 mod sqlite;
 
+pub use jetstream::{JetStreamOptions, JetStreamStore, NatsServers};
 pub use sqlite::{OpenError, SqliteStore};
 
 use async_trait::async_trait;

@@ -1,0 +1,147 @@
+//! One JetStream stream, as plain messages on subjects. Its leader answers all but batches.
+
+use super::connection::{ATTEMPT, BATCH_MESSAGES, Connection};
+use crate::store::StoreError;
+use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, pull};
+use async_nats::jetstream::context::PublishErrorKind;
+use async_nats::jetstream::message::{PublishMessage, StreamMessage};
+use async_nats::jetstream::stream::{RawMessageError, RawMessageErrorKind, Stream};
+use async_nats::jetstream::{self, ErrorCode};
+use futures_util::{StreamExt, TryStreamExt};
+use std::error::Error;
+use tokio::time::timeout;
+
+/// The largest message that is written, whatever the server would take.
+const MESSAGE_BYTES: usize = 1 << 20;
+/// What a message needs beside its content.
+const OVERHEAD_BYTES: usize = 1024;
+const BATCH_BYTES: usize = 4 * MESSAGE_BYTES;
+
+#[derive(Clone)]
+pub struct Shelf {
+    pub connection: Connection,
+    pub stream: Stream,
+}
+
+/// What became of one attempt to publish.
+pub enum Sent {
+    /// The server stored it, or gave no answer that rules that out.
+    Perhaps,
+    /// Not stored, as the subject has moved on or the stream has no leader.
+    NotNow,
+    /// Not stored, and no use trying again.
+    Refused(StoreError),
+}
+
+impl Shelf {
+    /// The most content that one message holds.
+    pub fn room(&self) -> usize {
+        self.connection.client.max_payload().clamp(2 * OVERHEAD_BYTES, MESSAGE_BYTES) - OVERHEAD_BYTES
+    }
+
+    pub async fn last(&self, subject: &str) -> Result<Option<StreamMessage>, StoreError> {
+        self.connection.persist(|| if_any(self.stream.get_last_raw_message_by_subject(subject))).await
+    }
+
+    /// The subject's first message after a sequence number.
+    pub async fn next(&self, subject: &str, after: u64) -> Result<Option<StreamMessage>, StoreError> {
+        self.connection.persist(|| if_any(self.stream.get_first_raw_message_by_subject(subject, after + 1))).await
+    }
+
+    /// All of a subject's messages, one request each.
+    pub async fn all(&self, subject: &str) -> Result<Vec<StreamMessage>, StoreError> {
+        let mut messages = Vec::<StreamMessage>::new();
+        while let Some(message) = self.next(subject, messages.last().map_or(0, |last| last.sequence)).await? {
+            messages.push(message);
+        }
+        Ok(messages)
+    }
+
+    /// Up to `most` of the messages that directly follow `after`, with their sequence numbers. Any replica may serve
+    /// them, and any trouble ends them, so their end says nothing of the subject's.
+    pub async fn batch(&self, subject: &str, after: u64, most: usize) -> Vec<(u64, async_nats::Message)> {
+        let config = pull::Config {
+            name: Some(format!("read-{:016x}", super::unique())),
+            filter_subject: subject.into(),
+            deliver_policy: DeliverPolicy::ByStartSequence { start_sequence: after + 1 },
+            ack_policy: AckPolicy::None,
+            memory_storage: true,
+            num_replicas: 1,
+            inactive_threshold: 2 * ATTEMPT,
+            ..Default::default()
+        };
+        let mut messages = Vec::new();
+        let Ok(consumer) = self.stream.create_consumer(config).await else { return messages };
+        let fetch = consumer.fetch().max_messages(most.min(BATCH_MESSAGES)).max_bytes(BATCH_BYTES);
+        if let Ok(mut batch) = fetch.messages().await {
+            while let Ok(Some(Ok(message))) = timeout(ATTEMPT, batch.next()).await
+                && let Ok(info) = message.info()
+                && info.consumer_sequence == messages.len() as u64 + 1
+            {
+                messages.push((info.stream_sequence, message.message));
+            }
+        }
+        let stream = self.stream.clone();
+        tokio::spawn(async move { stream.delete_consumer(&consumer.cached_info().name).await });
+        messages
+    }
+
+    /// Sends a message once. It is to be stored only if `expected` is the subject's last sequence number.
+    pub async fn send(&self, subject: &str, expected: u64, content: Vec<u8>) -> Sent {
+        let message = PublishMessage::build().payload(content.into()).expected_last_subject_sequence(expected);
+        let publish = async { self.connection.context.send_publish(subject.to_owned(), message).await?.await };
+        let Err(error) = publish.await else { return Sent::Perhaps };
+        let answer = error.source().and_then(|source| source.downcast_ref::<jetstream::Error>());
+        match (error.kind(), answer.map(jetstream::Error::error_code)) {
+            (PublishErrorKind::WrongLastSequence | PublishErrorKind::StreamNotFound, _)
+            | (_, Some(ErrorCode::STREAM_WRONG_LAST_SEQUENCE_CONSTANT)) => Sent::NotNow,
+            _ if says_full(&error.to_string()) => Sent::Refused(StoreError::Full),
+            (PublishErrorKind::MaxPayloadExceeded, _)
+            | (_, Some(ErrorCode::STREAM_MESSAGE_EXCEEDS_MAXIMUM | ErrorCode::STREAM_SEALED)) => {
+                Sent::Refused(StoreError::Failed(error.to_string()))
+            }
+            _ => Sent::Perhaps,
+        }
+    }
+
+    /// Removes a subject's messages that come before a sequence number, or else all of them.
+    pub async fn purge(&self, subject: &str, before: Option<u64>) -> Result<(), StoreError> {
+        // The server takes both 0 and 1 for no bound.
+        if before.is_some_and(|before| before <= 1) {
+            return Ok(());
+        }
+        let purge = || self.stream.purge().filter(subject).sequence(before.unwrap_or(0)).into_future();
+        self.connection.persist(purge).await.map(drop)
+    }
+
+    /// The last tokens of the subjects that begin with `prefix`, each with its count of messages.
+    pub async fn subjects(&self, prefix: &str) -> Result<Vec<(String, usize)>, StoreError> {
+        let list = || async {
+            let subjects = self.stream.info_with_subjects(format!("{prefix}>")).await?;
+            // While there is no leader, any replica answers.
+            if subjects.info.cluster.as_ref().is_some_and(|cluster| cluster.leader.is_none()) {
+                return Err("the log has no leader".into());
+            }
+            let tails = subjects.map_ok(|(subject, count)| (subject[prefix.len()..].to_owned(), count));
+            Ok::<_, async_nats::Error>(tails.try_collect().await?)
+        };
+        self.connection.persist(list).await
+    }
+}
+
+/// Whether an error of publishing is for lack of room, in a server, an account or a stream. It goes by the text, as
+/// the object store passes on nothing else, and one code covers all failures to store.
+pub fn says_full(error: &str) -> bool {
+    ["error code 10002", "error code 10023", "maximum bytes exceeded", "maximum messages exceeded"]
+        .iter()
+        .any(|sign| error.contains(sign))
+}
+
+async fn if_any(
+    request: impl Future<Output = Result<StreamMessage, RawMessageError>>,
+) -> Result<Option<StreamMessage>, RawMessageError> {
+    match request.await {
+        Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
+        answer => answer.map(Some),
+    }
+}
