@@ -1,5 +1,6 @@
 //! The command line.
 
+mod backup;
 mod chart;
 mod client;
 mod config;
@@ -7,6 +8,7 @@ mod demo;
 mod eval;
 mod export;
 mod files;
+mod health;
 mod output;
 mod predict;
 mod scoreboard;
@@ -38,6 +40,10 @@ Example:
   portent serve &
   curl localhost:7470/v1/streams/doors/percepts -d '(open a) (close a) (open b)'")]
     Serve(config::Flags),
+    /// Check that the service on this machine answers, finding it by the settings of `serve`
+    #[command(after_help = "Example:
+  portent health --config config/portent.toml")]
+    Health(config::Flags),
     /// Run the service on temporary data, with three simulated worlds to look at
     #[command(after_help = "Example:
   portent demo --listen 127.0.0.1:8080")]
@@ -68,6 +74,15 @@ Example:
   portent export ward -o ward.csv
   portent export ward | portent send ward-copy")]
     Export(export::Flags),
+    /// Copy all streams of a running service to a file
+    #[command(after_help = "Example:
+  portent backup monday.backup")]
+    Backup(backup::BackupFlags),
+    /// Put the streams of a backup into a data folder that is not in use, or into a cluster
+    #[command(after_help = "Examples:
+  portent restore monday.backup --data-dir restored
+  portent restore monday.backup --config portent.toml --stream ward")]
+    Restore(backup::RestoreFlags),
     /// See how well a file of percepts, vectors or frames would have been predicted
     #[command(after_help = "Example:
   portent eval events.jsonl --predictor auto,ssb-astar --clear-every 100 --svg curves.svg
@@ -88,12 +103,15 @@ Example:
 pub fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Serve(flags) => serve::run(flags),
+        Command::Health(flags) => health::run(flags),
         Command::Demo(flags) => demo::run(flags),
         Command::Send(flags) => send::run(flags),
         Command::Watch(flags) => watch::run(flags),
         Command::Predict(flags) => predict::run(flags),
         Command::Streams(flags) => streams::run(flags),
         Command::Export(flags) => export::run(flags),
+        Command::Backup(flags) => backup::backup(flags),
+        Command::Restore(flags) => backup::restore(flags),
         Command::Eval(flags) => eval::eval(flags),
         Command::Paper(flags) => eval::paper(flags),
         Command::Completions { shell } => complete(shell),

@@ -1,6 +1,7 @@
 //! The routes, each declared once for both the router and the OpenAPI description.
 
 mod alerts;
+mod backup;
 mod chances;
 mod episodes;
 mod fluents;
@@ -15,6 +16,7 @@ mod writing;
 
 pub use alerts::Alert;
 pub use history::Record;
+pub use writing::{is_dry_run, is_write};
 
 use super::extract::Limit;
 use super::{App, socket};
@@ -59,6 +61,7 @@ pub fn all() -> OpenApiRouter<Arc<App>> {
         .routes(routes!(socket::open_socket))
         .routes(routes!(streams::list_streams))
         .routes(routes!(streams::get_stream, streams::put_stream, streams::delete_stream))
+        .routes(routes!(backup::get_backup))
         .routes(routes!(service::get_dashboard))
         .routes(routes!(service::get_health))
         .routes(routes!(service::get_readiness))
