@@ -34,7 +34,8 @@ pub struct RestoreFlags {
 pub fn backup(BackupFlags { file, service }: BackupFlags) -> anyhow::Result<()> {
     let cannot_write = || format!("cannot write {file:?}");
     ensure!(!file.metadata().is_ok_and(|it| !it.is_file()), "{file:?} is not a plain file; name one to write");
-    let mut draft = tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(""))).with_context(cannot_write)?;
+    let mut draft =
+        tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(""))).with_context(cannot_write)?;
     let mut reply = service.client().open(Method::GET, "/v1/backup", None, &[])?;
     io::copy(&mut reply, &mut draft).context("the backup broke off before its end")?;
     draft.as_file().sync_all().with_context(cannot_write)?;

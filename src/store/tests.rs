@@ -1,3 +1,5 @@
+//! What only the embedded store has. Both stores also pass the suite in `tests/all/cluster/stores.rs`.
+
 use super::*;
 use prometheus::Registry;
 use std::fs;
@@ -21,19 +23,6 @@ async fn read_on(store: &dyn Store, id: StreamId, after: u64) -> (Vec<Payload>, 
             last => return (all, last.err()),
         }
     }
-}
-
-#[tokio::test]
-async fn an_append_must_follow_the_head() {
-    let folder = tempdir().unwrap();
-    let store = open(folder.path());
-    let id = store.create("s", records(&["a"])).await.unwrap();
-
-    let rivals = tokio::join!(store.append(id, 1, records(&["b", "c"])), store.append(id, 1, records(&["x"])));
-    assert_eq!(rivals, (Ok(()), Err(StoreError::Conflict)));
-    assert_eq!(store.create("s", records(&["y"])).await, Err(StoreError::Conflict));
-    assert_eq!(read_on(&store, id, 0).await, (records(&["a", "b", "c"]), None));
-    assert_eq!(store.list().await.unwrap(), [Listing { id, name: "s".into(), head: 3 }]);
 }
 
 #[tokio::test]

@@ -74,6 +74,9 @@ impl Backup {
         // Another process may have cut the log since its head was read.
         let head = log.head.max(Stamp::head_of(&snapshot).unwrap_or(0));
         self.copying = Some(Log { head, ..log }.pages(cut.through));
-        Ok(Item::Stream { name: name.to_string(), cut: Some((cut.through, cut.preface.to_vec().into(), snapshot.into())) })
+        Ok(Item::Stream {
+            name: name.to_string(),
+            cut: Some((cut.through, cut.preface.to_vec().into(), snapshot.into())),
+        })
     }
 }

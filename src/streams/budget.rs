@@ -46,7 +46,8 @@ impl Idleness {
 
     /// None unless it is idle.
     pub fn since(&self) -> Option<u64> {
-        Some(self.from.load(Relaxed)).filter(|&from| from != u64::MAX && from <= self.epoch.elapsed().as_millis() as u64)
+        Some(self.from.load(Relaxed))
+            .filter(|&from| from != u64::MAX && from <= self.epoch.elapsed().as_millis() as u64)
     }
 }
 

@@ -1,7 +1,7 @@
 //! When a stream's snapshot is taken. Compressing and writing it happen beside the stream's work.
 
-use super::state::State;
 use super::Shared;
+use super::state::State;
 use crate::store::StreamId;
 use std::sync::Arc;
 use std::time::{Duration, Instant};

@@ -5,6 +5,7 @@ mod alerts;
 mod api;
 mod backtests;
 mod chances;
+mod cluster;
 mod decisions;
 mod durability;
 mod equivalence;

@@ -3,8 +3,8 @@
 //! Each message names the place that it follows. Of those that follow one place, the first counts and the others are
 //! void. So all readers agree on the log, even if the server lets two writers through or stores a message twice.
 
-use super::layout::{self, FORMAT};
-use crate::store::{StoreError, StreamId};
+use super::layout;
+use crate::store::{FORMAT, Listing, StoreError, StreamId};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -47,6 +47,10 @@ impl Place {
     pub fn stream(&self) -> Option<StreamId> {
         self.life.map(StreamId)
     }
+
+    pub fn listing(&self, name: &str) -> Option<Listing> {
+        self.stream().map(|id| Listing { id, name: name.into(), head: self.head })
+    }
 }
 
 impl Link {
@@ -65,17 +69,18 @@ impl Link {
 
 /// The format, the content, and a checksum of both and of the subject.
 pub fn seal(subject: &str, content: &impl Serialize) -> Vec<u8> {
-    let mut message = postcard::to_extend(content, vec![FORMAT]).expect("numbers and bytes can be encoded");
+    let mut message = postcard::to_stdvec(&(FORMAT, content)).expect("numbers and bytes can be encoded");
     message.extend(checksum(subject, &message));
     message
 }
 
 pub fn unseal<T: DeserializeOwned>(subject: &str, sequence: u64, message: &[u8]) -> Result<T, StoreError> {
     let damaged = || StoreError::Damaged(format!("message {sequence} of {subject} fails its checksum"));
-    match message.split_last_chunk().filter(|(sealed, sum)| checksum(subject, sealed) == **sum) {
-        Some(([FORMAT, content @ ..], _)) => postcard::from_bytes(content).map_err(|_| damaged()),
-        Some(([format, ..], _)) => Err(layout::newer(format)),
-        _ => Err(damaged()),
+    let (sealed, _) =
+        message.split_last_chunk().filter(|(sealed, sum)| checksum(subject, sealed) == **sum).ok_or_else(damaged)?;
+    match postcard::take_from_bytes::<u32>(sealed).map_err(|_| damaged())? {
+        (format, _) if format > FORMAT => Err(layout::newer(format)),
+        (_, content) => postcard::from_bytes(content).map_err(|_| damaged()),
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a log is made of in JetStream: its subjects, and the settings without which it would lose data.
 
 use super::connection::Connection;
-use crate::store::{StoreError, StreamId};
+use crate::store::{FORMAT, StoreError, StreamId};
 use async_nats::jetstream::ErrorCode;
 use async_nats::jetstream::context::CreateStreamErrorKind;
 use async_nats::jetstream::stream::{
@@ -9,8 +9,6 @@ use async_nats::jetstream::stream::{
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
-/// The version of the layout and of the messages that this build writes, and the newest that it reads.
-pub const FORMAT: u8 = 1;
 const FORMAT_KEY: &str = "portent_format";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b':');
 
@@ -130,6 +128,12 @@ async fn establish(connection: &Connection, wanted: &Config) -> Result<Stream, S
     let stream = connection.persist(attempt).await??;
     let actual = &stream.cached_info().config;
     check(actual, wanted)?;
+    if actual.metadata[FORMAT_KEY] != wanted.metadata[FORMAT_KEY] {
+        // From now on it may hold what an older version cannot read.
+        let mut raised = actual.clone();
+        raised.metadata.extend(wanted.metadata.clone());
+        connection.persist(|| connection.context.update_stream(&raised)).await?;
+    }
     if actual.num_replicas < 3 {
         let replicas = actual.num_replicas;
         tracing::warn!(name, replicas, "with fewer than three replicas, the log stops when a NATS server does");
@@ -141,7 +145,7 @@ fn check(actual: &Config, wanted: &Config) -> Result<(), StoreError> {
     let refuse = |reason| Err(StoreError::Failed(format!("the JetStream stream {} {reason}", actual.name)));
     match actual.metadata.get(FORMAT_KEY) {
         None => return refuse("is not a Portent log; choose another name with `nats_log`".into()),
-        Some(format) if !format.parse().is_ok_and(|format: u8| format <= FORMAT) => return Err(newer(format)),
+        Some(format) if !format.parse().is_ok_and(|format: u32| format <= FORMAT) => return Err(newer(format)),
         Some(_) => {}
     }
     let needs = [

@@ -8,6 +8,7 @@ use async_nats::jetstream::message::{PublishMessage, StreamMessage};
 use async_nats::jetstream::stream::{RawMessageError, RawMessageErrorKind, Stream};
 use async_nats::jetstream::{self, ErrorCode};
 use futures_util::{StreamExt, TryStreamExt};
+use std::collections::HashMap;
 use std::error::Error;
 use tokio::time::timeout;
 
@@ -60,25 +61,42 @@ impl Shelf {
     /// Up to `most` of the messages that directly follow `after`, with their sequence numbers. Any replica may serve
     /// them, and any trouble ends them, so their end says nothing of the subject's.
     pub async fn batch(&self, subject: &str, after: u64, most: usize) -> Vec<(u64, async_nats::Message)> {
+        let deliver_policy = DeliverPolicy::ByStartSequence { start_sequence: after + 1 };
+        self.fetch(subject, pull::Config { deliver_policy, ..Default::default() }, most.min(BATCH_MESSAGES)).await
+    }
+
+    /// The last sequence numbers of up to `most` subjects, as far as some replica knows them.
+    pub async fn last_sequences(&self, subjects: &str, most: usize) -> HashMap<String, u64> {
+        let config =
+            pull::Config { deliver_policy: DeliverPolicy::LastPerSubject, headers_only: true, ..Default::default() };
+        let messages = self.fetch(subjects, config, most).await;
+        messages.into_iter().map(|(sequence, message)| (message.subject.to_string(), sequence)).collect()
+    }
+
+    /// Through a consumer that lasts for this call alone.
+    async fn fetch(&self, subject: &str, config: pull::Config, most: usize) -> Vec<(u64, async_nats::Message)> {
         let config = pull::Config {
             name: Some(format!("read-{:016x}", super::unique())),
             filter_subject: subject.into(),
-            deliver_policy: DeliverPolicy::ByStartSequence { start_sequence: after + 1 },
             ack_policy: AckPolicy::None,
             memory_storage: true,
             num_replicas: 1,
             inactive_threshold: 2 * ATTEMPT,
-            ..Default::default()
+            ..config
         };
         let mut messages = Vec::new();
         let Ok(consumer) = self.stream.create_consumer(config).await else { return messages };
-        let fetch = consumer.fetch().max_messages(most.min(BATCH_MESSAGES)).max_bytes(BATCH_BYTES);
-        if let Ok(mut batch) = fetch.messages().await {
+        for asked in (0..most).step_by(BATCH_MESSAGES) {
+            let fetch = consumer.fetch().max_messages(BATCH_MESSAGES.min(most - asked)).max_bytes(BATCH_BYTES);
+            let Ok(mut batch) = fetch.messages().await else { break };
             while let Ok(Some(Ok(message))) = timeout(ATTEMPT, batch.next()).await
                 && let Ok(info) = message.info()
                 && info.consumer_sequence == messages.len() as u64 + 1
             {
                 messages.push((info.stream_sequence, message.message));
+            }
+            if messages.len() < asked + BATCH_MESSAGES {
+                break;
             }
         }
         let stream = self.stream.clone();

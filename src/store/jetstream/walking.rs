@@ -7,6 +7,7 @@ use super::layout;
 use crate::store::{Listing, StoreError, StreamId};
 use futures_util::{StreamExt, stream};
 use std::cmp::Ordering;
+use std::collections::HashMap;
 
 /// How many streams' heads a listing asks for at once.
 const LISTING_REQUESTS: usize = 64;
@@ -90,7 +91,18 @@ impl Log {
 
     pub async fn list(&self) -> Result<Vec<Listing>, StoreError> {
         let subjects = self.records.subjects(&self.layout.records("")).await?;
-        let find = |(token, _): (String, usize)| async move { self.find(&layout::name_of(&token)).await };
+        // Among many streams, only those that have moved are worth a request of their own.
+        let lasts = &match subjects.len() > LISTING_REQUESTS {
+            true => self.records.last_sequences(&self.layout.records("*"), subjects.len()).await,
+            false => HashMap::new(),
+        };
+        let find = |(token, _): (String, usize)| async move {
+            let name = layout::name_of(&token);
+            match self.places.tip(&name) {
+                known if lasts.get(&self.subject(&name)) == Some(&known.sequence) => Ok(known.listing(&name)),
+                _ => self.find(&name).await,
+            }
+        };
         let mut found = stream::iter(subjects).map(find).buffer_unordered(LISTING_REQUESTS);
         let mut listings = Vec::new();
         while let Some(listing) = found.next().await {
@@ -104,8 +116,7 @@ impl Log {
     }
 
     pub async fn find(&self, name: &str) -> Result<Option<Listing>, StoreError> {
-        let tip = self.tip(name).await?;
-        Ok(tip.stream().map(|id| Listing { id, name: name.into(), head: tip.head }))
+        Ok(self.tip(name).await?.listing(name))
     }
 
     /// Bisects the subject, up to `end`, for a message that `compare` finds equal to what is sought, or else the last

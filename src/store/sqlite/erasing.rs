@@ -67,7 +67,8 @@ impl Log {
 
     pub fn last_cut(&self, id: StreamId) -> Result<Option<Cut>, StoreError> {
         self.head(id)?;
-        let mut select = self.connection.prepare_cached("SELECT through, preface, checksum FROM cuts WHERE stream = ?")?;
+        let mut select =
+            self.connection.prepare_cached("SELECT through, preface, checksum FROM cuts WHERE stream = ?")?;
         let sealed_cut = |row: &Row| {
             let cut = Cut { through: row.get(0)?, preface: row.get_ref(1)?.as_blob()?.into() };
             Ok((row.get::<_, u32>(2)? == sealed::checksum(id, cut.through, &cut.preface)).then_some(cut))

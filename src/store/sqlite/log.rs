@@ -171,7 +171,6 @@ impl Log {
         }
         outcome
     }
-
 }
 
 /// About how many bytes the appends take in the journal, at most.

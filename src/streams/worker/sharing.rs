@@ -61,7 +61,9 @@ impl Worker {
     /// A write finds out by itself that the log has moved, unless it is taken for a repeat and so never stored.
     pub(super) fn needs_the_present(&self, task: &Task) -> bool {
         match (task, self.state()) {
-            (Task::Write(write, _), Ok(state)) => write.key.as_ref().is_some_and(|key| state.keys.recall(key).is_some()),
+            (Task::Write(write, _), Ok(state)) => {
+                write.key.as_ref().is_some_and(|key| state.keys.recall(key).is_some())
+            }
             _ => !task.is_upkeep(),
         }
     }
