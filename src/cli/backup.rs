@@ -27,8 +27,12 @@ pub struct RestoreFlags {
     /// Restore only this stream; may be given several times
     #[arg(long = "stream", value_name = "STREAM")]
     streams: Vec<StreamName>,
-    #[command(flatten)]
-    place: config::Place,
+    /// The folder to restore into, made if it is missing [default: portent-data]
+    #[arg(long, value_name = "DIR")]
+    data_dir: Option<String>,
+    /// The service's TOML file of settings
+    #[arg(long, value_name = "FILE", env = "PORTENT_CONFIG")]
+    config: Option<PathBuf>,
 }
 
 pub fn backup(BackupFlags { file, service }: BackupFlags) -> anyhow::Result<()> {
@@ -36,7 +40,7 @@ pub fn backup(BackupFlags { file, service }: BackupFlags) -> anyhow::Result<()> 
     ensure!(!file.metadata().is_ok_and(|it| !it.is_file()), "{file:?} is not a plain file; name one to write");
     let mut draft =
         tempfile::NamedTempFile::new_in(file.parent().unwrap_or(Path::new(""))).with_context(cannot_write)?;
-    let mut reply = service.client().open(Method::GET, "/v1/backup", None, &[])?;
+    let mut reply = service.client()?.open(Method::GET, "/v1/backup", None, &[])?;
     io::copy(&mut reply, &mut draft).context("the backup broke off before its end")?;
     draft.as_file().sync_all().with_context(cannot_write)?;
     let contents = Contents::of(draft.reopen()?).context("what the service sent cannot be used")?;
@@ -50,8 +54,8 @@ pub fn backup(BackupFlags { file, service }: BackupFlags) -> anyhow::Result<()> 
     report_damage(&contents.damaged)
 }
 
-pub fn restore(RestoreFlags { file, streams, place }: RestoreFlags) -> anyhow::Result<()> {
-    let Config { storage, .. } = Config::from_process(place.into())?;
+pub fn restore(RestoreFlags { file, streams, data_dir, config }: RestoreFlags) -> anyhow::Result<()> {
+    let Config { storage, .. } = Config::load(config::Flags::storing(data_dir, config), config::variables())?;
     let open = || File::open(&file).with_context(|| format!("cannot read {file:?}"));
     let mut contents = Contents::of(open()?).with_context(|| format!("cannot restore {file:?}"))?;
     if !streams.is_empty() {

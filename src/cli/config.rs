@@ -107,6 +107,11 @@ impl Flags {
     pub fn listening(listen: Option<String>) -> Self {
         Self { listen, ..Self::default() }
     }
+
+    /// For a command that opens the store and serves nobody.
+    pub fn storing(data_dir: Option<String>, config: Option<PathBuf>) -> Self {
+        Self { data_dir, config, allow_unauthenticated: true, ..Self::default() }
+    }
 }
 
 impl Config {

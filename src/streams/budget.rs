@@ -52,8 +52,8 @@ impl Idleness {
 }
 
 impl Meter {
-    fn new() -> Self {
-        Self { system: System::new(), process: Pid::from_u32(std::process::id()) }
+    fn new() -> Result<Self, sysinfo::Error> {
+        Ok(Self { system: System::new()?, process: Pid::from_u32(std::process::id()) })
     }
 
     fn resident(&mut self) -> u64 {
@@ -79,7 +79,11 @@ impl Meter {
 
 /// Runs for as long as the service does.
 pub async fn keep_to_budget(streams: Streams) {
-    let (shared, mut meter) = (&streams.0.shared, Meter::new());
+    let shared = &streams.0.shared;
+    let mut meter = match Meter::new() {
+        Ok(meter) => meter,
+        Err(error) => return tracing::warn!(%error, "memory cannot be measured here, so all streams stay loaded"),
+    };
     let budget = shared.options.memory_budget.unwrap_or_else(|| meter.allowance() / 100 * USUAL_SHARE);
     shared.metrics.memory_budget.set(budget.try_into().unwrap_or(i64::MAX));
     loop {

@@ -14,7 +14,7 @@ pub struct Log {
     pub id: StreamId,
     pub head: u64,
     /// While anyone but the stream's worker has a copy of this, the worker drops no records.
-    pub pin: Arc<()>,
+    pub _pin: Arc<()>,
 }
 
 /// What came before the first record that a log still has.

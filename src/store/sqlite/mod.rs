@@ -5,6 +5,8 @@ mod erasing;
 mod folder;
 mod log;
 mod sealed;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use folder::OpenError;

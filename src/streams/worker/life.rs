@@ -66,7 +66,7 @@ impl Worker {
             Life::Live(live) => (live.id, live.state.head),
             Life::Asleep(Asleep { id, head, .. }) | Life::Broken { id, head, .. } => (*id, *head),
         };
-        Ok(Log { store: self.shared.store.clone(), id, head, pin: self.pin.clone() })
+        Ok(Log { store: self.shared.store.clone(), id, head, _pin: self.pin.clone() })
     }
 
     pub(super) fn summary(&self) -> Result<Summary, StreamError> {

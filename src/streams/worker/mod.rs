@@ -30,7 +30,7 @@ pub struct Worker {
     notes: Arc<Notes>,
     /// What the last check of its log found.
     damage: Option<StoreError>,
-    /// See [`Log::pin`](super::log::Log::pin).
+    /// Each `Log` that is handed out has a copy.
     pin: Arc<()>,
     lookout: Option<Box<Lookout>>,
 }
@@ -93,6 +93,7 @@ impl Worker {
             holds.push(hold);
             match (task, &readiness) {
                 (task, Err(error)) if !task.is_upkeep() => task.refuse(error.clone()),
+                (Task::Sleep(reply), _) if is_use => drop(reply.send(Ok(()))),
                 (Task::Write(write, reply), _) => writes.push((write, reply)),
                 // Writes change no settings, so those before it can wait for those after it.
                 (Task::Settings(reply), _) => drop(reply.send(Ok(self.terms().1))),
