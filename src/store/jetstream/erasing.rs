@@ -1,6 +1,6 @@
 //! Erasing a deleted stream, and sweeping up after nodes that stopped halfway.
 
-use super::chain::{Link, Place};
+use super::chain::Place;
 use super::{Log, layout};
 use crate::store::{StoreError, StreamId};
 use std::collections::HashSet;
@@ -8,8 +8,6 @@ use std::time::{Duration, SystemTime};
 
 /// NATS 2.10 syncs once for each message that it purges, and meanwhile the whole log waits.
 const PURGE_MESSAGES: u64 = 500;
-/// An object this old is not part of a write that is still under way.
-const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
 /// The server lists so many subjects at once. Between such pages, it may pass over some.
 const SUBJECTS_PAGE: usize = 100_000;
 
@@ -51,15 +49,16 @@ impl Log {
         let first = self.search(name, end.sequence, |_| std::cmp::Ordering::Equal).await?;
         let start = first.map_or(0, |link| link.before.depth);
         for depth in (start + PURGE_MESSAGES..end.depth).step_by(PURGE_MESSAGES as usize) {
-            if let Some(link) = self.search(name, end.sequence, |link: &Link| link.before.depth.cmp(&depth)).await? {
+            if let Some(link) = self.search(name, end.sequence, |link| link.before.depth.cmp(&depth)).await? {
                 self.records.purge(&subject, Some(link.before.sequence)).await?;
             }
         }
         self.records.purge(&subject, Some(end.sequence)).await
     }
 
-    /// Finishes deletions that were interrupted, here and in NATS. Any node may do so at any time.
-    pub async fn sweep(&self) -> Result<(), StoreError> {
+    /// Finishes deletions that were interrupted, here and in NATS. Any node may do so at any time. It spares what
+    /// is younger than `grace`, which may be part of a write under way.
+    pub async fn sweep(&self, grace: Duration) -> Result<(), StoreError> {
         // Listing brings news of every life, and so tells which of this node's snapshots are of none.
         let living: HashSet<_> = self.list().await?.into_iter().map(|listing| listing.name).collect();
         self.discard_orphan_snapshots().await;
@@ -72,28 +71,30 @@ impl Log {
         for (owner, _) in self.records.subjects(&self.layout.cuts("")).await? {
             if let Some((name, id)) = layout::parse_owner(&owner)
                 && self.is_absent(&name, id).await
-                && self.records.last(&self.layout.cuts(&owner)).await?.is_some_and(|last| is_abandoned(last.time))
+                && self.records.last(&self.layout.cuts(&owner)).await?.is_some_and(|last| is_older(last.time, grace))
             {
                 self.erase_belongings(&name, id).await?;
             }
         }
-        self.sweep_objects().await
+        self.sweep_objects(grace).await
     }
 
-    async fn sweep_objects(&self) -> Result<(), StoreError> {
+    async fn sweep_objects(&self, grace: Duration) -> Result<(), StoreError> {
         let chunked = self.objects.shelf.subjects(&self.layout.chunks("")).await?;
         let mut unfinished: HashSet<_> = chunked.into_iter().map(|(nuid, _)| nuid).collect();
         let objects = self.objects.list().await?;
         for (object, label) in &objects {
             let Some(info) = self.objects.describe(object).await? else { continue };
             unfinished.remove(&info.nuid);
-            if info.modified.is_some_and(is_abandoned) && self.is_absent(&label.name, label.id).await {
+            if info.modified.is_some_and(|written| is_older(written, grace))
+                && self.is_absent(&label.name, label.id).await
+            {
                 self.objects.erase(object).await?;
             }
         }
         for nuid in unfinished.iter().filter(|_| objects.len() < SUBJECTS_PAGE) {
             let chunks = self.layout.chunks(nuid);
-            if self.objects.shelf.last(&chunks).await?.is_some_and(|last| is_abandoned(last.time)) {
+            if self.objects.shelf.last(&chunks).await?.is_some_and(|last| is_older(last.time, grace)) {
                 self.objects.shelf.purge(&chunks, None).await?;
             }
         }
@@ -111,6 +112,6 @@ impl Log {
     }
 }
 
-fn is_abandoned(written: impl Into<SystemTime>) -> bool {
-    written.into().elapsed().is_ok_and(|age| age > ABANDONED_AFTER)
+fn is_older(written: impl Into<SystemTime>, than: Duration) -> bool {
+    written.into().elapsed().is_ok_and(|age| age > than)
 }

@@ -38,8 +38,6 @@ use std::time::Duration;
 use tokio_util::task::AbortOnDropHandle;
 use turns::Turns;
 
-const SWEEP_EVERY: Duration = Duration::from_secs(3600);
-
 /// A [`Store`] that any number of processes share through NATS JetStream. It knows a stream's id only once it has
 /// made, found or listed that stream.
 pub struct JetStreamStore {
@@ -78,7 +76,7 @@ impl JetStreamStore {
             snapshots,
             commit_seconds: metrics::histogram(registry, "commit_duration_seconds", help, LATENCY_BUCKETS),
         });
-        let sweeper = AbortOnDropHandle::new(tokio::spawn(keep_sweeping(log.clone())));
+        let sweeper = AbortOnDropHandle::new(tokio::spawn(keep_sweeping(log.clone(), options.sweep_every)));
         Ok(Self { log, sweeper, folder_lock })
     }
 
@@ -152,12 +150,12 @@ impl Store for JetStreamStore {
     }
 }
 
-async fn keep_sweeping(log: Arc<Log>) {
+async fn keep_sweeping(log: Arc<Log>, every: Duration) {
     loop {
-        if let Err(error) = log.sweep().await {
+        if let Err(error) = log.sweep(every).await {
             tracing::warn!(%error, "what deleted streams have left behind could not be swept up this time");
         }
-        tokio::time::sleep(SWEEP_EVERY).await;
+        tokio::time::sleep(every).await;
     }
 }
 

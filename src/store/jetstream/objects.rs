@@ -1,6 +1,7 @@
 //! Bytes of any size: compressed, and put in the object store if they are too large for a message.
 
 use super::chain::Parcel;
+use super::connection::Patience;
 use super::layout::{self, Layout};
 use super::shelf::{Shelf, says_full};
 use super::{off_thread, unique};
@@ -8,11 +9,14 @@ use crate::store::{StoreError, StreamId};
 use async_nats::jetstream::object_store::{InfoErrorKind, ObjectInfo, ObjectMetadata, ObjectStore};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE;
+use std::time::Duration;
 
 /// Less than this gains nothing from compression.
 const PLAIN_BYTES: usize = 512;
 /// Compressing or expanding more than this would hold up an async thread.
 const INLINE_BYTES: usize = 32 << 10;
+/// How long a new leader is given to apply what was agreed, before an object counts as lost.
+const LEADER_LAG: Duration = Duration::from_secs(2);
 
 pub struct Objects {
     pub shelf: Shelf,
@@ -122,13 +126,23 @@ impl Objects {
         self.shelf.connection.persist(put).await?
     }
 
-    /// The client would read through a consumer, which cannot tell a chunk that is lost from one that is late.
     async fn get(&self, object: &str) -> Result<Vec<u8>, StoreError> {
-        let damaged = || StoreError::Damaged(format!("the object {object} is missing, or a part of it is"));
-        let info = self.describe(object).await?.filter(|info| !info.deleted).ok_or_else(damaged)?;
+        let mut patience = Patience::new(LEADER_LAG);
+        loop {
+            if let Some(compressed) = self.get_if_whole(object).await? {
+                return Ok(compressed);
+            }
+            let damaged = |_| StoreError::Damaged(format!("the object {object} is missing, or a part of it is"));
+            patience.pause("").await.map_err(damaged)?;
+        }
+    }
+
+    /// The client would read through a consumer, which cannot tell a chunk that is lost from one that is late.
+    async fn get_if_whole(&self, object: &str) -> Result<Option<Vec<u8>>, StoreError> {
+        let Some(info) = self.describe(object).await?.filter(|info| !info.deleted) else { return Ok(None) };
         let chunks = self.shelf.all(&self.layout.chunks(&info.nuid)).await?;
         let compressed = Vec::from_iter(chunks.iter().map(|chunk| &chunk.payload[..])).concat();
-        if compressed.len() == info.size { Ok(compressed) } else { Err(damaged()) }
+        Ok((compressed.len() == info.size).then_some(compressed))
     }
 }
 

@@ -21,13 +21,15 @@ pub struct JetStreamOptions {
     pub ca_file: Option<PathBuf>,
     /// How long a call is tried again before it fails.
     pub patience: Duration,
+    /// How often it sweeps up after interrupted writes and deletions. No write may take as long.
+    pub sweep_every: Duration,
 }
 
 impl JetStreamOptions {
     /// The defaults. Their patience outlasts two elections of a leader, each of which takes NATS 4 to 9 seconds.
     pub fn new(servers: NatsServers) -> Self {
-        let (log, patience) = ("portent".into(), Duration::from_secs(20));
-        Self { servers, log, replicas: None, credentials_file: None, ca_file: None, patience }
+        let (log, patience, sweep_every) = ("portent".into(), Duration::from_secs(20), Duration::from_secs(3600));
+        Self { servers, log, replicas: None, credentials_file: None, ca_file: None, patience, sweep_every }
     }
 }
 

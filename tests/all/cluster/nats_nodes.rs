@@ -1,5 +1,6 @@
 //! Two nodes on one log are one service.
 
+use super::relay::{Mode, Relay};
 use super::servers::{Nats, node};
 use crate::equivalence::unruly;
 use crate::harness::{Client, FOXES, Service, command, to_json};
@@ -128,6 +129,34 @@ fn a_new_node_has_what_was_learned_from_history_that_was_dropped() {
 
 #[test]
 #[ignore = "needs nats-server; .ci/run runs it"]
+fn a_node_that_is_behind_drops_no_history_under_a_limit_that_was_lifted() {
+    let (one, mut other, _nats) = two_nodes();
+    other.put("s", json!({"history": {"keep": 10}}));
+    for _ in 0..20 {
+        other.post("s/percepts", FOXES);
+    }
+    one.put("s", json!({"history": {"keep": null}}));
+    other.stop();
+    assert_eq!(one.history("s").as_array().unwrap().len(), 120);
+}
+
+#[test]
+#[ignore = "needs nats-server; .ci/run runs it"]
+fn a_backup_moves_streams_from_the_embedded_store_to_a_cluster() {
+    let (nats, embedded, folder) = (Nats::lone(), Service::start(), tempfile::tempdir().unwrap());
+    embedded.post("s/percepts", to_json(&unruly(3, 300)).to_string());
+    embedded.post("s/percepts", FOXES);
+    assert!(embedded.put("s", json!({"history": {"keep": 5}}))["history_starts"].as_u64() > Some(1));
+    let backup = folder.path().join("backup");
+    embedded.run(&["backup", backup.to_str().unwrap()], "").unwrap();
+    let mut restore = embedded.program(&["restore", backup.to_str().unwrap(), "--data-dir"]);
+    let restored = restore.arg(folder.path()).env("PORTENT_NATS_URL", nats.url()).output().unwrap();
+    assert!(restored.status.success(), "{restored:?}");
+    assert_eq!(answers(&node(&nats.url(), &[]), "s"), answers(&embedded, "s"));
+}
+
+#[test]
+#[ignore = "needs nats-server; .ci/run runs it"]
 fn nodes_that_are_both_busy_with_one_stream_refuse_nothing() {
     let (one, other, _nats) = two_nodes();
     let write = |node: &Client| Vec::from_iter((0..100).map(|_| node.post("s/percepts", "(a)")["seq"].as_u64()));
@@ -143,7 +172,7 @@ fn nodes_that_are_both_busy_with_one_stream_refuse_nothing() {
 #[ignore = "needs nats-server; .ci/run runs it"]
 fn a_node_signs_in_over_tls_and_never_shows_its_password() {
     let folder = tempfile::tempdir().unwrap();
-    let identity = rcgen::generate_simple_self_signed(["localhost".into()]).unwrap();
+    let identity = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     let (certificate, key) = (folder.path().join("certificate.pem"), folder.path().join("key.pem"));
     std::fs::write(&certificate, identity.cert.pem()).unwrap();
     std::fs::write(&key, identity.signing_key.serialize_pem()).unwrap();
@@ -151,9 +180,9 @@ fn a_node_signs_in_over_tls_and_never_shows_its_password() {
         "authorization {{ user: ann, password: \"secret/1\" }}\ntls {{ cert_file: {certificate:?}, key_file: {key:?} }}"
     );
     let nats = Nats::start(1, "", &settings);
-    // The certificate is for a name, and the relay is where that name leads.
-    let relay = super::relay::Relay::to(&nats.addresses, super::relay::Mode::Open);
-    let url = |password| relay.url.replace("nats://127.0.0.1", &format!("tls://ann:{password}@localhost"));
+    // The certificate is for the relay's address.
+    let relay = Relay::to(&nats.addresses, Mode::Open);
+    let url = |password| relay.url.replace("nats://", &format!("tls://ann:{password}@"));
     let trust = ("PORTENT_NATS_CA_FILE", certificate.to_str().unwrap());
     assert_eq!(node(&url("secret%2F1"), &[trust]).post("s/percepts", FOXES)["seq"], 6);
 

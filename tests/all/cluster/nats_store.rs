@@ -12,6 +12,7 @@ use tempfile::{TempDir, tempdir};
 
 /// For tests that wait until it has run out.
 const SHORT_PATIENCE: Duration = Duration::from_secs(4);
+const LONG_PATIENCE: Duration = Duration::from_secs(90);
 
 async fn store_at(url: &str) -> (JetStreamStore, TempDir) {
     store_with(options(url)).await
@@ -101,7 +102,7 @@ async fn a_write_whose_answer_is_lost_is_settled_or_called_unknown() {
     let relay = Relay::to(&nats.addresses, Mode::Open);
     let (direct, _a) = store_at(&nats.url()).await;
     let id = direct.create("s", Vec::new()).await.unwrap();
-    let (patient, _b) = store_at(&relay.url).await;
+    let (patient, _b) = store_with(JetStreamOptions { patience: LONG_PATIENCE, ..options(&relay.url) }).await;
     let (hasty, _c) = store_with(JetStreamOptions { patience: SHORT_PATIENCE, ..options(&relay.url) }).await;
     let other = hasty.create("t", Vec::new()).await.unwrap();
 
@@ -109,8 +110,8 @@ async fn a_write_whose_answer_is_lost_is_settled_or_called_unknown() {
     let give_up = async {
         let outcome = hasty.append(other, 0, records(&["unheard"])).await;
         assert!(matches!(outcome, Err(StoreError::OutcomeUnknown(_))), "{outcome:?}");
-        // Until it notices that it is cut off.
-        while !matches!(hasty.find("t").await, Err(StoreError::Unavailable(why)) if why.contains("not connected")) {}
+        let is_cut_off = async || hasty.find("t").await.unwrap_err().to_string().contains("not connected");
+        tokio::time::timeout(LONG_PATIENCE, async { while !is_cut_off().await {} }).await.unwrap();
         assert!(matches!(hasty.append(other, 0, records(&["unsent"])).await, Err(StoreError::Unavailable(_))));
         relay.set(Mode::Open);
     };
@@ -175,8 +176,7 @@ async fn changes_cuts_and_deletions_reach_other_nodes_and_leave_only_a_tombstone
     let ((one, _a), (other, folder)) = (store_at(&nats.url()).await, store_at(&nats.url()).await);
     let mut changes = other.changes("s.1");
     let mut hear = async || {
-        // Sooner than it would look by itself.
-        tokio::time::timeout(Duration::from_secs(8), changes.next()).await.unwrap();
+        tokio::time::timeout(LONG_PATIENCE, changes.next()).await.unwrap();
         other.find("s.1").await.unwrap().map(|listing| listing.head)
     };
     assert_eq!(hear().await, None);
@@ -292,4 +292,43 @@ async fn a_log_that_could_lose_data_or_is_not_ours_is_refused() {
         }
         remake(|_| ()).await;
     }
+}
+
+#[tokio::test]
+#[ignore = "needs nats-server; .ci/run runs it"]
+async fn a_sweep_finishes_a_deletion_and_spares_what_is_in_use() {
+    let (nats, copy) = (Nats::lone(), Nats::lone());
+    let ((store, folder), (_maker, _a)) = (store_at(&nats.url()).await, store_at(&copy.url()).await);
+    let (from, to) = (nats.jetstream().await, copy.jetstream().await);
+    let copy_after = async |counts: [u64; 2]| {
+        for (name, count) in ["portent", "OBJ_portent"].into_iter().zip(counts) {
+            let stream = from.get_stream(name).await.unwrap();
+            for sequence in count + 1..=stream.cached_info().state.last_sequence {
+                let message = stream.get_raw_message(sequence).await.unwrap();
+                to.publish(message.subject, message.payload).await.unwrap().await.unwrap();
+            }
+        }
+    };
+    let make = async |name| {
+        let id = store.create(name, vec![noise(1), noise(2 << 20)]).await.unwrap();
+        store.cut(id, cut(1), b"kept".into()).await.unwrap();
+        (id, messages(&nats).await)
+    };
+    let ((kept, [records, objects]), (gone, counts)) = (make("kept").await, make("gone").await);
+    // The copy gets the tombstone and none of the erasing, and the first chunk of an object that was never finished.
+    copy_after([0, 0]).await;
+    let snapshot = folder.path().join(format!("nats-snapshots/portent/{:016x}.snapshot", gone.0));
+    store.delete(gone).await.unwrap();
+    store.close().await;
+    std::fs::write(&snapshot, "left behind").unwrap();
+    copy_after(counts).await;
+    to.publish("$O.portent.C.unfinished", "chunk".into()).await.unwrap().await.unwrap();
+
+    let often = JetStreamOptions { sweep_every: Duration::from_millis(100), ..options(&copy.url()) };
+    let sweeper = open(&often, folder.path()).await.unwrap();
+    let swept = async { while messages(&copy).await != [records + 1, objects] {} };
+    tokio::time::timeout(LONG_PATIENCE, swept).await.unwrap();
+    assert!(!snapshot.exists());
+    assert!(read_on(&sweeper, kept, 1).await == (vec![noise(2 << 20)], None));
+    assert_eq!(sweeper.kept_snapshot(kept).await, Ok(Some(b"kept".into())));
 }

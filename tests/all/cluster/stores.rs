@@ -18,7 +18,7 @@ macro_rules! on_both {
             $(#[tokio::test]
             #[ignore = "needs nats-server; .ci/run runs it"]
             async fn $test() {
-                super::$test(super::Site::new(Some(super::Nats::lone())).await).await;
+                super::$test(super::Site::new(Some(super::Nats::start(3, "", ""))).await).await;
             })*
         }
     };
