@@ -18,7 +18,7 @@ macro_rules! on_both {
             $(#[tokio::test]
             #[ignore = "needs nats-server; .ci/run runs it"]
             async fn $test() {
-                super::$test(super::Site::new(Some(super::Nats::start(3, "", ""))).await).await;
+                super::$test(super::Site::new(Some(super::Nats::lone())).await).await;
             })*
         }
     };
@@ -34,6 +34,12 @@ on_both!(
     a_snapshot_is_replaced_and_outlasts_a_restart,
     a_closed_store_takes_nothing,
 );
+
+#[tokio::test]
+#[ignore = "needs nats-server; .ci/run runs it"]
+async fn records_of_any_size_pass_between_three_nats_servers() {
+    large_records_come_back_whole(Site::new(Some(Nats::cluster())).await).await;
+}
 
 struct Site {
     store: Box<dyn Store>,
@@ -151,8 +157,8 @@ async fn large_records_come_back_whole(mut site: Site) {
     let sizes = [(1 << 20) - 1100, (1 << 20) - 1000, 1 << 20, 5 << 20];
     let mut written = Vec::from(sizes.map(noise));
     let id = site.store.create("s", vec![written[0].clone()]).await.unwrap();
-    for head in 1..sizes.len() {
-        site.store.append(id, head as u64, vec![written[head].clone()]).await.unwrap();
+    for (record, head) in written[1..].iter().zip(1..) {
+        site.store.append(id, head, vec![record.clone()]).await.unwrap();
     }
     written.extend([noise(700_000), vec![7; 20 << 20].into(), noise(0), noise(700_001)]);
     site.store.append(id, 4, written[4..].into()).await.unwrap();
