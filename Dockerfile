@@ -1,6 +1,5 @@
-# Any Debian or Ubuntu image with Cargo, a C compiler and CA roots will do. Only the files named below leave it.
+# Any Debian image with Cargo, a C compiler and CA roots will do. Only the files named below leave it.
 ARG RUST_IMAGE=rust:1.95-slim-bookworm
-ARG BASE_IMAGE=scratch
 
 FROM ${RUST_IMAGE} AS build
 ARG PROFILE=release
@@ -10,15 +9,15 @@ COPY . .
 RUN cargo install --locked --path . --profile "$PROFILE" --root /usr/local && rm -r target
 # The program, the C libraries that it loads, and the roots for TLS to NATS.
 RUN strip --strip-debug /usr/local/bin/portent \
- && mkdir -p /image/usr/share/doc/portent /volume \
+ && mkdir -p /image/usr/share/doc/portent \
+ && install -d -o 65532 -g 65532 -m 700 /image/data \
  && cp --parents --dereference --target-directory /image /usr/local/bin/portent /etc/ssl/certs/ca-certificates.crt \
       $(ldd /usr/local/bin/portent | grep -o '/[^ ]*') /usr/share/doc/libc6/copyright /usr/share/doc/libgcc-s1/copyright \
  && cp LICENSE-* /image/usr/share/doc/portent
 
-FROM ${BASE_IMAGE}
+FROM scratch
 LABEL org.opencontainers.image.title="Portent" org.opencontainers.image.licenses="MIT OR Apache-2.0"
 COPY --from=build /image /
-COPY --from=build --chown=65532:65532 /volume /data
 # On this address it refuses to start without a token. All that it writes goes to the volume.
 ENV PORTENT_LISTEN=0.0.0.0:7470 PORTENT_DATA_DIR=/data TMPDIR=/data
 USER 65532:65532

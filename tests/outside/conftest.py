@@ -1,4 +1,4 @@
-"""The real program on a loopback port, and headless Chromium."""
+"""The real program on a loopback port or in its image, and headless Chromium."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import subprocess
 import urllib.request
 
 import pytest
+from containers import IMAGE, TOKENS, Container, run
 from selenium import webdriver
 from selenium.common.exceptions import NoSuchElementException, StaleElementReferenceException
 from selenium.webdriver.common.by import By
@@ -70,6 +71,37 @@ def start(tmp_path):
 @pytest.fixture
 def service(start):
     return start()
+
+
+@pytest.fixture(scope="session")
+def image():
+    # Fails here if it is missing, before Docker would look for it elsewhere.
+    run("docker", "image", "inspect", IMAGE)
+    return IMAGE
+
+
+@pytest.fixture(scope="session")
+def secrets(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("secrets")
+    folder.chmod(0o755)
+    for name, token in TOKENS.items():
+        (folder / name).write_text(token + "\n")
+        (folder / name).chmod(0o644)
+    return folder
+
+
+@pytest.fixture
+def contain(image):
+    names = []
+
+    def contain(*options, command=()):
+        names.append(run("docker", "create", "--publish=127.0.0.1::7470", *options, image, *command))
+        run("docker", "start", names[-1])
+        return Container(names[-1])
+
+    yield contain
+    for name in reversed(names):
+        run("docker", "rm", "--force", "--volumes", name)
 
 
 @pytest.fixture(scope="session")
