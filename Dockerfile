@@ -23,6 +23,6 @@ ENV PORTENT_LISTEN=0.0.0.0:7470 PORTENT_DATA_DIR=/data TMPDIR=/data
 USER 65532:65532
 VOLUME /data
 EXPOSE 7470
-HEALTHCHECK --interval=10s --timeout=5s --start-period=5m CMD ["/usr/local/bin/portent", "health"]
+HEALTHCHECK --interval=10s --timeout=10s --start-period=5m CMD ["/usr/local/bin/portent", "health"]
 ENTRYPOINT ["/usr/local/bin/portent"]
 CMD ["serve"]
