@@ -113,7 +113,7 @@ async fn next_chunk(mut history: History) -> Result<Option<(Vec<u8>, History)>, 
 
 impl Observation {
     /// Appends it as a line of history.
-    pub(crate) fn write_line(self, buffer: &mut Vec<u8>) {
+    pub fn write_line(self, buffer: &mut Vec<u8>) {
         write_line(buffer, &Record::from(self));
     }
 }
