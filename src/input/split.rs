@@ -29,6 +29,13 @@ impl<'a> Splitter<'a> {
 
     /// The next object, or the next line of anything else, with the line on which it begins.
     pub fn next_record(&mut self) -> Option<Result<(usize, Vec<u8>), InputError>> {
+        let is_blank =
+            |text: &[u8]| !text.starts_with(b"{") && str::from_utf8(text).is_ok_and(|it| it.trim().is_empty());
+        std::iter::from_fn(|| self.next_piece()).find(|piece| !piece.as_ref().is_ok_and(|(_, text)| is_blank(text)))
+    }
+
+    /// This may be a line of unusual spaces, such as a form feed.
+    fn next_piece(&mut self) -> Option<Result<(usize, Vec<u8>), InputError>> {
         let first = match self.skip_to_record() {
             Ok(None) if std::mem::take(&mut self.open_arrays) > 0 => {
                 return Some(Err(InputError::on(

@@ -7,6 +7,11 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Observation>, InputError> {
     records(&text(bytes.as_ref())?)
 }
 
+fn read_mapped(mapping: &str, body: &str) -> Result<Vec<Observation>, InputError> {
+    let plan = Plan { mapping: serde_json::from_str(mapping).unwrap(), takes_tables: true, ..Plan::default() };
+    Ok(read_all(body.as_bytes(), &plan)?.0.into_iter().map(|entry| entry.observation).collect())
+}
+
 #[test]
 fn every_form_reads_the_same() {
     let expected: Vec<Observation> =
@@ -118,6 +123,13 @@ fn too_many_records_are_refused_in_any_form() {
     let array = format!("[{}]", vec![object; MAX_RECORDS + 1].join(","));
     for input in ["(a)".repeat(MAX_RECORDS + 1), object.repeat(MAX_RECORDS + 1), array] {
         assert_eq!(read(input), Err(InputError::TooMany));
+    }
+}
+
+#[test]
+fn a_line_of_any_spaces_is_passed_over() {
+    for blank in ["\u{c}", "\u{a0}", " \u{3000}\r"] {
+        assert_eq!(read_mapped("null", &format!("(a)\n{blank}\n(b)\n{blank}")), read("(a) (b)"));
     }
 }
 
