@@ -53,7 +53,9 @@ impl Notation {
         if let Some(count) = self.number(field, text).as_ref().and_then(Reading::number) {
             let may_be_date = text.starts_with("19") || text.starts_with("20");
             return match mapping.time_unit {
-                Some(unit) => Ok(unit.seconds(count)),
+                Some(unit) => Some(unit.seconds(count))
+                    .filter(|it| it.is_finite())
+                    .ok_or_else(|| refuse("is too large to be a time; check `mapping.time_unit`")),
                 None if may_be_date && time::is_compact_date(text) => Err(refuse(
                     "may be a date or a number; set `mapping.time_format`, as to %Y%m%d, or `mapping.time_unit`",
                 )),

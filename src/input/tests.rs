@@ -133,6 +133,14 @@ fn a_line_of_any_spaces_is_passed_over() {
     }
 }
 
+#[test]
+fn a_time_that_its_unit_makes_infinite_is_refused() {
+    for unit in ["min", "h", "d", "spreadsheet"] {
+        let error = read_mapped(&format!(r#"{{"time_unit": "{unit}"}}"#), "time,predicate\n-1e308,a\n").unwrap_err();
+        assert!(error.to_string().starts_with("line 2, field `time`: \"-1e308\" is too large"), "{error}");
+    }
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
