@@ -41,7 +41,7 @@ impl<'a> Mapper<'a> {
         let time = self.time()?;
         let until = self.take(&mapping.until, &[])?.and_then(|(field, text)| Some((field, text?)));
         let track = match self.take(&mapping.track, &["track"])? {
-            Some(found) if mapping.track.is_some() => required(found, "track")?,
+            Some((field, None)) if mapping.track.is_some() => return Err(missing(field, "track")),
             Some((field, Some(track))) => name(field, &track)?,
             _ => Name::default(),
         };
@@ -219,7 +219,7 @@ pub(super) fn name(field: &str, text: &str) -> Result<Name, Fault> {
 }
 
 pub(super) fn required((field, text): Found, setting: &str) -> Result<Name, Fault> {
-    name(field, &text.ok_or_else(|| missing(field, setting))?)
+    name(field, &text.filter(|text| !text.is_empty()).ok_or_else(|| missing(field, setting))?)
 }
 
 fn missing(field: &str, setting: &str) -> Fault {

@@ -141,6 +141,14 @@ fn a_time_that_its_unit_makes_infinite_is_refused() {
     }
 }
 
+#[test]
+fn an_empty_constant_names_the_default_track_but_no_predicate_or_sensor() {
+    let read = |mapping| read_mapped(mapping, r#"{"x": 1}"#).map_err(|error| error.to_string());
+    assert!(read(r#"{"predicate": {"const": ""}}"#).unwrap_err().contains("the predicate is missing"));
+    assert!(read(r#"{"sensor": {"const": ""}, "state": "x"}"#).unwrap_err().contains("the sensor is missing"));
+    assert_eq!(read(r#"{"track": {"const": ""}, "predicate": "x"}"#), Ok(vec![Percept::new("1", &[]).into()]));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
