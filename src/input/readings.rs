@@ -104,7 +104,7 @@ impl<'a> Mapper<'a> {
     }
 
     fn reading(&self, (field, text): Found<'a>) -> Result<Option<Reading>, Fault> {
-        let Some(text) = self.known(text) else { return Ok(None) };
+        let Some(text) = self.known(text).filter(|text| !text.trim().is_empty()) else { return Ok(None) };
         let flag =
             || [true, false].into_iter().find(|flag| text.eq_ignore_ascii_case(if *flag { "true" } else { "false" }));
         match self.notation.number(field, &text).or_else(|| flag().map(Reading::Flag)) {

@@ -149,6 +149,11 @@ fn an_empty_constant_names_the_default_track_but_no_predicate_or_sensor() {
     assert_eq!(read(r#"{"track": {"const": ""}, "predicate": "x"}"#), Ok(vec![Percept::new("1", &[]).into()]));
 }
 
+#[test]
+fn a_feature_of_only_spaces_is_missing_with_a_mapping_too() {
+    assert_eq!(read_mapped(r#"{"kind": "frames"}"#, r#"{"x": " "}"#), frames(r#"{"values": {"x": null}}"#));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
