@@ -22,7 +22,7 @@ spec:
     metadata:
       labels: {app.kubernetes.io/name: portent}
     spec:
-      # Otherwise the Service adds variables such as PORTENT_PORT, and an unknown setting stops the start.
+      # Otherwise the Service adds variables such as PORTENT_PORT, which look like settings.
       enableServiceLinks: false
       automountServiceAccountToken: false
       # A stop saves snapshots. A kill loses nothing, but makes the next start slower.

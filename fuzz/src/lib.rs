@@ -2,7 +2,7 @@
 
 use portent::input::{self, InputError, Plan};
 use portent::mapping::{Kind, Mapping};
-use portent::observation::{MAX_ARITY, MAX_NAME_BYTES, Observation};
+use portent::observation::{MAX_ARITY, MAX_NAME_BYTES, Observation, Reading};
 
 /// Takes an input apart: one byte of options, a mapping or `null` on the rest of that line, and the body.
 pub fn plan_and_body(data: &[u8]) -> Option<(Plan, &[u8])> {
@@ -37,6 +37,11 @@ pub fn check_observation(observation: &Observation) {
     let mut line = Vec::new();
     observation.clone().write_line(&mut line);
     let line = String::from_utf8(line).unwrap();
+    // A mapping can make `NaN` a category, but in Portent's own form it is a missing number.
+    let is_nan = |reading: &Reading| matches!(reading, Reading::Text(text) if text.trim().eq_ignore_ascii_case("nan"));
+    if observation.frame().is_some_and(|frame| frame.readings().any(|(_, reading, _)| is_nan(reading))) {
+        return;
+    }
     assert_eq!(input::records(&line), Ok(vec![observation.clone()]), "{line}");
 }
 
