@@ -7,6 +7,11 @@ fn read(bytes: impl AsRef<[u8]>) -> Result<Vec<Observation>, InputError> {
     records(&text(bytes.as_ref())?)
 }
 
+fn read_mapped(mapping: &str, body: &str) -> Result<Vec<Observation>, InputError> {
+    let plan = Plan { mapping: serde_json::from_str(mapping).unwrap(), takes_tables: true, ..Plan::default() };
+    Ok(read_all(body.as_bytes(), &plan)?.0.into_iter().map(|entry| entry.observation).collect())
+}
+
 #[test]
 fn every_form_reads_the_same() {
     let expected: Vec<Observation> =
@@ -119,6 +124,34 @@ fn too_many_records_are_refused_in_any_form() {
     for input in ["(a)".repeat(MAX_RECORDS + 1), object.repeat(MAX_RECORDS + 1), array] {
         assert_eq!(read(input), Err(InputError::TooMany));
     }
+}
+
+#[test]
+fn a_line_of_any_spaces_is_passed_over() {
+    for blank in ["\u{c}", "\u{a0}", " \u{3000}\r"] {
+        assert_eq!(read_mapped("null", &format!("(a)\n{blank}\n(b)\n{blank}")), read("(a) (b)"));
+    }
+}
+
+#[test]
+fn a_time_that_its_unit_makes_infinite_is_refused() {
+    for unit in ["min", "h", "d", "spreadsheet"] {
+        let error = read_mapped(&format!(r#"{{"time_unit": "{unit}"}}"#), "time,predicate\n-1e308,a\n").unwrap_err();
+        assert!(error.to_string().starts_with("line 2, field `time`: \"-1e308\" is too large"), "{error}");
+    }
+}
+
+#[test]
+fn an_empty_constant_names_the_default_track_but_no_predicate_or_sensor() {
+    let read = |mapping| read_mapped(mapping, r#"{"x": 1}"#).map_err(|error| error.to_string());
+    assert!(read(r#"{"predicate": {"const": ""}}"#).unwrap_err().contains("the predicate is missing"));
+    assert!(read(r#"{"sensor": {"const": ""}, "state": "x"}"#).unwrap_err().contains("the sensor is missing"));
+    assert_eq!(read(r#"{"track": {"const": ""}, "predicate": "x"}"#), Ok(vec![Percept::new("1", &[]).into()]));
+}
+
+#[test]
+fn a_feature_of_only_spaces_is_missing_with_a_mapping_too() {
+    assert_eq!(read_mapped(r#"{"kind": "frames"}"#, r#"{"x": " "}"#), frames(r#"{"values": {"x": null}}"#));
 }
 
 proptest! {
