@@ -7,7 +7,7 @@ mod next;
 mod noise;
 
 use crate::model::Settings;
-use crate::observation::Observation;
+use crate::observation::{Observation, counted};
 use crate::percept::Predictor;
 use std::num::NonZeroUsize;
 
@@ -76,7 +76,8 @@ pub struct Row {
 )]
 pub struct NothingToPredict;
 
-/// Runs a backtest: of projections if it is mostly frames, and else of the next percept or change. It tells `progress` of each further stretch of records that a predictor has been through.
+/// Runs a backtest: of projections if it is mostly frames, and else of the next percept or change. It tells
+/// `progress` of each further stretch of records that a predictor has been through.
 pub fn run(
     mut observations: Vec<Observation>,
     plan: &Plan,
@@ -84,7 +85,7 @@ pub fn run(
 ) -> Result<Scoreboard, NothingToPredict> {
     noise::swap(&mut observations, plan.swap, plan.seed);
     let frames = observations.iter().filter_map(Observation::frame).count();
-    let has_frames = 2 * frames >= observations.iter().filter(|observation| observation.content.is_some()).count();
+    let has_frames = 2 * frames as u64 >= counted(&observations);
     let score = if has_frames { frames::scoreboard } else { next::scoreboard };
     let scoreboard = score(&batches(&observations, plan.clear_every), plan, &progress);
     if scoreboard.scored == 0 { Err(NothingToPredict) } else { Ok(scoreboard) }

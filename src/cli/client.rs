@@ -1,6 +1,6 @@
 //! Calling a running service.
 
-use super::output::plain;
+use super::output::{items, plain};
 use crate::server::{certificates_in, cryptography, tokens_in};
 use crate::streams::StreamName;
 use anyhow::{Context, ensure};
@@ -89,6 +89,17 @@ fn token() -> anyhow::Result<Option<String>> {
 impl Client {
     pub fn get(&self, path: &str) -> Result<Value, Failure> {
         self.call(Method::GET, path, None, &[])
+    }
+
+    /// The items under `key`, from all pages of a list.
+    pub fn all(&self, path: &str, key: &str) -> Result<Vec<Value>, Failure> {
+        let (mut all, mut cursor) = (Vec::new(), Some(String::new()));
+        while let Some(after) = cursor {
+            let page = self.get(&format!("{path}?limit=1000{after}"))?;
+            all.extend_from_slice(items(&page[key]));
+            cursor = page["next_cursor"].as_str().map(|next| format!("&cursor={next}"));
+        }
+        Ok(all)
     }
 
     /// The reply, or null if it has no body.

@@ -1,7 +1,7 @@
 //! `portent eval` and `portent paper`: backtests of a file, and of the simulated dungeon.
 
 use super::files::{self, ReadFlags};
-use super::{chart, output, scoreboard, settings};
+use super::{advice, chart, output, scoreboard, settings};
 use crate::backtest::{self, Plan};
 use crate::mapping::Kind;
 use crate::model::Settings;
@@ -115,6 +115,7 @@ fn read(path: &Path, flags: ReadFlags, settings: &Settings) -> anyhow::Result<Ve
     files::open(path, &ProgressBar::hidden())?.read_to_end(&mut bytes)?;
     let mut plan = flags.plan(settings);
     plan.kind = flags.kind.unwrap_or_else(|| input::kind_of(&bytes, &plan));
+    advice::tell(&input::opening(&bytes[..], None)?.0, &plan);
     let (observations, omissions) = intake::read(&bytes, &plan, Schema::default().under(settings), settings)?;
     files::tell(&omissions);
     Ok(observations)

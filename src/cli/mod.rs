@@ -1,5 +1,6 @@
 //! The command line.
 
+mod advice;
 mod backup;
 mod chart;
 mod client;

@@ -1,10 +1,14 @@
 //! `portent predict`: what comes next on a track.
 
-use super::client::{self, path};
-use super::output::{atom, items, percent, plain, print, print_json, print_table};
+use super::client::{self, Client, Failure, path};
+use super::output::{atom, harmless, items, percent, plain, print, print_json, print_table};
 use crate::streams::StreamName;
 use serde_json::Value;
 use std::io;
+
+/// How many frames are shown of a stream that has no percepts to predict.
+const DEFAULT_STEPS: u16 = 5;
+const TRACKS_SHOWN: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -22,7 +26,7 @@ pub struct Flags {
     /// Also show the likeliest runs of N percepts
     #[arg(long, value_name = "N")]
     steps: Option<u8>,
-    /// Show the next N frames, with their 80% intervals, in place of percepts
+    /// Show the next N frames, with their 80% intervals, in place of percepts [default: 5, if there are only frames]
     #[arg(long, value_name = "N", conflicts_with_all = ["top", "about", "steps"])]
     project: Option<u16>,
     /// Add the reasons to the JSON
@@ -33,29 +37,52 @@ pub struct Flags {
 }
 
 pub fn run(Flags { stream, track, top, about, steps, project, explain, service }: Flags) -> anyhow::Result<()> {
-    let query = [
-        ("track", track),
-        ("top", top.map(|top| top.to_string())),
-        ("about", about),
-        ("steps", project.or(steps.map(u16::from)).map(|steps| steps.to_string())),
-        ("explain", Some(explain.to_string())),
-    ];
-    let reply = service.client()?.get(&path(
-        &stream,
-        if project.is_some() { "/projection" } else { "/predictions" },
-        &query,
-    ))?;
-    Ok(match project {
-        _ if service.json => print_json(&reply),
-        Some(_) => print_projection(&reply),
-        None => print_predictions(&reply),
-    }?)
+    let client = service.client()?;
+    let ask = |project: Option<u16>| {
+        let query = [
+            ("track", track.clone()),
+            ("top", top.map(|top| top.to_string())),
+            ("about", about.clone()),
+            ("steps", project.or(steps.map(u16::from)).map(|steps| steps.to_string())),
+            ("explain", Some(explain.to_string())),
+        ];
+        client.get(&path(&stream, if project.is_some() { "/projection" } else { "/predictions" }, &query))
+    };
+    let mut reply = ask(project)?;
+    if service.json {
+        return Ok(print_json(&reply)?);
+    }
+    let asks_for_percepts = top.is_some() || about.is_some() || steps.is_some();
+    if project.is_none() && !asks_for_percepts && items(&reply["predictions"]).is_empty() {
+        let has_frames = client.get(&path(&stream, "", &[]))?["sizes"]["features"].as_u64() > Some(0);
+        reply = if has_frames { ask(Some(DEFAULT_STEPS))? } else { reply };
+    }
+    // A track that is under way nearly always has one of these, which spares listing them all.
+    if reply["predictions"][0]["eta"].is_null() && items(&reply["steps"]).is_empty() {
+        tell_if_new(&client, &stream, track.as_deref().unwrap_or_default())?;
+    }
+    Ok(if reply["steps"].is_array() { print_projection(&reply) } else { print_predictions(&reply) }?)
+}
+
+/// A misspelled track is answered like one that has yet to begin.
+fn tell_if_new(client: &Client, stream: &StreamName, track: &str) -> Result<(), Failure> {
+    let tracks = client.all(&path(stream, "/tracks", &[]), "tracks")?;
+    let names = Vec::from_iter(tracks.iter().rev().map(|it| plain(&it["track"])));
+    if !names.is_empty() && !names.iter().any(|name| name == track) {
+        let asked = if track.is_empty() { "no track is named".into() } else { format!("{track:?} is not under way") };
+        let latest = Vec::from_iter(names.iter().take(TRACKS_SHOWN).map(|name| format!("{name:?}"))).join(", ");
+        eprintln!(
+            "{}",
+            harmless(format!("note: {asked}, so this is for a new track; the latest for --track are {latest}"))
+        );
+    }
+    Ok(())
 }
 
 fn print_predictions(reply: &Value) -> io::Result<()> {
     let mut guesses = Vec::from_iter(items(&reply["predictions"]).iter().chain(items(&reply["novel"])));
     if guesses.is_empty() {
-        return print("Nothing is predicted here. Name a track with --track, or for frames use --project.");
+        return print("Nothing is predicted here.");
     }
     let probability = |guess: &Value| guess["probability"].as_f64().unwrap_or_default();
     guesses.sort_by(|a, b| probability(b).total_cmp(&probability(a)));
@@ -73,7 +100,7 @@ fn print_predictions(reply: &Value) -> io::Result<()> {
 fn print_projection(reply: &Value) -> io::Result<()> {
     let steps = items(&reply["steps"]);
     let Some(first) = steps.first() else {
-        return print("Nothing is projected here. Name a track with --track.");
+        return print("Nothing is projected here.");
     };
     let names = Vec::from_iter(first["values"].as_object().into_iter().flat_map(|it| it.keys()).map(String::as_str));
     let has_percepts = first["percept"].is_object();

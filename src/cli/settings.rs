@@ -34,6 +34,11 @@ pub fn named(name: &str, folder: &Path) -> anyhow::Result<Patch> {
     serde_json::from_str(&text).context("the settings must be a JSON object")
 }
 
+/// The settings that come with the program, by name.
+pub fn shipped() -> impl Iterator<Item = (&'static str, Settings)> {
+    SHIPPED.into_iter().filter_map(|(name, _)| Some((name, whole(name).ok()?)))
+}
+
 /// For a flag.
 pub fn patch(name: &str) -> Result<Patch, String> {
     named(name, Path::new("")).map_err(|error| harmless(format!("{error:#}")))

@@ -1,7 +1,7 @@
 //! `portent streams`: listing, describing, configuring and deleting.
 
 use super::client::{self, Client, path};
-use super::output::{harmless_json, items, percent, plain, print, print_json, print_table};
+use super::output::{harmless_json, percent, plain, print, print_json, print_table};
 use super::settings::{self, Patch};
 use crate::streams::StreamName;
 use serde_json::{Value, json};
@@ -58,12 +58,7 @@ pub fn run(Flags { action, service }: Flags) -> anyhow::Result<()> {
 }
 
 fn list(client: &Client, as_json: bool) -> anyhow::Result<()> {
-    let (mut streams, mut cursor) = (Vec::new(), Some(String::new()));
-    while let Some(after) = cursor {
-        let page = client.get(&format!("/v1/streams?limit=1000&cursor={after}"))?;
-        streams.extend_from_slice(items(&page["streams"]));
-        cursor = page["next_cursor"].as_str().map(Into::into);
-    }
+    let streams = client.all("/v1/streams", "streams")?;
     if as_json {
         return Ok(print_json(&json!({"streams": streams}))?);
     }

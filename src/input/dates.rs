@@ -11,6 +11,8 @@ const EPOCH: Date = Date::constant(1970, 1, 1);
 /// What a date comes to, in seconds.
 pub enum Spelling {
     Plain(f64),
+    /// It has no date, and is taken to be on the first day of 1970.
+    TimeOfDay(f64),
     /// It ends with its year, and makes sense in at least one of these orders.
     Ordered {
         day_first: Option<f64>,
@@ -18,15 +20,16 @@ pub enum Spelling {
     },
 }
 
-/// Reads by a `strptime` format. A time with no date is on the first day of 1970.
-pub fn formatted(format: &str, text: &str) -> Result<f64, jiff::Error> {
+/// Reads by a `strptime` format.
+pub fn formatted(format: &str, text: &str) -> Result<Spelling, jiff::Error> {
     let parts = strtime::parse(format, text)?;
     if let Some(moment) = parts.timestamp() {
-        return Ok(moment.as_duration().as_secs_f64());
+        return Ok(Spelling::Plain(moment.as_duration().as_secs_f64()));
     }
     let has_date = parts.year().is_some() || parts.day().is_some() || parts.iso_week_year().is_some();
     let moment = if has_date { parts.to_datetime()? } else { EPOCH.to_datetime(parts.to_time()?) };
-    Ok(parts.offset().unwrap_or(Offset::UTC).to_timestamp(moment)?.as_duration().as_secs_f64())
+    let seconds = parts.offset().unwrap_or(Offset::UTC).to_timestamp(moment)?.as_duration().as_secs_f64();
+    Ok(if has_date { Spelling::Plain(seconds) } else { Spelling::TimeOfDay(seconds) })
 }
 
 pub fn read(text: &str) -> Option<Spelling> {
@@ -47,7 +50,7 @@ pub fn read(text: &str) -> Option<Spelling> {
     let is_filler = |word: &str| word.is_empty() || ["at", "of"].contains(&word) || is_weekday(word);
     let words = Vec::from_iter(date.split(|it: char| !it.is_alphanumeric()).filter(|word| !is_filler(word)));
     match words[..] {
-        [] if text.contains(':') => seconds(EPOCH),
+        [] if text.contains(':') => return seconds(EPOCH).map(Spelling::TimeOfDay),
         [year, month, day] if year.len() == 4 && year.bytes().all(|byte| byte.is_ascii_digit()) => on(year, month, day),
         [month, day, year] if is_word(month) => on(year, month, day),
         // Nobody who writes dates with dots puts the month first.

@@ -22,12 +22,9 @@ pub fn opening<'a>(
 ) -> io::Result<(Vec<u8>, Bytes<'a>)> {
     let mut text = decoded(bytes, encoding);
     let mut start = Vec::new();
-    // A table's header alone says too little.
-    while super::is_table(&start)
-        && !start.trim_ascii().contains(&b'\n')
-        && start.len() < BLOCK_BYTES
-        && !text.fill_buf()?.is_empty()
-    {
+    // A table's header alone says too little, as does the bracket that opens an array.
+    let is_too_little = |start: &[u8]| start == b"[" || super::is_table(start) && !start.contains(&b'\n');
+    while is_too_little(start.trim_ascii()) && start.len() < BLOCK_BYTES && !text.fill_buf()?.is_empty() {
         start.extend(whole_lines(&mut text, 1)?);
     }
     Ok((start.clone(), buffered(Cursor::new(start).chain(text))))
@@ -77,12 +74,15 @@ pub fn whole_lines(bytes: &mut Bytes, least: usize) -> io::Result<Vec<u8>> {
     for _ in 0..least {
         bytes.take(LONGEST_LINE).read_until(b'\n', &mut taken)?;
     }
-    taken.extend_from_slice(bytes.buffer());
-    bytes.consume(bytes.buffer().len());
-    if !taken.ends_with(b"\n") {
-        bytes.take(LONGEST_LINE).read_until(b'\n', &mut taken)?;
+    loop {
+        taken.extend_from_slice(bytes.buffer());
+        bytes.consume(bytes.buffer().len());
+        // The first read gives only the few bytes of a byte order mark, so ending its line may bring much more.
+        let is_whole = taken.ends_with(b"\n") || bytes.take(LONGEST_LINE).read_until(b'\n', &mut taken)? == 0;
+        if is_whole || taken.len() >= BLOCK_BYTES / 2 {
+            return Ok(taken);
+        }
     }
-    Ok(taken)
 }
 
 /// Reads in blocks.

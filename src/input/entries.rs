@@ -1,7 +1,8 @@
 //! Text of any form as entries, one record at a time and in bounded memory.
 
+use super::days::Days;
 use super::encoding::{Detected, opening};
-use super::mapper::Mapper;
+use super::mapper::{Mapper, OWN_CONTENT};
 use super::notation::Notation;
 use super::row::Row;
 use super::split::Splitter;
@@ -14,14 +15,13 @@ use std::io::Read;
 
 /// About how much memory the records may take that are read ahead to settle a date or number.
 const LOOKAHEAD_BYTES: usize = 32 << 20;
-const OWN_FIELDS: [&str; 10] =
-    ["time", "track", "end", "predicate", "args", "on", "values", "bits", "controls", "reward"];
 
 /// The entries of a body or file, in the order written. There are none after an error.
 pub struct Entries<'a> {
     plan: &'a Plan,
     mapping: Mapping,
     notation: Notation,
+    days: Days,
     input: Input<'a>,
     ahead: VecDeque<Result<Record, InputError>>,
     ready: std::vec::IntoIter<Entry>,
@@ -52,8 +52,8 @@ impl<'a> Entries<'a> {
             false => Input::Text(Splitter::new(text, plan.skips_invalid)),
         };
         let delimiter = if let Input::Table(table) = &input { Some(table.delimiter) } else { None };
-        let (notation, (ahead, ready, omissions)) = (Notation::new(&mapping, delimiter), Default::default());
-        Ok(Self { plan, mapping, notation, input, ahead, ready, omissions, most_invalid: usize::MAX })
+        let (notation, (days, ahead, ready, omissions)) = (Notation::new(&mapping, delimiter), Default::default());
+        Ok(Self { plan, mapping, notation, days, input, ahead, ready, omissions, most_invalid: usize::MAX })
     }
 
     fn fetch(&mut self) -> Option<Result<Record, InputError>> {
@@ -74,7 +74,12 @@ impl<'a> Entries<'a> {
         };
         match outcome {
             Ok(entries) if entries.is_empty() => self.omissions.skipped += 1,
-            Ok(entries) => self.ready = entries.into_iter(),
+            Ok(mut entries) => {
+                if self.notation.is_undated.get() {
+                    self.days.place(&mut entries)?;
+                }
+                self.ready = entries.into_iter();
+            }
             Err(_) if self.omissions.invalid == self.most_invalid => return Err(InputError::TooMany),
             Err(error) if self.plan.skips_invalid => self.omissions.add(error),
             Err(error) => return Err(error),
@@ -109,6 +114,7 @@ impl<'a> Entries<'a> {
 
     fn read(&self, record: &Record) -> Result<Vec<Entry>, InputError> {
         let (line, limits) = (record.line(), &self.plan.limits);
+        self.notation.is_undated.set(false);
         limits.check_line(line, record.text_bytes())?;
         let entries = match (record, &self.input) {
             (Record::Cells(_, cells), Input::Table(table)) => {
@@ -138,7 +144,8 @@ impl<'a> Entries<'a> {
         }
         let row = Row::of_json(text).map_err(|_| super::json::not_json(text).below(line - 1))?;
         let mapped = || self.map(&row, line).map_err(|fault| fault.on(line));
-        let may_be_own = !self.plan.maps_all && row.fields.iter().all(|(name, _)| OWN_FIELDS.contains(&&**name));
+        let is_own = |name: &str| ["time", "track", "end"].contains(&name) || OWN_CONTENT.contains(&name);
+        let may_be_own = !self.plan.maps_all && row.fields.iter().all(|(name, _)| is_own(name));
         let Some(own) = may_be_own.then(as_it_is).and_then(Result::ok) else { return mapped() };
         let is_applicable = self.mapping.sources().all(|(_, source)| row.has(source))
             && self.mapping.rules.keys().all(|field| row.position(field).is_some());

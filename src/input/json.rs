@@ -15,7 +15,7 @@ const NO_PREDICATE: &str = "missing; a percept needs it, a vector needs `on`, `v
 const FIELD_END: char = '\0';
 const UNKNOWN_FIELD: &str = "unknown field; a record has `time`, `track` and `end`, with `predicate` and `args` \
                              for a percept; `on`, `values` or `bits` for a vector; or `values`, `controls` and \
-                             `reward` for a frame";
+                             `reward` for a frame; for another layout, give the stream a `mapping`";
 const TWO_KINDS: &str = "a record may have only one of `predicate` with its `args`, `on`, `bits`, and \
                          `values` with its `controls` and `reward`";
 
@@ -72,7 +72,13 @@ fn diagnose<T: DeserializeOwned>(text: &str, offset: usize) -> InputError {
     // Its own list of the fields would have each in three spellings.
     let message =
         if message.starts_with("unknown field") && message.contains("`TIME`") { UNKNOWN_FIELD } else { message };
-    let reason = if cause.is_data() { brief(message) } else { format!("this is not valid JSON: {message}") };
+    let at_fault = text[offset..].lines().nth(cause.line().saturating_sub(1));
+    let at_fault = at_fault.and_then(|line| line.get(cause.column().saturating_sub(1)..)).unwrap_or_default();
+    let reason = match ["NaN", "Infinity"].iter().find(|word| at_fault.starts_with(**word)) {
+        _ if cause.is_data() => brief(message),
+        Some(word) => format!("this is not valid JSON, which has no {word}; write null for a missing number"),
+        None => format!("this is not valid JSON: {message}"),
+    };
     // What is cut short is found wanting only after the last line break.
     let line = (line_at(text, offset) + cause.line().saturating_sub(1)).min(line_at(text, text.trim_end().len()));
     InputError::Invalid { line, field, reason }

@@ -1,5 +1,6 @@
 //! One row of a user's own layout as observations.
 
+use super::days::DAY;
 use super::notation::Notation;
 use super::row::{Cell, PLACEHOLDER, Row, is_same_name};
 use super::{Entry, Fault, Plan, checked_name, push_argument};
@@ -10,7 +11,7 @@ use crate::observation::{Content, End, Name, Observation, Percept, Vector};
 pub const OWN_COLUMNS: [&str; 9] =
     ["time", "timestamp", "datetime", "date", "track", "predicate", "sensor", "state", "reward"];
 /// The fields that hold the content of a JSON record in Portent's own form.
-const OWN_CONTENT: [&str; 7] = ["predicate", "on", "values", "bits", "args", "controls", "reward"];
+pub const OWN_CONTENT: [&str; 7] = ["predicate", "on", "values", "bits", "args", "controls", "reward"];
 
 /// Reads one row, and keeps track of the fields that have been given a meaning.
 pub struct Mapper<'a> {
@@ -56,6 +57,7 @@ impl<'a> Mapper<'a> {
         let until = until.filter(|(_, text)| !mapping.states.is_unknown(text));
         let until = until.map(|(field, text)| match notation.time(field, &text, mapping)? {
             until if time.is_some_and(|time| time <= until) => Ok(until),
+            until if notation.is_undated.get() && time.is_some_and(|time| time <= until + DAY) => Ok(until + DAY),
             _ => Err(Fault::new(
                 field,
                 "the interval has no start before this end; see `mapping.time` and `mapping.until`",

@@ -3,8 +3,10 @@
 
 mod atoms;
 mod dates;
+mod days;
 mod encoding;
 mod entries;
+mod error;
 mod frames;
 mod header;
 mod json;
@@ -18,10 +20,12 @@ mod row;
 mod split;
 mod table;
 mod time;
+mod units;
 mod vectors;
 
 pub use encoding::{Bytes, opening};
 pub use entries::Entries;
+pub use error::InputError;
 pub(crate) use frames::{Value, Values};
 pub(crate) use json::{FrameRecord, Text, document};
 pub use limits::Limits;
@@ -32,6 +36,7 @@ pub use time::seconds;
 
 use crate::mapping::Kind;
 use crate::observation::{MAX_ARITY, MAX_NAME_BYTES, Name, Observation};
+use error::{Fault, brief, line_at};
 use std::borrow::Cow;
 
 /// The most records in one request.
@@ -42,34 +47,6 @@ const MAX_EXPANDED_BYTES: usize = 1 << 30;
 
 /// [`records`] or [`frames`].
 pub type Reader = fn(&str) -> Result<Vec<Observation>, InputError>;
-
-/// Why input was refused.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum InputError {
-    /// A record cannot be read.
-    #[error("line {line}{}: {reason}", field.as_ref().map(|field| format!(", field `{field}`")).unwrap_or_default())]
-    Invalid {
-        /// Counted from 1.
-        line: usize,
-        /// The field at fault, if it is one field.
-        field: Option<String>,
-        /// What is wrong, and how to mend it.
-        reason: String,
-    },
-    /// There are no records.
-    #[error(r#"there are no records; send {{"predicate": "loc+", "args": ["Ed"]}}, {{"on": ["touch"]}} or (loc+ Ed)"#)]
-    Empty,
-    /// There are more than [`MAX_RECORDS`].
-    #[error("there are more than {MAX_RECORDS} records; split them over several requests")]
-    TooMany,
-}
-
-/// What is wrong with a record whose line is not at hand.
-#[derive(Debug)]
-struct Fault {
-    field: Option<String>,
-    reason: String,
-}
 
 /// Reads up to [`MAX_RECORDS`] into memory, and sorts them if the plan says so. They have yet to be [`gathered`].
 pub fn read_all(bytes: &[u8], plan: &Plan) -> Result<(Vec<Entry>, Omissions), InputError> {
@@ -160,56 +137,6 @@ fn read<const FRAMES: bool>(text: &str) -> Result<Vec<Observation>, InputError> 
         }
     };
     if observations.is_empty() { Err(InputError::Empty) } else { Ok(observations) }
-}
-
-impl InputError {
-    fn at(text: &str, offset: usize, field: Option<&str>, reason: impl Into<String>) -> Self {
-        Self::Invalid { line: line_at(text, offset), field: field.map(str::to_owned), reason: reason.into() }
-    }
-
-    fn on(line: usize, reason: impl ToString) -> Self {
-        Fault::of_row(reason).on(line)
-    }
-
-    /// The same error in a text that has so many more lines before it.
-    fn below(mut self, lines: usize) -> Self {
-        if let Self::Invalid { line, .. } = &mut self {
-            *line += lines;
-        }
-        self
-    }
-}
-
-impl Fault {
-    fn new(field: impl AsRef<str>, reason: impl ToString) -> Self {
-        Self { field: Some(brief(field.as_ref())), reason: reason.to_string() }
-    }
-
-    fn of_row(reason: impl ToString) -> Self {
-        Self { field: None, reason: reason.to_string() }
-    }
-
-    fn on(self, line: usize) -> InputError {
-        InputError::Invalid { line, field: self.field, reason: self.reason }
-    }
-}
-
-impl From<InputError> for Fault {
-    fn from(error: InputError) -> Self {
-        match error {
-            InputError::Invalid { field, reason, .. } => Self { field, reason },
-            error => Self::of_row(error),
-        }
-    }
-}
-
-/// Messages quote the input, which may be huge.
-fn brief(text: &str) -> String {
-    text.chars().take(300).collect()
-}
-
-fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.as_bytes()[..offset].iter().filter(|&&byte| byte == b'\n').count()
 }
 
 fn checked_name(text: &str) -> Result<Name, String> {

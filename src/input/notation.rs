@@ -1,6 +1,7 @@
 //! How one file writes its numbers and dates. A value that can be read in two ways is settled by the others.
 
 use super::dates::{self, Spelling};
+use super::units::Units;
 use super::{Fault, brief, time};
 use crate::mapping::{DateOrder, Mapping};
 use crate::observation::Reading;
@@ -20,6 +21,9 @@ pub struct Notation {
     pub evidence: Cell<Evidence>,
     /// The first value that was read by a guess. The row that has it must be read again, or refused.
     pub doubt: RefCell<Option<Fault>>,
+    /// Whether the last time that was read is only a time of day.
+    pub is_undated: Cell<bool>,
+    pub units: Units,
 }
 
 /// What the values so far have shown.
@@ -35,7 +39,7 @@ pub struct Evidence {
 impl Notation {
     pub fn new(mapping: &Mapping, delimiter: Option<u8>) -> Self {
         let evidence = Evidence { date_order: mapping.date_order, ..Evidence::default() };
-        Self { delimiter, decimal: mapping.decimal, evidence: evidence.into(), doubt: RefCell::default() }
+        Self { delimiter, decimal: mapping.decimal, evidence: evidence.into(), ..Self::default() }
     }
 
     /// Stops waiting for evidence where there is a custom to go by.
@@ -46,9 +50,22 @@ impl Notation {
     /// Seconds.
     pub fn time(&self, field: &str, text: &str, mapping: &Mapping) -> Result<f64, Fault> {
         let refuse = |reason: &str| Fault::new(field, format!("{:?} {reason}", brief(text)));
+        let seconds = |spelling| match spelling {
+            Spelling::Plain(seconds) => Ok(seconds),
+            Spelling::TimeOfDay(seconds) => {
+                self.is_undated.set(true);
+                Ok(seconds)
+            }
+            Spelling::Ordered { day_first, month_first } => {
+                let reason =
+                    "has its day and month the other way round from the other dates, or from `mapping.date_order`";
+                self.ordered(field, text, day_first, month_first).ok_or_else(|| refuse(reason))
+            }
+        };
+        self.is_undated.set(false);
         if let Some(format) = &mapping.time_format {
-            return dates::formatted(format, text)
-                .map_err(|error| refuse(&format!("does not fit `mapping.time_format`: {error}")));
+            let misfit = |error| refuse(&format!("does not fit `mapping.time_format`: {error}"));
+            return seconds(dates::formatted(format, text).map_err(misfit)?);
         }
         if let Some(count) = self.number(field, text).as_ref().and_then(Reading::number) {
             let may_be_date = text.starts_with("19") || text.starts_with("20");
@@ -68,17 +85,8 @@ impl Notation {
                 }
             };
         }
-        match dates::read(text) {
-            Some(Spelling::Plain(seconds)) => Ok(seconds),
-            Some(Spelling::Ordered { day_first, month_first }) => {
-                self.ordered(field, text, day_first, month_first).ok_or_else(|| {
-                    refuse(
-                        "has its day and month the other way round from the other dates, or from `mapping.date_order`",
-                    )
-                })
-            }
-            None => Err(refuse("is not a time; write it like 2026-03-04 05:06:07+01:00, or set `mapping.time_format`")),
-        }
+        let mend = "write it like 2026-03-04 05:06:07+01:00, or set `mapping.time_format`";
+        seconds(dates::read(text).ok_or_else(|| refuse(&format!("is not a time; {mend}")))?)
     }
 
     /// A spreadsheet saves a date that has lost its format as a count of days, which passes for seconds.

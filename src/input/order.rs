@@ -53,7 +53,8 @@ pub fn gathered(entries: Vec<Entry>) -> Vec<Entry> {
     wholes
 }
 
-fn part_name(entry: &Entry) -> Option<Name> {
+/// The sensor or feature of an entry that gives only one.
+pub fn part_name(entry: &Entry) -> Option<Name> {
     match entry.observation.content.as_ref().filter(|_| entry.is_part)? {
         Content::Vector(Vector::Values(states)) => Some(states.first()?.0.clone()),
         Content::Frame(frame) if frame.controls.is_empty() && frame.rewards.is_empty() => {

@@ -4,7 +4,7 @@ use super::{InputError, Limits};
 use crate::mapping::{Kind, Mapping};
 use crate::observation::{Content, Name, Observation, Reading, Vector};
 use encoding_rs::Encoding;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// So many reasons are kept of the records that were skipped as invalid.
 const REASONS: usize = 10;
@@ -28,6 +28,8 @@ pub struct Plan {
     pub sort: bool,
     /// By their lower case, the sensors and features that a stream's settings name.
     pub spellings: HashMap<Name, Name>,
+    /// The features that those settings make categories, so that `5 kg` stays text.
+    pub categories: HashSet<Name>,
     /// How large a record may be.
     pub limits: Limits,
 }

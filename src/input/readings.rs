@@ -2,7 +2,7 @@
 
 use super::mapper::{Found, Mapper, name, required};
 use super::row::Cell;
-use super::{Fault, brief};
+use super::{Fault, brief, units};
 use crate::mapping::{Fields, Kind};
 use crate::observation::{Content, Frame, MAX_FEATURES, MAX_NUMBER, MAX_SENSORS, Name, Reading, UNNAMED_GOAL, Vector};
 use std::collections::HashSet;
@@ -41,7 +41,9 @@ impl<'a> Mapper<'a> {
             return Ok((Some(Content::Vector(Vector::Values(states.collect::<Result<_, Fault>>()?))), is_part));
         }
         let readings = |set: Vec<Named>| {
-            set.into_iter().map(|(name, found)| Ok((name, self.reading(found)?))).collect::<Result<_, Fault>>()
+            set.into_iter()
+                .map(|(name, found)| self.reading(&name, found).map(|reading| (name, reading)))
+                .collect::<Result<_, Fault>>()
         };
         let rewards = Vec::from_iter(reward.map(|found| self.reward(found)).transpose()?.flatten());
         let frame = Frame { values: readings(values)?, controls: readings(controls)?, rewards };
@@ -103,11 +105,12 @@ impl<'a> Mapper<'a> {
         self.mapping.states.is_on(text.trim()).map(Some).ok_or_else(refuse)
     }
 
-    fn reading(&self, (field, text): Found<'a>) -> Result<Option<Reading>, Fault> {
+    fn reading(&self, feature: &Name, (field, text): Found<'a>) -> Result<Option<Reading>, Fault> {
         let Some(text) = self.known(text).filter(|text| !text.trim().is_empty()) else { return Ok(None) };
         let flag =
             || [true, false].into_iter().find(|flag| text.eq_ignore_ascii_case(if *flag { "true" } else { "false" }));
-        match self.notation.number(field, &text).or_else(|| flag().map(Reading::Flag)) {
+        let plain = self.notation.number(field, &text).or_else(|| flag().map(Reading::Flag));
+        match plain.map_or_else(|| self.amount(feature, field, &text), |plain| Ok(Some(plain)))? {
             Some(Reading::Real(number)) if number.abs() > MAX_NUMBER => Err(Fault::new(
                 field,
                 format!("{number:e} is over {MAX_NUMBER:e}; if it means missing, list it in `mapping.states.unknown`"),
@@ -117,9 +120,16 @@ impl<'a> Mapper<'a> {
         }
     }
 
+    /// The number of an amount that is written with its unit.
+    fn amount(&self, feature: &Name, field: &str, text: &str) -> Result<Option<Reading>, Fault> {
+        let parts = units::split(text).filter(|_| !self.plan.categories.contains(feature));
+        let amount = parts.and_then(|(number, unit)| Some((self.notation.number(field, &number)?, unit)));
+        amount.map(|(number, unit)| self.notation.units.admit(feature, unit).map(|()| number)).transpose()
+    }
+
     fn reward(&self, found: Found<'a>) -> Result<Option<(Name, f64)>, Fault> {
         let field = found.0;
         let amount = |it: Reading| it.number().ok_or_else(|| Fault::new(field, format!("{it} is not a number")));
-        self.reading(found)?.map(|reading| Ok((UNNAMED_GOAL.into(), amount(reading)?))).transpose()
+        self.reading(&field.into(), found)?.map(|reading| Ok((UNNAMED_GOAL.into(), amount(reading)?))).transpose()
     }
 }

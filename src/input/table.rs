@@ -2,7 +2,7 @@
 
 use super::InputError;
 use super::encoding::{buffered, whole_lines};
-use super::header::Header;
+use super::header::{Header, Line};
 use crate::mapping::Mapping;
 use crate::observation::Name;
 use csv::ByteRecord;
@@ -54,7 +54,11 @@ impl<'a> Table<'a> {
         if rows.is_empty() {
             return faults.into_iter().find_map(Result::err).map_or(Ok(None), Err);
         }
-        let header = Header::find(&rows, mapping)?;
+        let is_spaced = |line: usize| {
+            let text = head.split(|&byte| byte == line_end).nth(line.saturating_sub(1)).unwrap_or_default();
+            text.windows(2).any(|pair| pair == [delimiter, b' '])
+        };
+        let header = Header::find(&rows, mapping, is_spaced)?;
         // Above the header, such a line is part of a title.
         let mut lines = (1..=LINES_BEFORE_RECORDS).zip(head.split(|&byte| byte == b'\n')).skip(header.line - 1);
         if let Some((line, _)) = lines.find(|(_, text)| is_record(text)) {
@@ -65,17 +69,19 @@ impl<'a> Table<'a> {
         Ok(Some(Self { header, ..table }))
     }
 
-    /// The next row that has something in it, with its line. A header that comes again is passed over.
-    pub fn next_row(&mut self) -> Option<Result<(usize, Vec<Name>), InputError>> {
+    /// The next row that has something in it, with its line. A header that comes again is passed over, as
+    /// is the fence after a table that was copied from Markdown.
+    pub fn next_row(&mut self) -> Option<Result<Line, InputError>> {
         loop {
             match self.next_cells()? {
                 Ok((_, cells)) if cells.len() > 1 && cells == self.header.names => {}
+                Ok((_, cells)) if cells == ["```"] => {}
                 row => return Some(row),
             }
         }
     }
 
-    fn next_cells(&mut self) -> Option<Result<(usize, Vec<Name>), InputError>> {
+    fn next_cells(&mut self) -> Option<Result<Line, InputError>> {
         loop {
             match self.reader.read_byte_record(&mut self.record) {
                 Ok(true) => {}

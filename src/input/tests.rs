@@ -106,6 +106,7 @@ fn a_refusal_names_the_line_and_the_field() {
         ("(a 'x y')".into(), "line 1, field `args`: names are parted by spaces"),
         ("(a x\"y z\")".into(), "line 1, field `args`: a name must be followed by a space"),
         (r#"{"predicate": "a", "time": "20260304"}"#.into(), "line 1, field `time`: invalid value"),
+        (r#"{"bits": [NaN]}"#.into(), "line 1, field `bits[0]`: this is not valid JSON, which has no NaN"),
         ("(a)\nb".into(), "line 2: expected `(`"),
         (many_args, "line 1, field `args`: a percept may have at most 32"),
         ("\ntime,predicate".into(), "line 2: expected JSON"),

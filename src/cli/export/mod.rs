@@ -1,9 +1,10 @@
 //! `portent export`: a stream's history, as JSON Lines or as a table.
 
+mod check;
 mod table;
 
 use super::client::{self, path};
-use super::output::harmless_json;
+use super::output::{harmless, harmless_json};
 use crate::streams::StreamName;
 use anyhow::Context;
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Write};
@@ -32,7 +33,13 @@ pub fn run(Flags { stream, output, csv, service }: Flags) -> anyhow::Result<()> 
     let write = |out: &mut dyn Write, is_terminal: bool| -> anyhow::Result<()> {
         let mut out = BufWriter::new(out);
         if csv || is_named_csv && !service.json {
-            table::write(history, &mut out, is_terminal)?;
+            if let Some(loss) = table::write(history, &mut out, is_terminal)? {
+                out.flush()?;
+                eprintln!(
+                    "warning: for a copy, export JSON Lines; this table would not give the same history: {}",
+                    harmless(loss)
+                );
+            }
         } else {
             for line in history.lines() {
                 writeln!(out, "{}", harmless_json(&line.context(BROKE_OFF)?))?;

@@ -1,6 +1,6 @@
-//! History as a table that a spreadsheet can open safely, and that can be sent again.
+//! History as a table that a spreadsheet can open safely.
 
-use super::BROKE_OFF;
+use super::{BROKE_OFF, check};
 use crate::cli::output::harmless;
 use crate::input::{self, is_formula};
 use crate::observation::{Content, End, Name, Observation, Reading, UNNAMED_GOAL, Vector};
@@ -14,8 +14,9 @@ const AS_JSON: &str = "one table cannot hold that; export it as JSON Lines";
 /// The cells of an observation's content, by column.
 type Cells = Vec<(Name, Option<Reading>)>;
 
-/// The columns are known only at the end, so the history is kept in a temporary file meanwhile.
-pub fn write(history: impl BufRead, out: impl Write, is_terminal: bool) -> anyhow::Result<()> {
+/// The columns are known only at the end, so the history is kept in a temporary file meanwhile. The result is the
+/// first thing that would be lost if the table were sent again.
+pub fn write(history: impl BufRead, mut out: impl Write, is_terminal: bool) -> anyhow::Result<Option<String>> {
     let (mut kept, mut columns, mut kind) = (BufWriter::new(tempfile::tempfile()?), LinkedHashSet::new(), None);
     for line in history.lines() {
         let line = line.context(BROKE_OFF)?;
@@ -36,12 +37,13 @@ pub fn write(history: impl BufRead, out: impl Write, is_terminal: bool) -> anyho
         if is_terminal { harmless(text) } else { text }
     };
     let cell = |reading: &Reading| if let Reading::Text(name) = reading { text(name) } else { reading.to_string() };
-    let mut table = csv::Writer::from_writer(out);
-    let mut write = |row: Vec<String>| table.write_record(row).map_err(io_error);
+    let mut file = tempfile::tempfile()?;
+    let mut table = csv::Writer::from_writer(file.try_clone()?);
+    let mut write = |row: Vec<String>| table.write_record(row);
     write(["time", "track"].into_iter().chain(columns.iter().map(Name::as_str)).chain(["end"]).map(text).collect())?;
     // An empty cell makes a sensor unknown, so each row must repeat the states that still hold.
     let mut held = HashMap::<Name, HashMap<Name, Option<Reading>>>::new();
-    for line in BufReader::new(kept).lines() {
+    for line in BufReader::new(&kept).lines() {
         for Observation { time, track, content, end } in input::records(&line?)? {
             let before = held.remove(&track);
             let mut now = match &content {
@@ -61,7 +63,12 @@ pub fn write(history: impl BufRead, out: impl Write, is_terminal: bool) -> anyho
             }
         }
     }
-    Ok(table.flush()?)
+    table.flush()?;
+    file.rewind()?;
+    std::io::copy(&mut file, &mut out)?;
+    file.rewind()?;
+    kept.rewind()?;
+    check::first_loss(BufReader::new(kept), file)
 }
 
 fn cells(content: Content) -> Cells {
@@ -82,12 +89,4 @@ fn cells(content: Content) -> Cells {
 
 fn bit(is_on: bool) -> Option<Reading> {
     Some(Reading::Whole(is_on.into()))
-}
-
-/// Keeps the kind of the cause, by which a closed pipe is known.
-fn io_error(error: csv::Error) -> std::io::Error {
-    match error.into_kind() {
-        csv::ErrorKind::Io(error) => error,
-        other => std::io::Error::other(format!("{other:?}")),
-    }
 }

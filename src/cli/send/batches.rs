@@ -1,7 +1,7 @@
 //! Files as request bodies, made on another thread while the service learns the one before.
 
 use super::spool::Spool;
-use crate::cli::files;
+use crate::cli::{advice, files};
 use crate::input::{self, Entries, Entry, InputError, Omissions, Plan};
 use anyhow::{Context, ensure};
 use indicatif::ProgressBar;
@@ -120,6 +120,9 @@ impl Job {
         let (start, bytes) = input::opening(files::open(file, &self.bar)?, None)?;
         let kind = if self.guesses_kind { input::kind_of(&start, &self.plan) } else { self.plan.kind };
         let plan = Plan { kind, ..self.plan.clone() };
+        if self.files.first().is_some_and(|first| first == file) {
+            self.bar.suspend(|| advice::tell(&start, &plan));
+        }
         let mut entries = Entries::open(bytes, &plan)?;
         entries.try_for_each(|entry| add(entry?))?;
         Ok(entries.omissions)

@@ -112,7 +112,7 @@ pub fn run(flags: Flags) -> anyhow::Result<()> {
 
 /// Frames, for a stream that has had some: a file of them may happen to hold only 0 and 1.
 fn kind_so_far(client: &Client, stream: &StreamName) -> Option<Kind> {
-    let description = client.call(Method::GET, &path(stream, "", &[]), None, b"").ok()?;
+    let description = client.get(&path(stream, "", &[])).ok()?;
     let has_own_sensors = description["sizes"]["sensors"].as_u64()?
         > description["settings"]["frames"]["propositions"].as_object()?.len() as u64;
     (description["sizes"]["features"].as_u64()? > 0 && !has_own_sensors).then_some(Kind::Frames)

@@ -5,6 +5,13 @@ use portent::worlds::Orbits;
 use serde_json::{Value, json};
 use std::io::{BufRead, BufReader};
 
+/// What a command that succeeds says on standard error.
+fn notes(service: &Service, args: &[&str]) -> String {
+    let output = service.program(args).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stderr).unwrap()
+}
+
 #[test]
 fn predictions_and_projections_are_shown() {
     let service = Service::start();
@@ -16,6 +23,10 @@ fn predictions_and_projections_are_shown() {
     service.post("o/frames", to_json(&Orbits::new(1).next().unwrap()[..30]).to_string());
     let table = service.run(&["predict", "o", "--track", "orbit-0", "--project", "3"], "").unwrap();
     assert!(table.lines().count() == 5 && table.contains("| x ") && table.contains(" to "), "{table}");
+    assert_eq!(service.run(&["predict", "o", "--track", "orbit-0"], "").unwrap().lines().count(), 7);
+    assert!(notes(&service, &["predict", "o"]).contains(r#"the latest for --track are "orbit-0""#));
+    assert!(notes(&service, &["predict", "fox", "--track", "typo"]).contains(r#""typo" is not under way"#));
+    assert_eq!(notes(&service, &["predict", "fox"]), "");
     assert!(service.run(&["predict", "nobody"], "").unwrap_err().contains("no such stream"));
 }
 
@@ -75,6 +86,7 @@ fn an_export_can_be_sent_again_and_has_no_formulas() {
             let (text, copy) = (service.run(&["export", stream, form], "").unwrap(), format!("{stream}{form}"));
             service.run(&["send", &copy], &text).unwrap();
             assert_eq!(service.history(&copy), service.history(stream), "{text}");
+            assert_eq!(notes(&service, &["export", stream, form]), "");
         }
     }
     let file = service.folder.path().join("p.csv");
@@ -105,4 +117,38 @@ fn the_demo_runs_three_worlds_and_leaves_nothing_behind() {
 #[test]
 fn completions_know_the_flags() {
     assert!(Service::start().run(&["completions", "bash"], "").unwrap().contains("--skip-invalid"));
+}
+
+#[test]
+fn an_export_says_when_a_table_cannot_give_the_history_back() {
+    let service = Service::start();
+    for (at, (body, loss)) in [
+        (r#"{"values": {"x": 2.5, "land": "NA"}}"#, r#""land":null"#),
+        (r#"{"values": {"x": "12"}}"#, r#""x":12"#),
+        (r#"{"values": {"x": 2.5}, "controls": {"u": 1}}"#, r#""controls":{}"#),
+        (r#"{"values": {"x": 1}}"#, r#""x":true"#),
+        (r#"{"predicate": "a", "args": [" b"]}"#, r#"["b"]"#),
+        (r#"{"predicate": "a", "time": 20260304}"#, "may be a date"),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        service.post(&format!("s{at}/frames"), body);
+        let said = notes(&service, &["export", &format!("s{at}"), "--csv"]);
+        assert!(said.contains("would not give the same history") && said.contains(loss), "{body}: {said}");
+    }
+}
+
+#[test]
+fn a_table_with_no_mapping_is_told_how_it_is_read() {
+    let service = Service::start();
+    let file = service.folder.path().join("cases.csv");
+    std::fs::write(&file, "Case ID,Activity,Start Time,Age\nA,in,1,85\nA,out,2,86\nB,in,3,40\n").unwrap();
+    let send = ["send", "s", file.to_str().unwrap(), "--dry-run"];
+    assert_eq!(
+        notes(&service, &send),
+        "note: the table is read as frames; numbers: Age, Start Time; categories: Activity, Case ID; \
+         no `time` column; all on one track\nnote: the file has the fields that `--settings process-log` reads\n"
+    );
+    assert_eq!(notes(&service, &[&send[..], &["--settings", "process-log"]].concat()), "");
 }

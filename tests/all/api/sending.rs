@@ -111,3 +111,37 @@ fn numbers_stay_frames_under_a_row_of_units_and_when_they_are_all_0_or_1() {
     let message = service.run(&["send", "s", "FILE", "--skip-invalid"], "time,temp\nsoon,1\n").unwrap_err();
     assert!(message.contains("no record was valid"), "{message}");
 }
+
+#[test]
+fn a_bad_first_value_does_not_make_numbers_a_category() {
+    let service = Service::start();
+    let column = |stream: &str| {
+        Value::from_iter(service.history(stream).as_array().unwrap().iter().map(|it| it["values"]["x"].clone()))
+    };
+    for (stream, cells, kept) in [
+        ("first", "ERR 1.5 1.5", json!([1.5, 1.5])),
+        ("most", "ERR ERR ERR 1.5 2.5", json!([1.5, 2.5])),
+        ("words", "low high 5 low", json!(["low", "high", "low"])),
+    ] {
+        let table = format!("x\n{}\n", cells.replace(' ', "\n"));
+        service.run(&["send", stream, "FILE", "--skip-invalid"], &table).unwrap();
+        let posted = format!("{stream}-posted");
+        service
+            .send("POST", &format!("{posted}/frames?invalid=skip"), &[("Content-Type", "text/csv")], &*table)
+            .success();
+        assert_eq!([column(stream), column(&posted)], [kept.clone(), kept]);
+    }
+    service.run(&["send", "words", "FILE", "--skip-invalid"], "x\nhigh\n1\n2\n").unwrap();
+    assert_eq!(column("words"), json!(["low", "high", "low", "high"]));
+    let message = service.run(&["send", "strict", "FILE"], "x\nERR\n1.5\n2.5\n").unwrap_err();
+    assert!(message.contains(r#"line 2, field `values.x`: it is a number, but "ERR" is not"#), "{message}");
+}
+
+#[test]
+fn the_kind_is_guessed_from_more_than_a_short_first_line() {
+    let service = Service::start();
+    let array = format!("{:#}", json!([{"values": {"x": 1}}, {"values": {"x": 2.5}}]));
+    for file in [array.replace('\n', "\r\n"), array, "x\n1\n2.5\n".into()] {
+        assert!(service.run(&["send", "s", "FILE", "--dry-run"], &file).unwrap().contains(r#""x":2.5"#), "{file}");
+    }
+}

@@ -30,7 +30,8 @@ fn every_way_of_saving_a_table_reads_the_same() {
     let expected = read(Kind::Percepts, Value::Null, CLEAN).unwrap();
     let atoms = Vec::from_iter(expected.iter().map(|it| it.percept().unwrap().to_string()));
     assert_eq!(atoms, [r#"(loc+ Zoë "the road")"#, "(go _ €5)", "(stop)"]);
-    let forms: [Vec<u8>; 12] = [
+    let forms: [Vec<u8>; 13] = [
+        format!("```csv\n{CLEAN}```\n").into(),
         CLEAN.replace(',', ";").replace('.', ",").into(),
         CLEAN.replace(',', "\t").into(),
         CLEAN.replace(',', " | ").into(),
@@ -176,7 +177,7 @@ proptest! {
         let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(Vec::new());
         writer.write_record(["x", "label"]).unwrap();
         for (x, label) in &rows {
-            writer.write_record([&x.to_string().replace('.', if delimiter == b';' { "," } else { "." }), label]).unwrap();
+            writer.write_record([&format!("{x:?}").replace('.', if delimiter == b';' { "," } else { "." }), label]).unwrap();
         }
         let frame = |(x, label): &(f64, String)| {
             let values = vec![("x".into(), Some(Reading::Real(*x))), ("label".into(), Some(Reading::Text(label.into())))];
@@ -214,4 +215,73 @@ fn a_time_of_day_never_loses_the_date_beside_it() {
             .to_string()
             .starts_with("line 3, field `date`")
     );
+}
+
+#[test]
+fn times_of_day_run_on_past_midnight() {
+    let hours = |mapping: Value, table: &str| {
+        let rows = read(Kind::Frames, mapping, table.replace(' ', "\n")).map_err(|error| error.to_string())?;
+        Ok::<_, String>(Vec::from_iter(rows.iter().map(|row| row.time.unwrap() / 3_600.0)))
+    };
+    for (table, expected) in [
+        ("time,x 23:00,1 01:00,1 20:00,1 00:30,1", &[23.0, 25.0, 44.0, 48.5][..]),
+        ("time,x 23:30,1 00:00,1 23:45,1 00:15,1", &[23.5, 24.0, 23.75, 24.25]),
+        ("time,x 00:30,1 00:00,1 23:30,1", &[0.5, 0.0, -0.5]),
+        ("time,track,x 23:00,a,1 23:30,b,1 23:45,a,1 03:00,c,1", &[23.0, 23.5, 23.75, 27.0]),
+        ("time,track,x 00:00,a,1 23:00,a,1 00:00,b,1 23:00,b,1", &[0.0, 23.0, 0.0, 23.0]),
+        ("time,track,x 23:00,a,1 01:00,a,1 22:30,b,1 00:30,b,1 00:15,c,1", &[23.0, 25.0, 22.5, 24.5, 24.25]),
+        ("time,sensor,value 00:00,x,1 23:00,x,1 01:00,y,1", &[0.0, 23.0, 1.0]),
+    ] {
+        assert_eq!(hours(Value::Null, table), Ok(expected.into()), "{table}");
+    }
+    assert_eq!(hours(json!({"sort": true, "time_format": "%Hh%M"}), "time,x 23h00,1 01h00,2"), Ok(vec![23.0, 25.0]));
+    assert_eq!(
+        hours(json!({"until": "to"}), "time,to,predicate 23:00,01:00,a 02:00,03:00,b"),
+        Ok(vec![23.0, 25.0, 26.0, 27.0])
+    );
+    let unclear = "time,x 17:00,1 09:00,2";
+    assert!(hours(Value::Null, unclear).unwrap_err().starts_with("line 3: the rows have times of day alone"));
+    assert_eq!(hours(json!({"time": [{"const": "1970-01-01"}, "time"]}), unclear), Ok(vec![17.0, 9.0]));
+}
+
+#[test]
+fn a_title_as_wide_as_the_table_is_not_taken_for_its_header() {
+    let rows = "idle,low\nrun,high\n";
+    let first_name = |mapping, table: &str| {
+        let frames = read(Kind::Frames, mapping, table).map_err(|error| error.to_string())?;
+        Ok::<_, String>(frames[0].frame().unwrap().values[0].0.to_string())
+    };
+    for table in [
+        format!("Boiler log, March\nmode,speed\n{rows}"),
+        format!("Boiler,March\nBy,Ann\n\nmode,speed\n{rows}"),
+        format!("Boiler,March\nmode,speed\n{}", rows.repeat(4)),
+        "Boiler log, March\nmode,speed\n1,2\n".into(),
+    ] {
+        let message = first_name(Value::Null, &table).unwrap_err();
+        assert!(message.starts_with("line 1: this may be the header, or a title"), "{message}");
+        assert_eq!(first_name(json!({"values": ["mode", "speed"]}), &table).as_deref(), Ok("mode"), "{table}");
+    }
+    for table in [format!("mode,speed\n{rows}"), format!("mode, speed\n\n{}", rows.repeat(5))] {
+        assert_eq!(first_name(Value::Null, &table).as_deref(), Ok("mode"), "{table}");
+    }
+}
+
+#[test]
+fn amounts_in_one_unit_are_numbers() {
+    for (table, expected) in [
+        ("x,y\n12%,21.5 °C\n7.5 %,-3°C\n", [12.0, 21.5, 7.5, -3.0]),
+        ("x;y\n1.200,50 €;5 km/h\n3 €;0,5km/h\n", [1200.5, 5.0, 3.0, 0.5]),
+        ("x,y\n\"$1,200.50\",3 V\n-$4,0\n", [1200.5, 3.0, -4.0, 0.0]),
+        ("sensor,value\na,1%\nb,2 kg\na,3%\nb,4 kg\n", [1.0, 2.0, 3.0, 4.0]),
+    ] {
+        assert_eq!(numbers(Value::Null, table), Ok(expected.map(Some).into()), "{table}");
+    }
+    assert_eq!(numbers(Value::Null, "a,b,c,d,e\n5G,2nd,1.6 TDI,$x,007 m\n"), Ok(vec![None; 5]));
+    let mixed = "x,y\n5 kg,1\n300 g,1\n";
+    let message = numbers(Value::Null, mixed).unwrap_err().to_string();
+    assert!(message.starts_with("line 3, field `x`: it has been in kg, but this is in g"), "{message}");
+    let service = Service::start();
+    service.put("s", json!({"frames": {"features": {"x": {"kind": "category"}}}}));
+    service.send("POST", "s/frames", &[("Content-Type", "text/csv")], mixed).success();
+    assert_eq!(service.history("s")[1]["values"]["x"], "300 g");
 }

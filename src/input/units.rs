@@ -1,0 +1,54 @@
+//! Amounts that are written with their unit, such as `12%` or `21.5 °C`.
+
+use super::{Fault, brief};
+use crate::observation::{MAX_FEATURES, Name};
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+const CURRENCIES: [char; 8] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺'];
+const SIGNS: [char; 7] = ['%', '‰', '°', 'º', '℃', '℉', 'Ω'];
+/// Any other word after a number may as well be part of a name, as in `2 High` or `1.6 TDI`.
+const SYMBOLS: &str = "nm µm μm mm cm m km in ft yd mi m2 m² m3 m³ ml mL l L gal µg μg mg g kg t oz lb lbs \
+    ns µs μs us ms s sec min h hr hrs d days Hz kHz MHz GHz rpm bpm fps kph mph kn kt kts knots deg degC degF rad C F K \
+    Pa hPa kPa MPa mbar bar psi mmHg inHg N kN Nm J kJ kcal mW W kW MW Wh kWh MWh VA kVA mV V kV mA A mAh Ah ohm \
+    dB dBA dBm lx lux ppm ppb mol mmol B kB KB MB GB TB KiB MiB GiB TiB bps kbps Mbps Gbps kbit Mbit \
+    USD EUR GBP JPY CHF CAD AUD CNY INR kr zł";
+
+/// The unit that each feature of a file has had.
+#[derive(Default)]
+pub struct Units(RefCell<HashMap<Name, Name>>);
+
+impl Units {
+    /// Amounts in two units cannot be compared.
+    pub fn admit(&self, feature: &Name, unit: &str) -> Result<(), Fault> {
+        let mut units = self.0.borrow_mut();
+        match units.get(feature) {
+            Some(first) if first != unit => {
+                let mend = format!(r#"use one unit, or set `frames.features.{}.kind` to "category""#, brief(feature));
+                return Err(Fault::new(feature, format!("it has been in {first}, but this is in {unit}; {mend}")));
+            }
+            None if units.len() < MAX_FEATURES => drop(units.insert(feature.clone(), unit.into())),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+/// What may be a number, and the unit that was before or after it.
+pub fn split(text: &str) -> Option<(Name, &str)> {
+    let (sign, unsigned) = text.strip_prefix(['-', '−']).map_or(("", text), |rest| ("-", rest));
+    if let Some(amount) = unsigned.strip_prefix(CURRENCIES) {
+        return Some(([sign, amount.trim_start()].concat().into(), &unsigned[..unsigned.len() - amount.len()]));
+    }
+    let is_in_unit = |it: char| it.is_alphabetic() || SIGNS.contains(&it) || CURRENCIES.contains(&it);
+    let (amount, unit) = text.split_at(text.find(is_in_unit).filter(|&at| at > 0)?);
+    // One letter right after digits is more often a code, such as 5G or 12A.
+    let is_code = unit.len() == 1 && unit.starts_with(char::is_alphabetic) && !amount.ends_with(char::is_whitespace);
+    (!is_code && unit.splitn(3, '/').all(is_unit)).then(|| (amount.trim_end().into(), unit))
+}
+
+fn is_unit(text: &str) -> bool {
+    let is_listed = |text: &str| SYMBOLS.split(' ').any(|symbol| symbol == text);
+    let after_sign = text.strip_prefix(SIGNS).or_else(|| text.strip_prefix(CURRENCIES)).map(str::trim_start);
+    after_sign.map_or_else(|| is_listed(text), |rest| ["", "C", "F", "RH"].contains(&rest))
+}
