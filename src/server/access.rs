@@ -79,7 +79,7 @@ pub fn read_only() -> Problem {
     Problem::new(Code::Forbidden, "this token is read-only; changes and backups need a full one")
 }
 
-fn is_public(path: &str) -> bool {
+pub fn is_public(path: &str) -> bool {
     PUBLIC_PATHS.contains(&path) || super::dashboard::PREFIXES.iter().any(|prefix| path.starts_with(prefix))
 }
 

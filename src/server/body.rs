@@ -37,10 +37,11 @@ pub async fn receive(
     if is_gzip { Box::pin(inflate(app, &bytes, claim)).await } else { Ok(bytes) }
 }
 
-/// Reads the rest of a refused body away while the refusal goes out. To close instead would show a client that is
+/// Reads the rest of a refused or needless body away while the reply goes out. To close instead would show a client that is
 /// still sending a broken pipe, and not the reason.
-pub fn discard(mut body: impl Arriving, busy: Busy) {
+pub fn discard(mut body: impl Arriving, busy: impl FnOnce() -> Busy) {
     if !body.is_end_stream() {
+        let busy = busy();
         tokio::spawn(timeout(LINGER, async move {
             while let Some(Ok(_)) = body.frame().await {}
             drop(busy);

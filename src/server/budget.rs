@@ -3,6 +3,7 @@
 use super::extract::INLINE_BYTES;
 use super::limits::Bound;
 use super::problem::{Code, Problem};
+use super::tokens::Rights;
 use crate::streams::blocking;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
@@ -52,8 +53,13 @@ impl Budget {
     }
 
     /// A claim of no bytes so far.
-    pub fn claim(self: &Arc<Self>, stream: &str) -> Claim {
+    fn claim(self: &Arc<Self>, stream: &str) -> Claim {
         Claim { budget: self.clone(), share: self.hasher.hash_one(stream) as usize % SHARES, bytes: 0 }
+    }
+
+    /// Readers have one share among them, so that they cannot take a stream's from its writers.
+    pub fn claim_for(self: &Arc<Self>, rights: Rights, stream: &str) -> Claim {
+        self.claim(if rights == Rights::ReadOnly { "" } else { stream })
     }
 
     pub fn used(&self) -> usize {

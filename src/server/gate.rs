@@ -80,12 +80,17 @@ async fn admit(
     parts: &Parts,
     mut body: impl Arriving,
 ) -> Result<Admitted, Problem> {
-    let mut claim = app.budget.claim(routes::stream_in(parts.uri.path()));
-    let received = match check(app, link, route, parts) {
-        Ok(rights) => body::receive(app, &mut body, &parts.headers, &mut claim).await.map(|body| (rights, body)),
-        Err(problem) => Err(problem),
+    let admitted = async {
+        let (rights, path) = (check(app, link, route, parts)?, parts.uri.path());
+        let mut claim = app.budget.claim_for(rights, routes::stream_in(path));
+        let has_use = matches!(parts.method, Method::POST | Method::PUT) && !access::is_public(path);
+        let body =
+            if has_use { body::receive(app, &mut body, &parts.headers, &mut claim).await? } else { Bytes::new() };
+        Ok(Admitted { rights, body, claim })
     };
-    received.map(|(rights, body)| Admitted { rights, body, claim }).inspect_err(|_| body::discard(body, link.busy()))
+    let admitted = admitted.await;
+    body::discard(body, || link.busy());
+    admitted
 }
 
 fn check(app: &App, link: &Link, route: &str, Parts { method, uri, headers, .. }: &Parts) -> Result<Rights, Problem> {

@@ -49,7 +49,11 @@ impl<T> Renewed<T> {
     pub async fn follow(self) {
         let Source { files, first_contents, load, current } = &*self.0;
         let mut last = first_contents.clone();
-        while !files.is_empty() {
+        // Loading again would wait on a pipe for ever.
+        if files.is_empty() || last.iter().any(Option::is_none) {
+            return;
+        }
+        loop {
             tokio::time::sleep(CHECK_EVERY).await;
             let now = blocking(true, || contents(files));
             if std::mem::replace(&mut last, now) == last {

@@ -60,7 +60,7 @@ pub enum StoreError {
     #[error("the store cannot be reached: {0}")]
     Unavailable(String),
     /// Nothing was stored, for lack of space.
-    #[error("the disk is full, or down to `disk_reserve`; free some space, or delete a stream")]
+    #[error("the store is full (the embedded one leaves `disk_reserve` free); make room, or delete a stream")]
     Full,
     /// What was stored cannot be read back as it was written.
     #[error("the log is damaged: {0}")]
@@ -75,6 +75,11 @@ pub enum StoreError {
 pub trait Store: Send + Sync {
     /// All streams, by name.
     async fn list(&self) -> Result<Vec<Listing>, StoreError>;
+
+    /// The names of all streams in any order, also of those that are too damaged to be listed.
+    async fn names(&self) -> Result<Vec<String>, StoreError> {
+        Ok(self.list().await?.into_iter().map(|listing| listing.name).collect())
+    }
 
     /// The stream of this name, with a head no older than any append that was acknowledged, to anyone, before the call.
     async fn find(&self, name: &str) -> Result<Option<Listing>, StoreError>;

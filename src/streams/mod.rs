@@ -106,7 +106,8 @@ impl Streams {
         let (workers, loading) = Default::default();
         let streams = Self(Arc::new(Inner { entries: DashMap::new(), shared: Arc::new(shared), workers, loading }));
         for listing in listings {
-            let name = name_of(&listing)?;
+            let name: StreamName =
+                listing.name.parse().map_err(|_| StoreError::Damaged("a stream's name is not valid".into()))?;
             streams.0.entries.insert(name.clone(), streams.spawn(name, Some(listing)));
         }
         streams.0.loading.close();
@@ -130,22 +131,20 @@ impl Streams {
 
     /// A stream to read or delete.
     pub fn find(&self, name: &StreamName) -> Result<Stream, StreamError> {
-        if self.0.shared.store.is_shared() { self.enter(name) } else { self.held(name).ok_or(StreamError::NotFound) }
+        match self.held(name) {
+            None if self.0.shared.store.is_shared() => self.register(name),
+            held => held.ok_or(StreamError::NotFound),
+        }
     }
 
     /// A stream to write to or listen to, which need not exist.
     pub fn enter(&self, name: &StreamName) -> Result<Stream, StreamError> {
-        self.held(name).ok_or(()).or_else(|()| {
-            let Shared { options, closing, .. } = &*self.0.shared;
-            if closing.is_cancelled() {
-                return Err(StreamError::Closing);
-            }
-            if self.0.entries.len() >= options.max_streams {
-                return Err(StreamError::TooManyStreams(options.max_streams));
-            }
-            let entry = self.0.entries.entry(name.clone()).or_insert_with(|| self.spawn(name.clone(), None));
-            Ok(Stream::hold(self, &entry))
-        })
+        let most = self.0.shared.options.max_streams;
+        match self.held(name) {
+            Some(stream) => Ok(stream),
+            None if self.0.entries.len() >= most => Err(StreamError::TooManyStreams(most)),
+            None => self.register(name),
+        }
     }
 
     /// The streams that this process knows, by name, as of the last write that it has seen. It waits for none of them.
@@ -161,11 +160,14 @@ impl Streams {
         let later = self.names().await?.into_iter().filter(|name| name.as_str() > cursor);
         let summarize = |name| async move {
             let summary = match self.0.shared.store.is_shared() {
-                true => self.enter(&name)?.summary().await,
+                true => self.find(&name)?.summary().await,
                 false => self.0.entries.get(&name).and_then(|it| it.notes.summary()).ok_or(StreamError::NotFound),
             };
             match summary {
                 Err(StreamError::NotFound | StreamError::Store(StoreError::Gone)) => Ok(None),
+                Err(fault @ StreamError::Store(StoreError::Damaged(_))) => {
+                    Ok(Some((name, Summary { fault: Some(fault), ..Summary::default() })))
+                }
                 summary => Ok(Some((name, summary?))),
             }
         };
@@ -195,14 +197,21 @@ impl Streams {
         self.0.entries.get(name).map(|entry| Stream::hold(self, &entry))
     }
 
+    fn register(&self, name: &StreamName) -> Result<Stream, StreamError> {
+        if self.0.shared.closing.is_cancelled() {
+            return Err(StreamError::Closing);
+        }
+        let entry = self.0.entries.entry(name.clone()).or_insert_with(|| self.spawn(name.clone(), None));
+        Ok(Stream::hold(self, &entry))
+    }
+
     /// In order. Some may turn out not to exist.
     async fn names(&self) -> Result<Vec<StreamName>, StoreError> {
         self.loaded().await;
-        if self.0.shared.store.is_shared() {
-            let listings = self.0.shared.store.list().await?;
-            return listings.iter().filter(|listing| listing.name != restore::MARKER).map(name_of).collect();
-        }
-        let mut names = Vec::from_iter(self.0.entries.iter().map(|entry| entry.name.clone()));
+        let mut names: Vec<_> = match self.0.shared.store.is_shared() {
+            true => self.0.shared.store.names().await?.iter().filter_map(|name| name.parse().ok()).collect(),
+            false => self.0.entries.iter().map(|entry| entry.name.clone()).collect(),
+        };
         blocking(true, || names.sort_unstable());
         Ok(names)
     }
@@ -221,10 +230,6 @@ impl Streams {
     fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.0.workers.spawn(self.0.shared.closing.clone().run_until_cancelled_owned(work));
     }
-}
-
-fn name_of(listing: &Listing) -> Result<StreamName, StoreError> {
-    listing.name.parse().map_err(|_| StoreError::Damaged("a stream's name is not valid".into()))
 }
 
 /// Does the work here, having first handed this thread's other tasks to another thread if it `is_long`.

@@ -1,11 +1,11 @@
 //! Getting a stream's state from its snapshots and its log.
 
 use super::log::{Log, Start};
-use super::record;
+use super::record::{self, Record};
 use super::state::{Stamp, State};
 use super::{StreamError, blocking};
 use crate::model::Settings;
-use crate::store::StoreError;
+use crate::store::{Payload, StoreError};
 use tokio_util::sync::CancellationToken;
 
 pub struct Replay<'a> {
@@ -62,18 +62,27 @@ impl<'a> Replay<'a> {
         let restored = snapshot.and_then(|snapshot| blocking(true, || State::restore(&snapshot)));
         let Some(mut state) = restored.filter(|state| state.head >= self.start.head) else { return Ok(None) };
         let saved_effort = state.effort;
-        self.read_on(&mut state).await?;
-        Ok((state.model().is_err() || state.suits(&state.settings)).then_some((state, saved_effort)))
+        // Settings that were changed and changed back made the stream forget what its log no longer has.
+        let has_kept_all = self.read_on(&mut state).await? || self.start.head == 0;
+        let is_of_use = state.model().is_err() || has_kept_all && state.suits(&state.settings);
+        Ok(is_of_use.then_some((state, saved_effort)))
     }
 
-    async fn read_on(&self, state: &mut State) -> Result<(), StreamError> {
-        let mut pages = self.log.pages(state.head);
+    /// Says whether the state suited all settings on the way.
+    async fn read_on(&self, state: &mut State) -> Result<bool, StreamError> {
+        let (mut pages, mut has_suited) = (self.log.pages(state.head), true);
+        let mut apply = |payload: &Payload| {
+            let record = record::decode(payload)?;
+            has_suited &= !matches!(&record, Record::Settings(settings) if !state.suits(settings));
+            state.apply(record);
+            Ok::<_, StoreError>(())
+        };
         while let Some(page) = pages.next().await? {
             if self.closing.is_cancelled() {
                 return Err(StreamError::Closing);
             }
-            blocking(true, || page.iter().try_for_each(|payload| record::decode(payload).map(|it| state.apply(it))))?;
+            blocking(true, || page.iter().try_for_each(&mut apply))?;
         }
-        Ok(())
+        Ok(has_suited)
     }
 }

@@ -117,7 +117,7 @@ impl Stream {
     pub async fn settings(&self) -> Result<Arc<Settings>, StreamError> {
         match self.entry.notes.published(|summary| summary.settings.clone()) {
             Some(settings) if !self.streams.0.shared.store.is_shared() => Ok(settings),
-            _ => self.ask(Task::Settings).await,
+            _ => self.enqueue(Task::Settings).await.await,
         }
     }
 

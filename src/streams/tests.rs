@@ -240,6 +240,41 @@ async fn a_process_that_missed_dropped_history_takes_what_was_learned_from_it() 
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn an_old_snapshot_does_not_bring_back_what_the_others_have_forgotten() {
+    let store = store_that(true);
+    let (first_streams, first) = open(&store, Options::default()).await;
+    for atoms in ["(a) (b) (a) (c) (a) (c)", "(a) (b) (a)"] {
+        first.write(write(atoms, None)).await.unwrap();
+    }
+    first.configure(patch(r#"{"history": {"keep": 3}}"#)).await.unwrap();
+    first_streams.close().await;
+    let id = store.list().await.unwrap()[0].id;
+    let old = store.load_snapshot(id).await.unwrap();
+    let (their_streams, theirs) = open(&store, Options::default()).await;
+    for window in ["5", "null"] {
+        theirs.configure(patch(&format!(r#"{{"percepts": {{"window": {window}}}}}"#))).await.unwrap();
+    }
+    let expected = predictions(&theirs).await;
+    their_streams.close().await;
+
+    store.save_snapshot(id, old).await.unwrap();
+    assert_eq!(predictions(&open(&store, Options::default()).await.1).await, expected);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_write_is_judged_by_the_present_settings_and_a_full_process_still_lists() {
+    let store = store_that(true);
+    let (our_streams, ours) = open(&store, Options { max_streams: 1, ..Options::default() }).await;
+    let (their_streams, theirs) = open(&store, Options::default()).await;
+    ours.configure(patch(r#"{"vectors": {"sensors": ["a"]}}"#)).await.unwrap();
+    theirs.configure(patch(r#"{"vectors": {"sensors": ["a", "b"]}}"#)).await.unwrap();
+    assert_eq!(ours.write(write(r#"{"bits": [0, 1]}"#, None)).await.unwrap().seq, 1);
+
+    their_streams.enter(&"other".parse().unwrap()).unwrap().write(write("(a)", None)).await.unwrap();
+    assert_eq!(our_streams.list("", 10).await.unwrap().len(), 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_process_that_is_behind_drops_nothing() {
     let store = store_that(true);
     let (our_streams, ours) = open(&store, Options::default()).await;

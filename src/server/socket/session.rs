@@ -2,6 +2,7 @@
 
 use super::messages::{self, Id, Outgoing, Terms, Wish};
 use super::pulse::Pulse;
+use crate::model::Settings;
 use crate::server::App;
 use crate::server::budget::Claim;
 use crate::server::connection::{Busy, Link};
@@ -9,7 +10,7 @@ use crate::server::limits::Bound;
 use crate::server::problem::Problem;
 use crate::server::tokens::Rights;
 use crate::server::wire::Receipt;
-use crate::streams::{Inbox, Interest, Notice, Push, Seat, Stream, StreamName};
+use crate::streams::{Inbox, Interest, Notice, Push, Seat, Stream, StreamError, StreamName};
 use axum::body::Bytes;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::future::BoxFuture;
@@ -46,6 +47,8 @@ pub struct Session {
     claim: Claim,
     /// How many of the connection's bytes are claimed or done with.
     accounted: u64,
+    /// The stream's settings, and how many bytes had come when they were asked for.
+    settings: Option<(Arc<Settings>, u64)>,
 }
 
 enum Heard {
@@ -68,8 +71,9 @@ impl Session {
         let stream = app.streams.enter(name)?;
         let seat = stream.seat()?;
         let (inbox, seq, _) = stream.subscribe(&seat, interest.clone()).await?;
-        let (claim, accounted, unanswered) = (app.budget.claim(name.as_str()), link.received(), FuturesOrdered::new());
-        Ok(Self { app, stream, seat, interest, inbox, seq, unanswered, link, rights, claim, accounted })
+        let (claim, accounted, unanswered) =
+            (app.budget.claim_for(rights, name.as_str()), link.received(), FuturesOrdered::new());
+        Ok(Self { app, stream, seat, interest, inbox, seq, unanswered, link, rights, claim, accounted, settings: None })
     }
 
     pub async fn run(mut self, mut socket: WebSocket) {
@@ -131,7 +135,7 @@ impl Session {
     }
 
     async fn take(&mut self, socket: &mut WebSocket, message: Bytes) -> Result<(), axum::Error> {
-        let (settings, received) = (self.stream.settings().await, Instant::now());
+        let (settings, received) = (self.settings().await, Instant::now());
         let terms = Terms { settings: settings.as_deref(), limits: &self.app.options.limits, rights: self.rights };
         let (id, mut wish) = self.app.turns.run(message.len(), false, || messages::read(&message, terms)).await;
         if let Ok(wanted) = &wish {
@@ -161,6 +165,15 @@ impl Session {
         };
         self.unanswered.push_back(answer);
         Ok(())
+    }
+
+    /// Messages that came together share one look-up, which in a cluster would wait for each write before.
+    async fn settings(&mut self) -> Result<Arc<Settings>, StreamError> {
+        let received = self.link.received();
+        match &self.settings {
+            Some((settings, as_of)) if *as_of == received => Ok(settings.clone()),
+            _ => Ok(self.settings.insert((self.stream.settings().await?, received)).0.clone()),
+        }
     }
 
     /// A client that writes ahead is slowed and not refused: its earlier messages give their room back first.

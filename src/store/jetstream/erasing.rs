@@ -1,6 +1,7 @@
 //! Erasing a deleted stream, and sweeping up after nodes that stopped halfway.
 
 use super::chain::Place;
+use super::walking::SUBJECTS_PAGE;
 use super::{Log, layout};
 use crate::store::{StoreError, StreamId};
 use std::collections::HashSet;
@@ -8,8 +9,6 @@ use std::time::{Duration, SystemTime};
 
 /// NATS 2.10 syncs once for each message that it purges, and meanwhile the whole log waits.
 const PURGE_MESSAGES: u64 = 500;
-/// The server lists so many subjects at once. Between such pages, it may pass over some.
-const SUBJECTS_PAGE: usize = 100_000;
 
 impl Log {
     pub async fn delete(&self, id: StreamId) -> Result<(), StoreError> {
@@ -19,9 +18,16 @@ impl Log {
                 return Err(error);
             }
             // Deleting is how a full log is mended, so the room for the tombstone has to come from the stream itself.
-            self.purge_before(&name, self.tip_of(&name, id).await?).await?;
-            self.erase_belongings(&name, id).await?;
-            self.end(&name, id).await?;
+            let tip = self.tip_of(&name, id).await?;
+            let erase_and_end = async {
+                self.purge_before(&name, tip).await?;
+                self.erase_belongings(&name, id).await?;
+                self.end(&name, id).await
+            };
+            erase_and_end.await.map_err(|error| {
+                let mend = "make room, as by raising `max_bytes`, and delete it again";
+                StoreError::OutcomeUnknown(format!("its history is erased, but the stream is not: {error}; {mend}"))
+            })?;
         }
         let erase = async {
             self.purge_if_deleted(&name).await?;
@@ -60,8 +66,11 @@ impl Log {
     /// is younger than `grace`, which may be part of a write under way.
     pub async fn sweep(&self, grace: Duration) -> Result<(), StoreError> {
         // Listing brings news of every life, and so tells which of this node's snapshots are of none.
-        let living: HashSet<_> = self.list().await?.into_iter().map(|listing| listing.name).collect();
-        self.discard_orphan_snapshots().await;
+        let (listings, damaged) = self.list().await?;
+        let living: HashSet<_> = listings.into_iter().map(|listing| listing.name).collect();
+        if damaged.is_empty() {
+            self.discard_orphan_snapshots().await;
+        }
         for (token, messages) in self.records.subjects(&self.layout.records("")).await? {
             let name = layout::name_of(&token);
             if messages > 1 && !living.contains(&name) && self.places.tip(&name).sequence > 0 {

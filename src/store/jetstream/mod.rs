@@ -92,7 +92,12 @@ impl JetStreamStore {
 #[async_trait]
 impl Store for JetStreamStore {
     async fn list(&self) -> Result<Vec<Listing>, StoreError> {
-        self.log()?.list().await
+        Ok(self.log()?.list().await?.0)
+    }
+
+    async fn names(&self) -> Result<Vec<String>, StoreError> {
+        let (listings, damaged) = self.log()?.list().await?;
+        Ok(listings.into_iter().map(|listing| listing.name).chain(damaged).collect())
     }
 
     async fn find(&self, name: &str) -> Result<Option<Listing>, StoreError> {

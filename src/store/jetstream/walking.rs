@@ -7,8 +7,10 @@ use super::layout;
 use crate::store::{Listing, StoreError, StreamId};
 use futures_util::{StreamExt, stream};
 use std::cmp::Ordering;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
+/// The server lists so many subjects at once. Between such pages, it may pass over some.
+pub const SUBJECTS_PAGE: usize = 100_000;
 /// How many streams' heads a listing asks for at once.
 const LISTING_REQUESTS: usize = 64;
 
@@ -89,30 +91,47 @@ impl Log {
         Ok((walk.seen >= last.sequence).then_some(walk.place))
     }
 
-    pub async fn list(&self) -> Result<Vec<Listing>, StoreError> {
-        let subjects = self.records.subjects(&self.layout.records("")).await?;
+    /// The streams, and the names of those whose last message is damaged.
+    pub async fn list(&self) -> Result<(Vec<Listing>, Vec<String>), StoreError> {
+        let subjects = self.tokens().await?;
         // Among many streams, only those that have moved are worth a request of their own.
         let lasts = &match subjects.len() > LISTING_REQUESTS {
             true => self.records.last_sequences(&self.layout.records("*"), subjects.len()).await,
             false => HashMap::new(),
         };
-        let find = |(token, _): (String, usize)| async move {
+        let find = |token: String| async move {
             let name = layout::name_of(&token);
-            match self.places.tip(&name) {
+            let found = match self.places.tip(&name) {
                 known if lasts.get(&self.subject(&name)) == Some(&known.sequence) => Ok(known.listing(&name)),
                 _ => self.find(&name).await,
-            }
+            };
+            (name, found)
         };
         let mut found = stream::iter(subjects).map(find).buffer_unordered(LISTING_REQUESTS);
-        let mut listings = Vec::new();
-        while let Some(listing) = found.next().await {
+        let (mut listings, mut damaged) = (Vec::new(), Vec::new());
+        while let Some((name, listing)) = found.next().await {
             match listing {
-                Err(error @ StoreError::Damaged(_)) => tracing::error!(%error, "a stream cannot be listed"),
+                Err(error @ StoreError::Damaged(_)) => {
+                    tracing::error!(%error, "a stream's head cannot be read");
+                    damaged.push(name);
+                }
                 listing => listings.extend(listing?),
             }
         }
         listings.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        Ok(listings)
+        Ok((listings, damaged))
+    }
+
+    /// Of all streams, living or deleted. None ever goes away, so a long list is asked for until it adds none.
+    async fn tokens(&self) -> Result<Vec<String>, StoreError> {
+        let mut tokens = HashSet::new();
+        loop {
+            let before = tokens.len();
+            tokens.extend(self.records.subjects(&self.layout.records("")).await?.into_iter().map(|(token, _)| token));
+            if tokens.len() < SUBJECTS_PAGE || tokens.len() == before {
+                return Ok(tokens.into_iter().collect());
+            }
+        }
     }
 
     pub async fn find(&self, name: &str) -> Result<Option<Listing>, StoreError> {

@@ -49,7 +49,7 @@ impl Worker {
 
     pub(super) async fn look_for_changes(&mut self) {
         self.subscribers.forget_those_gone();
-        let outcome = async { self.refresh().await.and(self.wake().await) }.await;
+        let outcome = self.come_up_to_date().await;
         if let Some(lookout) = &mut self.lookout {
             lookout.next_look = Instant::now() + if outcome.is_ok() { LOOK_AGAIN.0 } else { LOOK_AGAIN.1 };
         }
@@ -58,11 +58,13 @@ impl Worker {
         }
     }
 
-    /// A write finds out by itself that the log has moved, unless it is taken for a repeat and so never stored.
+    /// A write finds out by itself that the log has moved, unless it is taken for a repeat or a misfit, and so is never
+    /// stored.
     pub(super) fn needs_the_present(&self, task: &Task) -> bool {
         match (task, self.state()) {
             (Task::Write(write, _), Ok(state)) => {
                 write.key.as_ref().is_some_and(|key| state.keys.recall(key).is_some())
+                    || state.schema.after(&write.observations, &state.settings).is_err()
             }
             _ => !task.is_upkeep(),
         }
@@ -74,8 +76,7 @@ impl Worker {
         match error {
             StreamError::Store(StoreError::Conflict | StoreError::Gone) if *attempts < ATTEMPTS => {
                 *attempts += 1;
-                self.refresh().await?;
-                self.wake().await
+                self.come_up_to_date().await
             }
             StreamError::Store(StoreError::OutcomeUnknown(_)) => {
                 let _ = self.refresh().await;
@@ -83,6 +84,11 @@ impl Worker {
             }
             _ => Err(error),
         }
+    }
+
+    async fn come_up_to_date(&mut self) -> Result<(), StreamError> {
+        self.refresh().await?;
+        self.wake().await
     }
 
     /// Takes in all that the store has under the stream's name. A stream that is not in memory is left asleep.

@@ -161,7 +161,7 @@ async fn a_changed_message_is_reported_and_spoils_no_other_stream() {
     for (name, message) in [("changed", changed), ("newer", newer)] {
         jetstream.publish(format!("portent.streams.{name}"), message.into()).await.unwrap().await.unwrap();
         if name == "changed" {
-            assert_eq!(store.list().await.unwrap().len(), 2);
+            assert_eq!((store.list().await.unwrap().len(), store.names().await.unwrap().len()), (2, 3));
         }
     }
     assert!(matches!(store.find("changed").await, Err(StoreError::Damaged(reason)) if reason.contains("checksum")));
