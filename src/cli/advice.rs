@@ -52,7 +52,7 @@ fn listed(kind: &str, names: &BTreeSet<&Name>) -> Option<String> {
     let shown = Vec::from_iter(names.iter().take(NAMES_SHOWN).map(|name| name.as_str())).join(", ");
     match names.len() {
         0 => None,
-        ..=NAMES_SHOWN => Some(format!("{kind}: {shown}")),
+        1..=NAMES_SHOWN => Some(format!("{kind}: {shown}")),
         count => Some(format!("{kind}: {shown} and {} more", count - NAMES_SHOWN)),
     }
 }
