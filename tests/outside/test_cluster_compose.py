@@ -29,6 +29,10 @@ class Cluster:
         networks = run("docker", "inspect", "--format={{json .NetworkSettings.Networks}}", self.container(node))
         return f"http://{json.loads(networks)[f'{PROJECT}_front']['IPAddress']}:7470"
 
+    def wait_for_nodes(self):
+        for node in NODES:
+            until(lambda node: fetch(f"{self.node_url(node)}/readyz"), node)
+
     def streams_of(self, node):
         """Those that it has learned."""
         scrape = fetch(f"{self.node_url(node)}/metrics", TOKEN)
@@ -48,8 +52,14 @@ def cluster(image):
     cluster = Cluster(**images, PORT_PORTENT="0", PORTENT_TOKEN=TOKEN, NATS_PASSWORD="1e5a0f")
     try:
         cluster.compose("up", "--detach", "--no-build")
-        for node in NODES:
-            until(lambda node: fetch(f"{cluster.node_url(node)}/readyz"), node)
+        try:
+            cluster.wait_for_nodes()
+        except OSError:
+            # The mend that the manual gives for a new NATS cluster that has not formed.
+            assert "no suitable peers" in cluster.compose("logs", "--no-color", *NODES)
+            cluster.compose("restart", "nats-1", "nats-2", "nats-3")
+            cluster.wait_for_nodes()
+            cluster.compose("restart", "proxy")
         cluster.url = Container(cluster.container("proxy")).url()
         until(fetch, f"{cluster.url}/readyz")
         yield cluster

@@ -10,8 +10,6 @@ use async_nats::jetstream::stream::{
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 
 const FORMAT_KEY: &str = "portent_format";
-/// Servers that have just started may take one of their half-minute heartbeats to learn of each other.
-const PATIENCE_AT_START: u32 = 4;
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b':');
 
 #[derive(Clone)]
@@ -127,9 +125,7 @@ async fn establish(connection: &Connection, wanted: &Config) -> Result<Stream, S
             _ => Ok(Err(StoreError::Failed(format!("NATS cannot make {name}: {refusal}")))),
         }
     };
-    let mut patient = connection.clone();
-    patient.patience *= PATIENCE_AT_START;
-    let stream = patient.persist(attempt).await??;
+    let stream = connection.persist(attempt).await??;
     let actual = &stream.cached_info().config;
     check(actual, wanted)?;
     if actual.metadata[FORMAT_KEY] != wanted.metadata[FORMAT_KEY] {

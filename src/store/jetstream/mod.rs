@@ -38,6 +38,9 @@ use std::time::Duration;
 use tokio_util::task::AbortOnDropHandle;
 use turns::Turns;
 
+/// A node that has just started has streams to load first.
+const FIRST_SWEEP: Duration = Duration::from_secs(60);
+
 /// A [`Store`] that any number of processes share through NATS JetStream. It knows a stream's id only once it has
 /// made, found or listed that stream.
 pub struct JetStreamStore {
@@ -151,6 +154,7 @@ impl Store for JetStreamStore {
 }
 
 async fn keep_sweeping(log: Arc<Log>, every: Duration) {
+    tokio::time::sleep(every.min(FIRST_SWEEP)).await;
     loop {
         if let Err(error) = log.sweep(every).await {
             tracing::warn!(%error, "what deleted streams have left behind could not be swept up this time");

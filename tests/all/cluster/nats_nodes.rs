@@ -16,7 +16,8 @@ fn two_nodes() -> (Service, Service, Nats) {
 pub fn answers(client: &Client, stream: &str) -> Vec<Value> {
     let tracks = client.pages(&format!("{stream}/tracks?limit=1000"), "tracks");
     let predict = |track: &Value| {
-        client.get(&format!("{stream}/predictions?top=20&steps=2&track={}", track["track"].as_str().unwrap()))
+        let track = track["track"].as_str().unwrap_or_default();
+        client.get(&format!("{stream}/predictions?top=20&steps=2&track={track}"))
     };
     let mut answers = Vec::from_iter(tracks.iter().take(20).map(predict));
     assert!(answers.iter().any(|answer| answer["predictions"][0].is_object()));

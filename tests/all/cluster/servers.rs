@@ -1,6 +1,7 @@
 //! Real NATS servers, and stores and nodes that use them.
 
 use crate::harness::{Pairs, Service};
+use async_nats::jetstream::stream::Config;
 use portent::store::{JetStreamOptions, JetStreamStore, StoreError};
 use prometheus::Registry;
 use std::fs;
@@ -35,6 +36,12 @@ fn free_address() -> SocketAddr {
     TcpListener::bind((host, 0)).unwrap().local_addr().unwrap()
 }
 
+/// On a thread of its own, as the caller's may have a runtime already.
+fn block_on<T: Send>(work: impl Future<Output = T> + Send) -> T {
+    let run = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(work);
+    std::thread::scope(|scope| scope.spawn(run).join().unwrap())
+}
+
 pub fn node(url: &str, variables: Pairs) -> Service {
     Service::with(&[&[("PORTENT_NATS_URL", url)], variables].concat())
 }
@@ -53,8 +60,22 @@ impl Nats {
         Self::start(1, "", "")
     }
 
+    /// Of new NATS 2.10 servers that start at the same moment, one now and then never joins the others.
     pub fn cluster() -> Self {
-        Self::start(3, "sync_interval: always", "")
+        eventually(|| Some(Self::start(3, "sync_interval: always", "")).filter(Self::can_place_three_replicas))
+    }
+
+    fn can_place_three_replicas(&self) -> bool {
+        let probe = Config { name: "probe".into(), num_replicas: 3, ..Config::default() };
+        block_on(async {
+            let jetstream = self.jetstream().await;
+            let placed = async {
+                while jetstream.create_stream(&probe).await.is_err() {
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                }
+            };
+            tokio::time::timeout(Duration::from_secs(15), placed).await.is_ok()
+        })
     }
 
     /// With more settings, for JetStream and for the server.
@@ -98,9 +119,8 @@ impl Nats {
 
     /// Which server leads the log, once all that run are up to date.
     pub fn leader(&self) -> usize {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         eventually(|| {
-            let log = runtime.block_on(async { self.jetstream().await.get_stream("portent").await }).ok()?;
+            let log = block_on(async { self.jetstream().await.get_stream("portent").await }).ok()?;
             let cluster = log.cached_info().cluster.as_ref()?;
             assert_eq!(log.cached_info().config.num_replicas, self.addresses.len());
             cluster.replicas.iter().all(|replica| replica.current).then_some(())?;
