@@ -1,5 +1,6 @@
 """The image, run as docs/deploying.md and the Kubernetes manifest run it."""
 
+import os
 import re
 import urllib.error
 from pathlib import Path
@@ -58,6 +59,18 @@ def test_a_new_container_on_the_same_volume_has_what_was_learned(contain):
     url = ready(contain(*SERVING, f"--volumes-from={first.name}"))
     assert fetch(f"{url}/v1/streams/fox/predictions", TOKEN) == learned
     assert metric(url, 'portent_stream_observations_total{stream="fox"}') == 6
+
+
+def test_other_containers_make_a_backup_and_restore_it(contain, image, tmp_path):
+    first = contain(*SERVING)
+    fetch(f"{ready(first)}/v1/streams/fox/percepts", TOKEN, FOXES)
+    os.chown(tmp_path, 65532, -1)
+    lent = f"--volume={tmp_path}:/backups"
+    run("docker", "run", "--rm", *SERVING, lent, f"--network=container:{first.name}", image, "backup", "/backups/one")
+    restorer = contain(*CONFINED, f"{lent}:ro", command=["restore", "/backups/one"])
+    assert run("docker", "wait", restorer.name) == "0", restorer.log()
+    second = contain(*SERVING, f"--volumes-from={restorer.name}")
+    assert fetch(f"{ready(second)}/v1/streams/fox", TOKEN)["seq"] == 6
 
 
 def test_the_manifest_fits_the_schema_of_kubernetes():
