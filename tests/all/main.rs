@@ -6,6 +6,7 @@ mod api;
 mod backtests;
 mod backups;
 mod chances;
+mod cluster;
 mod decisions;
 mod durability;
 mod equivalence;
