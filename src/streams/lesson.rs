@@ -5,7 +5,6 @@ use super::subscribers::{Notice, Push, Report, Sight, Subscribers};
 use super::write::{Receipt, Write};
 use crate::model::Model;
 use crate::observation::Name;
-use crate::projection::Question;
 use hashlink::LinkedHashMap;
 use std::hash::RandomState;
 use std::sync::Arc;
@@ -52,16 +51,13 @@ pub fn teach(
 
     receipt.seq = model.seq();
     receipt.predictions = model.outlook(write.last_track()).predictions(write.top, None);
-    let push = |(&(position, top), scored): (&(usize, usize), _)| {
-        let track = observations[position].track.clone();
-        let predictions = model.outlook(&track).predictions(top, None);
-        Notice::Predictions(Arc::new(Push { seq: receipt.seq, track, predictions, scored }))
-    };
-    notices.extend(heard.iter().zip(heard_scores).map(push));
-    for track in heard.iter().map(|&(position, _)| &observations[position].track) {
-        for steps in subscribers.projections(track) {
-            let course = model.project(Some(track), &[], &Question::steps(steps));
-            notices.push(Notice::Projection(Arc::new(Sight { seq: receipt.seq, track: track.clone(), steps, course })));
+    let track_at = |position: usize| observations[position].track.clone();
+    for (&(position, top), scored) in heard.iter().zip(heard_scores) {
+        notices.push(Notice::Predictions(Push::new(model, track_at(position), top, scored).into()));
+    }
+    for &(position, _) in &heard {
+        for steps in subscribers.projections(&observations[position].track) {
+            notices.push(Notice::Projection(Sight::new(model, track_at(position), steps).into()));
         }
     }
     (receipt, notices)

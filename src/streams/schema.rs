@@ -52,7 +52,9 @@ impl Schema {
                 return Err(refuse("it has been a feature; to make it a control, name it in `frames.controls`".into()));
             }
             if let Some(kind) = misfit(first, reading, name, settings) {
-                let mend = format!("send null if it is missing, or set `frames.features.{name}.kind` to \"category\"");
+                let mend = format!(
+                    "if it is missing, send null or list it in `mapping.states.unknown`; else set `frames.features.{name}.kind` to \"category\""
+                );
                 return Err(refuse(format!("it is {kind}, but {reading} is not; {mend}")));
             }
             if std::ptr::eq(first, reading) {

@@ -2,13 +2,13 @@
 
 use super::Shared;
 use crate::fluent::News;
-use crate::model::{Alert, Course};
+use crate::model::{Alert, Course, Model};
 use crate::observation::Name;
 use crate::percept::{Prediction, Score};
-use crate::projection::QuestionError;
+use crate::projection::{Question, QuestionError};
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 
@@ -43,6 +43,8 @@ pub struct Sight {
     pub steps: usize,
     /// The answer.
     pub course: Result<Course, QuestionError>,
+    /// Where the first subscriber to make a message of all this leaves it for the others.
+    pub message: OnceLock<String>,
 }
 
 /// News of fluents or episodes.
@@ -65,6 +67,8 @@ pub struct Push {
     pub predictions: Vec<Prediction>,
     /// How well the write's last observation on this track was foreseen.
     pub scored: Option<Score>,
+    /// Where the first subscriber to make a message of all this leaves it for the others.
+    pub message: OnceLock<String>,
 }
 
 /// What a subscriber hears.
@@ -104,6 +108,20 @@ struct Backlog {
 
 #[derive(Default)]
 pub struct Subscribers(Vec<Outbox>);
+
+impl Push {
+    pub(super) fn new(model: &Model, track: Name, top: usize, scored: Option<Score>) -> Self {
+        let predictions = model.outlook(&track).predictions(top, None);
+        Self { seq: model.seq(), track, predictions, scored, message: OnceLock::new() }
+    }
+}
+
+impl Sight {
+    pub(super) fn new(model: &Model, track: Name, steps: usize) -> Self {
+        let course = model.project(Some(&track), &[], &Question::steps(steps));
+        Self { seq: model.seq(), track, steps, course, message: OnceLock::new() }
+    }
+}
 
 impl Subscribers {
     pub fn add(&mut self, interest: Interest, shared: &Shared) -> Inbox {

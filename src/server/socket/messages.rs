@@ -130,6 +130,10 @@ struct Tagged {
 }
 
 impl Outgoing {
+    pub fn text(&self) -> String {
+        serde_json::to_string(self).expect("a message has only plain data")
+    }
+
     pub fn predictions(push: &Push, top: usize) -> Self {
         Self::Predictions {
             seq: push.seq,
@@ -163,7 +167,7 @@ impl From<&Sight> for Outgoing {
 
 impl From<Outgoing> for Message {
     fn from(message: Outgoing) -> Self {
-        Self::text(serde_json::to_string(&message).expect("a message has only plain data"))
+        Self::text(message.text())
     }
 }
 

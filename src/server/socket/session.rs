@@ -17,7 +17,7 @@ use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesOrdered;
 use futures_util::{FutureExt, SinkExt, StreamExt, TryFutureExt};
 use std::future::poll_fn;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::task::Poll;
 use std::time::Instant;
 
@@ -208,7 +208,7 @@ impl Session {
             let (seq, message) = match notice {
                 Notice::Predictions(push) => (push.seq, self.predictions(&push)),
                 Notice::Report(report) => (self.seq, Outgoing::from(&*report).into()),
-                Notice::Projection(sight) => (sight.seq, Outgoing::from(&*sight).into()),
+                Notice::Projection(sight) => (sight.seq, shared(&sight.message, || Outgoing::from(&*sight))),
                 Notice::Alert(alert) => (self.seq, Outgoing::Alert((&*alert).into()).into()),
                 Notice::Deleted => (0, Outgoing::Deleted.into()),
             };
@@ -244,8 +244,13 @@ impl Session {
     }
 
     fn predictions(&self, push: &Push) -> Message {
-        Outgoing::predictions(push, self.interest.top).into()
+        let make = || Outgoing::predictions(push, self.interest.top);
+        if self.interest.top >= push.predictions.len() { shared(&push.message, make) } else { make().into() }
     }
+}
+
+fn shared(text: &OnceLock<String>, make: impl FnOnce() -> Outgoing) -> Message {
+    Message::text(text.get_or_init(|| make().text()))
 }
 
 async fn hear(socket: &mut WebSocket, link: &Link, accounted: u64) -> Heard {

@@ -148,7 +148,7 @@ impl Worker {
         let present = self.state().and_then(State::model).ok().map(|model| {
             let last_track = || model.tracks(0).next_back().map(|track| track.name);
             let track = interest.track.clone().or_else(last_track).unwrap_or_default();
-            Push { seq, predictions: model.outlook(&track).predictions(interest.top, None), track, scored: None }
+            Push::new(model, track, interest.top, None)
         });
         (self.subscribers.add(interest, &self.shared), seq, present)
     }
