@@ -8,7 +8,7 @@ COPY . .
 # The build's own files go in the same step, as a layer of them is slow to store.
 RUN cargo install --locked --path . --profile "$PROFILE" --root /usr/local && rm -r target
 # The program, the C libraries that it loads, and the roots for TLS to NATS.
-RUN strip --strip-debug /usr/local/bin/portent \
+RUN strip /usr/local/bin/portent \
  && mkdir -p /image/usr/share/doc/portent \
  && install -d -o 65532 -g 65532 -m 700 /image/data \
  && cp --parents --dereference --target-directory /image /usr/local/bin/portent /etc/ssl/certs/ca-certificates.crt \
