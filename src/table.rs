@@ -1,8 +1,7 @@
 //! A map from hashed contexts to small values. It starts empty, grows to a limit, and then forgets the stalest.
 
 use hashbrown::HashTable;
-use hashbrown::hash_table::Entry;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Cell<V> {
@@ -14,17 +13,29 @@ struct Cell<V> {
     value: V,
 }
 
-#[derive(Clone)]
+/// The cells lie side by side, oldest first: none is empty, and those made together are fetched together.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(from = "(Vec<Cell<V>>, usize, u64)")]
 pub struct Table<V> {
-    cells: HashTable<Cell<V>>,
+    cells: Vec<Cell<V>>,
     limit: usize,
     /// How many keys have ever been added.
     added: u64,
+    /// Places in `cells`.
+    #[serde(skip)]
+    index: HashTable<u32>,
+}
+
+/// A context and where it was last found, which saves looking again.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    key: u32,
+    place: u32,
 }
 
 impl<V: Default> Table<V> {
     pub fn new(limit: usize) -> Self {
-        Self { cells: HashTable::new(), limit, added: 0 }
+        (Vec::new(), limit, 0).into()
     }
 
     /// How many keys it has, and how many it has forgotten.
@@ -34,79 +45,116 @@ impl<V: Default> Table<V> {
 
     #[inline]
     pub fn get(&self, context: u64) -> Option<&V> {
-        let key = context as u32;
-        self.cells.find(spread(key), |cell| cell.key == key).map(|cell| &cell.value)
+        self.at(self.spot(context))
     }
 
-    /// The value to write to. A missing one is made only if `admit`.
     #[inline]
-    pub fn write_if(&mut self, admit: bool, context: u64) -> Option<&mut V> {
-        if admit {
-            return Some(self.write(context));
-        }
+    pub fn spot(&self, context: u64) -> Spot {
         let key = context as u32;
-        let cell = self.cells.find_mut(spread(key), |cell| cell.key == key)?;
-        cell.written = clock(self.added) | 1;
-        Some(&mut cell.value)
+        let place = self.index.find(spread(key), |&place| self.cells[place as usize].key == key);
+        Spot { key, place: place.copied().unwrap_or(u32::MAX) }
+    }
+
+    /// The value at a spot that was found since the last write.
+    #[inline]
+    pub fn at(&self, spot: Spot) -> Option<&V> {
+        self.cells.get(spot.place as usize).map(|cell| &cell.value)
     }
 
     #[inline]
     pub fn write(&mut self, context: u64) -> &mut V {
-        if self.cells.len() >= self.limit {
-            self.forget_stalest();
-        }
-        let key = context as u32;
-        match self.cells.entry(spread(key), |cell| cell.key == key, |cell| spread(cell.key)) {
-            Entry::Occupied(occupied) => {
-                let cell = occupied.into_mut();
-                cell.written = clock(self.added) | 1;
-                &mut cell.value
-            }
-            Entry::Vacant(vacant) => {
-                self.added += 1;
-                &mut vacant.insert(Cell { key, written: clock(self.added), value: V::default() }).into_mut().value
-            }
-        }
+        let place = self.place(self.spot(context), true).expect("it was admitted");
+        &mut self.cells[place].value
     }
 
-    /// In no particular order, like [`Table::values_mut`].
+    /// The value to write to. One that was missing when the spot was found is made only if `admit`.
+    #[inline]
+    pub fn write_at(&mut self, spot: Spot, admit: bool) -> Option<&mut V> {
+        self.place(spot, admit).map(|place| &mut self.cells[place].value)
+    }
+
     pub fn values(&self) -> impl Iterator<Item = &V> {
         self.cells.iter().map(|cell| &cell.value)
     }
 
-    /// In no particular order, so each must be treated on its own.
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
         self.cells.iter_mut().map(|cell| &mut cell.value)
     }
 
     pub fn retain(&mut self, keep: impl Fn(&V) -> bool) {
-        self.refill(|cell| keep(&cell.value));
+        self.cells.retain(|cell| keep(&cell.value));
+        self.reindex(0);
+    }
+
+    #[inline]
+    fn place(&mut self, spot: Spot, admit: bool) -> Option<usize> {
+        match self.cells.get_mut(spot.place as usize).filter(|cell| cell.key == spot.key) {
+            Some(cell) => {
+                cell.written = clock(self.added) | 1;
+                Some(spot.place as usize)
+            }
+            None => admit.then(|| self.admit(spot.key)),
+        }
+    }
+
+    fn admit(&mut self, key: u32) -> usize {
+        if let Some(place) = self.place(self.spot(key.into()), false) {
+            return place;
+        }
+        if self.cells.len() >= self.limit {
+            self.forget_stalest();
+        }
+        let place = self.cells.len();
+        if place == self.index.capacity() {
+            self.reindex(place + 1);
+        }
+        self.added += 1;
+        self.cells.reserve_exact(room_to_add(place, self.cells.capacity()).min(self.limit - place));
+        self.cells.push(Cell { key, written: clock(self.added), value: V::default() });
+        self.index.insert_unique(spread(key), place as u32, |&place| spread(self.cells[place as usize].key));
+        place
     }
 
     #[cold]
     fn forget_stalest(&mut self) {
         let now = clock(self.added);
-        // A context that never came back ages four times as fast. The key settles ties, whatever the table's order.
+        // A context that never came back ages four times as fast. The key settles ties.
         let staleness = |cell: &Cell<V>| {
             let age = now.wrapping_sub(cell.written & !1);
             (if cell.written & 1 == 1 { age / 4 } else { age }, cell.key)
         };
         let mut order: Vec<_> = self.cells.iter().map(staleness).collect();
         let cutoff = *order.select_nth_unstable(self.limit * 2 / 3).1;
-        self.refill(|cell| staleness(cell) < cutoff);
-    }
-
-    /// Removing in place would leave tombstones, which make a full table double.
-    fn refill(&mut self, keep: impl Fn(&Cell<V>) -> bool) {
-        let kept: Vec<_> = self.cells.drain().filter(keep).collect();
-        insert_all(&mut self.cells, kept);
+        self.cells.retain(|cell| staleness(cell) < cutoff);
+        self.reindex(0);
     }
 }
 
-fn insert_all<V>(table: &mut HashTable<Cell<V>>, cells: Vec<Cell<V>>) {
-    for cell in cells {
-        table.insert_unique(spread(cell.key), cell, |cell| spread(cell.key));
+impl<V> Table<V> {
+    /// Going through the cells in order is quicker than letting the index grow by itself.
+    fn reindex(&mut self, room: usize) {
+        let rehash = |&place: &u32| spread(self.cells[place as usize].key);
+        self.index.clear();
+        self.index.reserve(room, rehash);
+        for (cell, place) in self.cells.iter().zip(0..) {
+            self.index.insert_unique(spread(cell.key), place, rehash);
+        }
     }
+}
+
+impl<V> From<(Vec<Cell<V>>, usize, u64)> for Table<V> {
+    fn from((mut cells, limit, added): (Vec<Cell<V>>, usize, u64)) -> Self {
+        cells.shrink_to_fit();
+        let mut table = Self { cells, limit, added, index: HashTable::new() };
+        table.reindex(table.cells.len());
+        table
+    }
+}
+
+/// What to reserve before adding to a list. A quarter more wastes less than doubling, and streams and tracks are many.
+#[inline]
+pub fn room_to_add(len: usize, capacity: usize) -> usize {
+    if len == capacity { len / 4 + 1 } else { 0 }
 }
 
 /// Time as a table knows it: it rises by two with each new key, and wraps.
@@ -115,25 +163,10 @@ fn clock(added: u64) -> u32 {
     (added as u32) << 1
 }
 
-/// The table reads both ends of a hash.
+/// The index reads both ends of a hash.
 #[inline]
 fn spread(key: u32) -> u64 {
     u64::from(key) << 32 | u64::from(key)
-}
-
-impl<V: Serialize> Serialize for Table<V> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        (self.limit, self.added, self.cells.iter().collect::<Vec<_>>()).serialize(serializer)
-    }
-}
-
-impl<'de, V: Deserialize<'de>> Deserialize<'de> for Table<V> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let (limit, added, saved) = <(usize, u64, Vec<Cell<V>>)>::deserialize(deserializer)?;
-        let mut cells = HashTable::with_capacity(saved.len());
-        insert_all(&mut cells, saved);
-        Ok(Self { cells, limit, added })
-    }
 }
 
 #[cfg(test)]

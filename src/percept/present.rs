@@ -3,6 +3,7 @@
 use super::settings::{Closings, PerceptSettings};
 use super::symbol::{Atom, Sign, Symbol};
 use crate::hash::key;
+use crate::table::room_to_add;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -87,6 +88,7 @@ impl Present {
             if self.points.len() == SITUATION_SIZE {
                 self.points.remove(0);
             }
+            self.points.reserve_exact(room_to_add(self.points.len(), self.points.capacity()));
             self.points.push(held);
         }
         false

@@ -5,6 +5,7 @@ use super::present::Present;
 use super::symbol::{Atom, Symbol};
 use super::vocabulary::Vocabulary;
 use crate::observation::Percept;
+use crate::table::room_to_add;
 use hashbrown::HashTable;
 use serde::{Deserialize, Serialize};
 
@@ -60,6 +61,7 @@ impl Situations {
             let mut symbols = Vec::with_capacity(present.situation().map(|held| 1 + held.atom.args.len()).sum());
             present.in_order().for_each(|held| symbols.extend(held.atom.symbols()));
             let symbols = symbols.into_boxed_slice();
+            self.rows.reserve_exact(room_to_add(self.rows.len(), self.rows.capacity()));
             self.rows.push(Row { id: self.tick, used: 0, hash, symbols, count: 0, next: Followers::default() });
         }
         let row = &mut self.rows[position];

@@ -3,6 +3,7 @@
 use super::calibration::Calibration;
 use super::tallies::POINTERS;
 use crate::percept::symbol::Symbol;
+use crate::table::Spot;
 use std::ops::Range;
 use wide::f32x4;
 
@@ -42,11 +43,11 @@ pub struct Choice {
     pub votes: Vec<Vote>,
     pub features: Vec<(Candidate, f32x4)>,
     /// The count tables, and whether each sees `P+` as `P-` and the reverse.
-    pub contexts: Vec<(u64, bool)>,
-    pub cues: Vec<(Candidate, u64)>,
+    pub contexts: Vec<(Spot, bool)>,
+    pub cues: Vec<(Candidate, Spot)>,
     pub flags: Vec<(Candidate, u16)>,
     pub facts: Vec<u64>,
-    pub pointer_contexts: Vec<u64>,
+    pub pointer_contexts: Vec<Spot>,
     pub pointers: [Symbol; POINTERS],
     /// The candidates that are near enough to the lead to be looked at closely.
     pub contenders: Vec<Candidate>,

@@ -43,7 +43,7 @@ impl Successors {
     pub fn record(&mut self, history: &[u64; HISTORY], next: &Atom) {
         let mut misled = true;
         for order in ORDERS {
-            let Some(successor) = self.0.write_if(misled, fold(0, &history[..order])) else { return };
+            let Some(successor) = self.0.write_at(self.0.spot(fold(0, &history[..order])), misled) else { return };
             if successor.predicate == Symbol::NONE {
                 return *successor = next.clone();
             }

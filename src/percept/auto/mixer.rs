@@ -14,7 +14,7 @@ use super::weight::{Pace, Weight, Weights};
 use crate::bit_set::members;
 use crate::hash::mix;
 use crate::percept::symbol::Symbol;
-use crate::table::Table;
+use crate::table::{Spot, Table};
 use serde::{Deserialize, Serialize};
 use wide::f32x4;
 
@@ -132,7 +132,7 @@ impl Mixer {
             self.calibration.learn(choice, !is_right(choice.leader));
         }
         for &(context, mirrored) in &choice.contexts {
-            if let Some(counts) = self.counts.write_if(is_worth_learning, context) {
+            if let Some(counts) = self.counts.write_at(context, is_worth_learning) {
                 counts.add(outcomes.iter().map(|outcome| {
                     (if mirrored { outcome.symbol.opposite() } else { outcome.symbol }, outcome.is_new)
                 }));
@@ -143,7 +143,11 @@ impl Mixer {
                 tried: choice.pointers.map(|symbol| f32::from(symbol != Symbol::NONE)),
                 hit: choice.pointers.map(|symbol| f32::from(symbol == outcome.symbol)),
             };
-            choice.pointer_contexts.iter().for_each(|&context| self.pointers.write(context).add(&outcomes));
+            for &context in &choice.pointer_contexts {
+                if let Some(rates) = self.pointers.write_at(context, true) {
+                    rates.add(&outcomes);
+                }
+            }
         }
         if is_worth_learning {
             let gain = 1.0 + SET_GAIN * (outcomes.len().min(5) - 1) as f32;
@@ -158,7 +162,7 @@ impl Mixer {
         let error = |candidate: Candidate| errors[usize::from(candidate)];
         for &(candidate, cue) in &choice.cues {
             let error = error(candidate);
-            if let Some(record) = self.cues.write_if(error.abs() > MIN_CANDIDATE_ERROR, cue) {
+            if let Some(record) = self.cues.write_at(cue, error.abs() > MIN_CANDIDATE_ERROR) {
                 record.add(error > 0.0);
                 record.weight.step(error, CUE_PACE);
             }
@@ -175,7 +179,7 @@ impl Mixer {
 
     fn learn_votes(&mut self, choice: &Choice, error: impl Fn(Candidate) -> f32) {
         // Corrections are large and slow to pay, so a stream that stays small goes without.
-        let mut selected = self.selected.write_if(self.lessons >= SELECTED_AFTER, choice.selector);
+        let mut selected = self.selected.write_at(self.selected.spot(choice.selector), self.lessons >= SELECTED_AFTER);
         self.lessons = self.lessons.saturating_add(1);
         for vote in &choice.votes {
             let gradient = choice.gradient(vote, &error);
@@ -205,26 +209,23 @@ impl Ballot<'_> {
     /// Consults one count table per context, and proposes what they hold.
     pub fn counts<const N: usize>(&mut self, contexts: [u64; N]) {
         // Looking all of them up first lets the cache misses overlap.
-        let contexts: [u64; N] = std::array::from_fn(|n| mix(contexts[n], self.source + n as u8));
-        let tables = contexts.map(|context| self.mixer.counts.get(context));
-        for (context, counts) in contexts.into_iter().zip(tables) {
-            self.hear_counts(context, counts, false);
-        }
+        let spots: [_; N] = std::array::from_fn(|n| self.mixer.counts.spot(mix(contexts[n], self.source + n as u8)));
+        spots.into_iter().for_each(|spot| self.hear_counts(spot, false));
     }
 
     /// Consults a count table that, if `mirrored`, reads and counts `P+` as `P-` and the reverse.
     pub fn mirrored_counts(&mut self, context: Option<u64>, mirrored: bool) {
         match context {
-            Some(context) => self.hear_counts(context, self.mixer.counts.get(context), mirrored),
+            Some(context) => self.hear_counts(self.mixer.counts.spot(context), mirrored),
             None => self.source += 1,
         }
     }
 
     #[inline]
-    fn hear_counts(&mut self, context: u64, counts: Option<&Counts>, mirrored: bool) {
+    fn hear_counts(&mut self, context: Spot, mirrored: bool) {
         self.choice.contexts.push((context, mirrored));
         let start = self.choice.features.len();
-        let level = counts.map_or(0, |counts| {
+        let level = self.mixer.counts.at(context).map_or(0, |counts| {
             counts.speak(|symbol, features| {
                 let candidate = self.propose(if mirrored { symbol.opposite() } else { symbol });
                 self.choice.features.push((candidate, features));
@@ -247,9 +248,9 @@ impl Ballot<'_> {
             sets[usize::from(candidate)] |= 1 << pointer;
         }
         for context in contexts {
-            let context = mix(context, self.source);
+            let context = self.mixer.pointers.spot(mix(context, self.source));
             self.choice.pointer_contexts.push(context);
-            let (start, row) = (self.choice.features.len(), self.mixer.pointers.get(context));
+            let (start, row) = (self.choice.features.len(), self.mixer.pointers.at(context));
             if let Some(row) = row {
                 let mut best: PerCandidate<f32> = [0.0; 256];
                 for (rate, candidate) in row.rates().into_iter().zip(targets) {
@@ -277,9 +278,9 @@ impl Ballot<'_> {
         for n in 0..N {
             let start = self.choice.features.len();
             for (&candidate, cues) in self.choice.contenders.iter().zip(cues) {
-                let cue = cues[n].wrapping_add(n as u64);
+                let cue = self.mixer.cues.spot(cues[n].wrapping_add(n as u64));
                 self.choice.cues.push((candidate, cue));
-                if let Some(record) = self.mixer.cues.get(cue) {
+                if let Some(record) = self.mixer.cues.at(cue) {
                     self.choice.scores[usize::from(candidate)] += record.weight.value;
                     self.choice.features.push((candidate, record.features()));
                 }

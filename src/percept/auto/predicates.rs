@@ -177,7 +177,7 @@ fn judge(scene: &Scene, ballot: &mut Ballot, candidate: Candidate) -> [u64; CUE_
     }
     let (count, steps, age) = trail.usage(predicate).map_or((0, 0, 0), |usage| {
         let age = duration_class(present.now.since(usage.moment), 10.0);
-        (usage.count, count_class(1 + present.steps - usage.step), age + 1)
+        (usage.count, count_class(1 + u64::from((present.steps as u32).wrapping_sub(usage.step))), age + 1)
     });
     ballot.flag(candidate, Flag::Recency, if arity == 0 { sign as usize } else { 3 } * 8 + steps);
 

@@ -132,7 +132,7 @@ impl Mixer {
         let cue_names = &legend.sources[legend.sources.len() - legend.cues..];
         for (cues, words) in choice.cues.chunks(choice.contenders.len()).zip(cue_names) {
             for &(whose, cue) in cues {
-                add(words, whose, self.cues.get(cue).map_or(0.0, |record| record.weight.value));
+                add(words, whose, self.cues.at(cue).map_or(0.0, |record| record.weight.value));
             }
         }
         for &(whose, flag) in &choice.flags {

@@ -19,7 +19,7 @@ const MAX_USAGES: usize = 1_700;
 pub struct Usage {
     pub count: u8,
     /// The last use.
-    pub step: u64,
+    pub step: u32,
     pub moment: Moment,
     pub args: SmallVec<[Symbol; 4]>,
 }
@@ -95,7 +95,7 @@ impl Trail {
             self.bag ^= key!(atom.predicate.family(), usage.count);
             usage.count += 1;
         }
-        (usage.step, usage.moment, usage.args) = (present.steps, present.now, SmallVec::from_slice(&atom.args));
+        (usage.step, usage.moment, usage.args) = (present.steps as u32, present.now, SmallVec::from_slice(&atom.args));
     }
 
     /// Clears forgotten names out of everything that can be proposed.

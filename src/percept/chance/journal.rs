@@ -4,6 +4,7 @@ use crate::hash::key;
 use crate::percept::symbol::{Atom, Sign};
 use crate::percept::timing::LONGEST;
 use crate::percept::{Intake, Track};
+use crate::table::room_to_add;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
@@ -152,6 +153,7 @@ impl Journal {
             if ring.entries.len() >= ring.limit {
                 ring.entries.pop_front();
             }
+            ring.entries.reserve_exact(room_to_add(ring.entries.len(), ring.entries.capacity()));
             ring.count += 1;
             let back = if is_linked { (ring.count - *last) as u32 } else { 0 };
             ring.entries.push_back(Entry { atom: atom.clone(), sketch, stamp: now, back, sequel: Sequel::Awaited });
