@@ -27,7 +27,7 @@ pub struct Table<V> {
 }
 
 /// A context and where it was last found, which saves looking again.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Spot {
     key: u32,
     place: u32,

@@ -19,8 +19,14 @@ impl Moment {
         Self(self.0.wrapping_add(pause.as_micros().min(1 << 56) as u64))
     }
 
-    pub fn since(self, earlier: Self) -> Duration {
+    fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.wrapping_sub(earlier.0))
+    }
+
+    /// Rough, but quick.
+    #[inline]
+    pub fn seconds_since(self, earlier: Self) -> f32 {
+        (self.0.wrapping_sub(earlier.0) >> 1) as i64 as f32 / 500_000.0
     }
 }
 

@@ -1,7 +1,9 @@
 //! The evidence for the next argument of an atom.
 
+use super::ballot::Ballot;
 use super::choice::{Candidate, Choice, NEW, OTHER, PerCandidate, Places};
-use super::mixer::{Ballot, CASES, Mixer};
+use super::mixer::Mixer;
+use super::priors;
 use super::profile::{Profile, Role};
 use super::recency::count_class;
 use super::scene::Scene;
@@ -9,21 +11,25 @@ use super::tallies::POINTERS;
 use crate::bit_set::members;
 use crate::hash::{fold, key, mix};
 use crate::percept::symbol::{Sign, Symbol};
-use smallvec::SmallVec;
-use std::iter::repeat_n;
 use strum::VariantArray;
 
-pub const COUNT_SOURCES: usize = 7;
+pub const COUNT_SOURCES: usize = 8;
 pub const POINTER_SOURCES: usize = 2;
-pub const CUE_SOURCES: usize = 6;
+pub const CUE_SOURCES: usize = 5;
 pub const FLAGS: usize = Flag::VARIANTS.len();
 /// A candidate that counts and pointers put this far behind the best gets no close look.
-const MARGIN: f32 = 2.6;
+const MARGIN: f32 = 2.8;
 
 /// The pointer to what last filled this argument on the track.
 const PREVIOUS: usize = 0;
 /// The first of the pointers into the track's guesses, when they agree with the atom so far.
 const FITTING_GUESSES: usize = 4;
+/// For a closing, the pointer along the newest open interval that agrees with the atom so far.
+const CLOSABLE: usize = 20;
+/// For any other atom, the pointer to the newest constant at hand of the same kind as the last filler.
+const HEIR: usize = 21;
+/// Those two are looked for among so many of the newest open intervals.
+const MAX_SCANNED: usize = 32;
 
 #[derive(Clone, Copy, VariantArray)]
 enum Flag {
@@ -43,30 +49,11 @@ enum Flag {
     ObjectPointer,
 }
 
-// The cases of `Flag::Barred`. They start out damning, but are learned like any other.
+// The cases of `Flag::Barred`. Their weights are learned like any other.
 const CLOSES_NOTHING: usize = 0;
 const OPENS_AGAIN: usize = 1;
 const FAR_BEHIND: usize = 2;
 const REPEATS_ARGUMENT: usize = 3;
-
-impl Flag {
-    /// Round numbers for what holds of relations in general.
-    fn prior(self, case: usize) -> f32 {
-        match (self, case) {
-            (Flag::New | Flag::Other, _) if case / 8 == Sign::Close as usize => -2.0,
-            (Flag::New | Flag::Other, _) => 0.3,
-            (Flag::Barred, CLOSES_NOTHING | OPENS_AGAIN) => -4.5,
-            (Flag::Barred, REPEATS_ARGUMENT) => -1.8,
-            (Flag::Rank, _) if matches!(case % 8, 1 | 2) => 0.3,
-            (Flag::SubjectPointer | Flag::ObjectPointer, _)
-                if (FITTING_GUESSES..FITTING_GUESSES + 3).contains(&case) =>
-            {
-                1.0
-            }
-            _ => 0.0,
-        }
-    }
-}
 
 impl From<Flag> for usize {
     fn from(flag: Flag) -> Self {
@@ -75,10 +62,7 @@ impl From<Flag> for usize {
 }
 
 pub fn mixer(limit: usize) -> Mixer {
-    let sources = repeat_n([0.18, 0.08, 0.05, 0.0], COUNT_SOURCES)
-        .chain(repeat_n([0.6, 0.08, 0.08, 0.0], POINTER_SOURCES))
-        .chain(repeat_n([0.2, 0.1, 0.0, 0.0], CUE_SOURCES));
-    Mixer::new(limit, sources, Flag::VARIANTS.iter().flat_map(|flag| (0..CASES).map(|case| flag.prior(case))))
+    Mixer::new(limit, priors::ARGUMENTS.split_at(COUNT_SOURCES + POINTER_SOURCES + CUE_SOURCES))
 }
 
 /// The argument of `predicate` that follows those already `bound`.
@@ -87,6 +71,8 @@ pub struct Argument<'a> {
     predicate: Symbol,
     bound: &'a [Symbol],
     role: Role,
+    /// That of the constant that last filled it.
+    previous: &'a Profile,
     /// Constants of the present that may fill it, each found in its own way.
     pub pointers: [Symbol; POINTERS],
 }
@@ -121,13 +107,23 @@ impl<'a> Argument<'a> {
         }
         pointers[18] = if place >= 5 { last.arg(place) } else { Symbol::NONE };
         pointers[19] = if place >= 3 { before.arg(place) } else { Symbol::NONE };
-        Self { scene, predicate, bound, role: Role::new(predicate, place), pointers }
+        let previous = scene.profile(pointers[PREVIOUS]);
+        let mut intervals = scene.present.intervals().rev().take(MAX_SCANNED);
+        if predicate.sign() == Sign::Close {
+            let fitting = intervals.find(|open| open.predicate == predicate.opposite() && open.args.starts_with(bound));
+            pointers[CLOSABLE] = fitting.map_or(Symbol::NONE, |open| open.arg(place));
+        } else if previous.kind_has_one_place {
+            let heir =
+                intervals.find(|open| open.args.len() == 1 && Role::new(open.predicate, 0).unsigned() == previous.kind);
+            pointers[HEIR] = heir.map_or(Symbol::NONE, |open| open.args[0]);
+        }
+        Self { scene, predicate, bound, role: Role::new(predicate, place), previous, pointers }
     }
 
     /// The context in which a pointer or a constant may become a habit.
     pub fn habit_context(&self) -> u64 {
         let is_tied = self.pointers[FITTING_GUESSES + 2] != Symbol::NONE;
-        key!(self.role, self.scene.trail.last_predicate(), is_tied)
+        key!(self.role, self.scene.trail.last_predicate(), is_tied, self.previous.kind)
     }
 
     pub fn weigh(&self, mixer: &Mixer, choice: &mut Choice, places: &mut Places) {
@@ -135,42 +131,41 @@ impl<'a> Argument<'a> {
         let (last, place, previous) = (&scene.trail.atoms[0], bound.len(), self.pointers[PREVIOUS]);
         let subject = scene.profile(bound.first().copied().unwrap_or_default());
         let prefix = fold(key!(role), bound);
-        let mut ballot = mixer.open(choice, places, key!(role));
+        let mut ballot = Ballot::open(mixer, choice, places, key!(role));
         ballot.counts::<COUNT_SOURCES>([
-            key!(role),
-            prefix,
-            key!(prefix, previous),
-            key!(role, last.predicate, last.last_arg()),
-            fold(key!(role), &subject.trail),
-            key!(place as u64, subject.links[0]),
-            key!(place as u64, self.neighbour()),
+            Some(key!(role)),
+            (place > 0).then_some(prefix),
+            Some(key!(prefix, previous)),
+            Some(key!(role, last.predicate, last.last_arg())),
+            (place > 0).then(|| fold(key!(role), &subject.trail)),
+            (place > 0).then(|| key!(place as u64, subject.links[0])),
+            Some(key!(place as u64, self.neighbour())),
+            Some(key!(place as u64, scene.trail.atoms[1].last_arg())),
         ]);
         let subject_goes_on = bound.first().is_some_and(|subject| last.args.contains(subject));
         let contexts: [u64; POINTER_SOURCES] = [
             key!(role, last.predicate, subject.kind, subject_goes_on),
-            key!(role, scene.trail.guesses[0].outcomes, scene.trail.pause),
+            key!(role, scene.trail.lifted[0], scene.trail.lifted[1]),
         ];
         ballot.pointers(&self.pointers, contexts);
         let mut standings = [Standing::default(); 256];
         self.propose_present(&mut ballot, &mut standings);
 
         let floor = ballot.choice.best_score() - MARGIN;
-        let mut cues = SmallVec::<[_; 24]>::new();
         let case = self.predicate.sign() as usize * 8 + place.min(3) * 2 + usize::from(subject.uses <= 1);
         for (candidate, flag) in [(OTHER, Flag::Other), (NEW, Flag::New)] {
             ballot.flag(candidate, flag, case);
-            ballot.choice.contenders.push(candidate);
             let own = key!(role, candidate);
             let contexts = [
                 0,
                 subject.kind.into(),
                 last.predicate.into(),
                 scene.trail.pause.into(),
-                self.neighbour().into(),
-                scene.profile(previous).uses.min(4).into(),
+                self.previous.uses.min(4).into(),
             ];
-            cues.push(contexts.map(|context: u64| mix(own, context)));
+            ballot.contend::<CUE_SOURCES>(candidate, contexts.map(|context: u64| mix(own, context)));
         }
+        let neighbour = (self.neighbour(), scene.profile(self.neighbour()));
         for candidate in ballot.choice.named() {
             let standing = standings[usize::from(candidate)];
             let is_last = || place + 1 == scene.vocabulary.arity(self.predicate);
@@ -181,10 +176,10 @@ impl<'a> Argument<'a> {
             };
             match barred {
                 Some(case) => ballot.flag(candidate, Flag::Barred, case),
-                None => cues.push(self.judge(&mut ballot, candidate, standing)),
+                None => self.judge(&mut ballot, candidate, standing, neighbour),
             }
         }
-        ballot.cues::<CUE_SOURCES>(&cues);
+        ballot.hear_cues(CUE_SOURCES);
     }
 
     /// The constant that came just before this one.
@@ -215,44 +210,46 @@ impl<'a> Argument<'a> {
         }
     }
 
-    /// Makes the candidate a contender, raises its flags and returns its cues.
+    /// Makes the candidate a contender, with its flags and cues.
     #[inline]
-    fn judge(&self, ballot: &mut Ballot, candidate: Candidate, standing: Standing) -> [u64; CUE_SOURCES] {
+    fn judge(&self, ballot: &mut Ballot, candidate: Candidate, standing: Standing, neighbour: (Symbol, &Profile)) {
         let Self { scene, role, bound, .. } = *self;
         let (constant, sign) = (ballot.choice.symbol(candidate), self.predicate.sign());
         let (profile, rank) = (scene.profile(constant), count_class(standing.rank.into()));
-        ballot.choice.contenders.push(candidate);
 
         if bound.contains(&constant) {
             ballot.flag(candidate, Flag::Barred, REPEATS_ARGUMENT);
         }
         let state = if sign == Sign::Open && standing.is_open { 3 } else { sign as usize };
-        ballot.flag(candidate, Flag::Rank, state * 8 + rank);
-        ballot.flag(candidate, Flag::History, history(profile, role, scene.trail.id));
         let has_had_role = profile.places & role.bit() != 0;
-        let likeness = likeness(profile, scene.profile(self.pointers[PREVIOUS]));
-        ballot.flag(candidate, Flag::Likeness, likeness * 8 + usize::from(has_had_role) * 4 + sign as usize);
+        let likeness = likeness(profile, self.previous);
         let is_object = usize::from(!bound.is_empty());
         let steps = (scene.present.steps as u32).wrapping_sub(profile.step);
         let age = if profile.track == scene.trail.id { steps.saturating_add(1).ilog2().min(14) } else { 15 };
-        ballot.flag(candidate, Flag::Age, is_object * 16 + age as usize);
-        ballot.flag(
+        ballot.flags(
             candidate,
-            Flag::Kinship,
-            is_object * 16 + kinship((constant, profile), (self.neighbour(), scene.profile(self.neighbour()))),
+            [
+                (Flag::Rank, state * 8 + rank),
+                (Flag::History, history(profile, role, scene.trail.id)),
+                (Flag::Likeness, likeness * 8 + usize::from(has_had_role) * 4 + sign as usize),
+                (Flag::Age, is_object * 16 + age as usize),
+                (Flag::Kinship, is_object * 16 + kinship((constant, profile), neighbour)),
+            ],
         );
         let pointers = (0..POINTERS).fold(0u32, |set, n| set | u32::from(self.pointers[n] == constant) << n);
         let flag = if bound.is_empty() { Flag::SubjectPointer } else { Flag::ObjectPointer };
         members(pointers).for_each(|pointer| ballot.flag(candidate, flag, pointer));
         let last_role = key!(role, profile.roles[0]);
-        [
-            key!(last_role, rank as u64),
-            key!(role, u64::from(profile.kind) << 16 | u64::from(standing.open_roles)),
-            key!(last_role, scene.trail.last_predicate(), profile.roles[1]),
-            key!(role.unsigned(), profile.places),
-            key!(constant, u64::from(self.neighbour()) << 8 | bound.len() as u64),
-            key!(role, profile.trail[0]),
-        ]
+        ballot.contend::<CUE_SOURCES>(
+            candidate,
+            [
+                key!(last_role, rank as u64),
+                key!(role, u64::from(profile.kind) << 16 | u64::from(standing.open_roles)),
+                key!(last_role, scene.trail.last_predicate(), profile.roles[1]),
+                key!(role.unsigned(), profile.places),
+                key!(role, profile.trail[0]),
+            ],
+        );
     }
 }
 

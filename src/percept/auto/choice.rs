@@ -1,6 +1,7 @@
 //! One choice among candidate symbols: the evidence gathered for each, and the softmax over its sum.
 
 use super::calibration::Calibration;
+use super::facts::Block;
 use super::tallies::POINTERS;
 use crate::percept::symbol::Symbol;
 use crate::table::Spot;
@@ -37,7 +38,7 @@ pub struct Choice {
     /// The probabilities to state: the leader's, and the others'.
     pub lead: f32,
     pub stated: PerCandidate<f32>,
-    pub selector: u64,
+    pub selector: Spot,
     /// Whether it is among the changes of sensors, of which several may come at once.
     pub is_of_sensors: bool,
     pub votes: Vec<Vote>,
@@ -47,6 +48,8 @@ pub struct Choice {
     pub cues: Vec<(Candidate, Spot)>,
     pub flags: Vec<(Candidate, u16)>,
     pub facts: Vec<u64>,
+    /// The blocks of columns that the contenders have in the rows of the facts.
+    pub blocks: Vec<Block>,
     pub pointer_contexts: Vec<Spot>,
     pub pointers: [Symbol; POINTERS],
     /// The candidates that are near enough to the lead to be looked at closely.
@@ -57,7 +60,7 @@ pub struct Choice {
 pub struct Places(Box<[Candidate; Symbol::INDICES]>);
 
 impl Choice {
-    pub fn start(&mut self, selector: u64) {
+    pub fn start(&mut self, selector: Spot) {
         self.scores[..self.len + 4].fill(0.0);
         self.len = FIRST_NAMED.into();
         (self.selector, self.is_of_sensors) = (selector, false);
@@ -67,6 +70,7 @@ impl Choice {
         self.cues.clear();
         self.flags.clear();
         self.facts.clear();
+        self.blocks.clear();
         self.pointer_contexts.clear();
         self.contenders.clear();
     }
@@ -164,7 +168,7 @@ impl Default for Choice {
             leader: OTHER,
             lead: 0.0,
             stated: [0.0; 256],
-            selector: 0,
+            selector: Spot::default(),
             is_of_sensors: false,
             votes: Vec::new(),
             features: Vec::new(),
@@ -172,6 +176,7 @@ impl Default for Choice {
             cues: Vec::new(),
             flags: Vec::new(),
             facts: Vec::new(),
+            blocks: Vec::new(),
             pointer_contexts: Vec::new(),
             pointers: [Symbol::NONE; POINTERS],
             contenders: Vec::new(),

@@ -3,22 +3,29 @@
 
 use super::choice::{Candidate, Choice};
 use super::weight::{Pace, Weights};
+use crate::bit_set::members;
 use crate::hash::mix;
 use crate::percept::symbol::Sign;
 use crate::table::Table;
 use serde::{Deserialize, Serialize};
-use smallvec::{SmallVec, smallvec};
 use wide::f32x4;
 
 const QUADS: usize = 4;
 const COLUMNS: usize = 4 * QUADS;
 /// The most rows that one choice looks up.
 const MAX_ROWS: usize = 512;
-
-type PerBlock<T> = SmallVec<[T; 16]>;
+/// Stands in a column that no contender has.
+const NOBODY: Candidate = Candidate::MAX;
 
 #[derive(Serialize, Deserialize)]
 pub struct Facts(Table<[Weights; QUADS]>);
+
+/// The contenders that share a row, by column.
+#[derive(Clone, Copy)]
+pub struct Block {
+    number: u32,
+    members: [[Candidate; 4]; QUADS],
+}
 
 impl Facts {
     pub fn new(limit: usize) -> Self {
@@ -31,63 +38,62 @@ impl Facts {
 
     /// Adds the weights of the choice's facts to its contenders. If those are spread over many rows, the last facts go.
     pub fn weigh(&self, choice: &mut Choice) {
-        let (blocks, places) = arrange(choice);
-        choice.facts.truncate(MAX_ROWS / blocks.len().max(1));
-        let sums = self.sum_blocks(&choice.facts, &blocks);
-        for (&candidate, (block, column)) in choice.contenders.iter().zip(places) {
-            choice.scores[usize::from(candidate)] += sums[block][column / 4].as_array()[column % 4];
+        arrange(choice);
+        choice.facts.truncate(MAX_ROWS / choice.blocks.len().max(1));
+        for block in &choice.blocks {
+            self.sum(&choice.facts, block, |candidate, sum| choice.scores[usize::from(candidate)] += sum);
         }
+        choice.scores[usize::from(NOBODY)] = 0.0;
     }
 
-    /// What [`Facts::weigh`] added to each contender.
-    pub fn sums(&self, choice: &Choice) -> impl Iterator<Item = f32> {
-        let (blocks, places) = arrange(choice);
-        let sums = self.sum_blocks(&choice.facts, &blocks);
-        places.into_iter().map(move |(block, column)| sums[block][column / 4].as_array()[column % 4])
+    /// Tells what [`Facts::weigh`] added to each contender.
+    pub fn tell(&self, choice: &Choice, mut hear: impl FnMut(Candidate, f32)) {
+        choice.blocks.iter().for_each(|block| self.sum(&choice.facts, block, &mut hear));
     }
 
-    #[inline(always)]
-    fn sum_blocks(&self, facts: &[u64], blocks: &[u64]) -> PerBlock<[f32x4; QUADS]> {
-        let sum = |&block: &u64| {
-            let rows = facts.iter().filter_map(|&fact| self.0.get(mix(fact, block)));
-            rows.fold([f32x4::ZERO; QUADS], |sum, row| std::array::from_fn(|quad| sum[quad] + row[quad].value()))
-        };
-        blocks.iter().map(sum).collect()
+    /// `hear` is also told of [`NOBODY`], which spares a test for each column.
+    #[inline]
+    fn sum(&self, facts: &[u64], block: &Block, mut hear: impl FnMut(Candidate, f32)) {
+        let rows = facts.iter().filter_map(|&fact| self.0.get(mix(fact, block.number)));
+        let sums =
+            rows.fold([f32x4::ZERO; QUADS], |sum, row| std::array::from_fn(|quad| sum[quad] + row[quad].value()));
+        for (members, sums) in block.members.into_iter().zip(sums).filter(|(members, _)| *members != [NOBODY; 4]) {
+            members.into_iter().zip(sums.to_array()).for_each(|(candidate, sum)| hear(candidate, sum));
+        }
     }
 
     /// A row in which no error is greater than `least` is left alone.
     pub fn learn(&mut self, choice: &Choice, error: impl Fn(Candidate) -> f32, least: f32, pace: Pace) {
-        let (blocks, places) = arrange(choice);
-        let mut errors: PerBlock<_> = smallvec![[0.0; COLUMNS]; blocks.len()];
-        for (&candidate, (block, column)) in choice.contenders.iter().zip(places) {
-            errors[block][column] = error(candidate);
-        }
-        for (block, errors) in
-            blocks.iter().zip(&errors).filter(|(_, errors)| errors.iter().any(|error| error.abs() > least))
-        {
+        for block in &choice.blocks {
+            let errors = block.members.map(|members| f32x4::from(members.map(&error)));
+            if errors
+                .iter()
+                .fold(f32x4::ZERO, |most, errors| most.fast_max(errors.abs()))
+                .simd_gt(f32x4::splat(least))
+                .none()
+            {
+                continue;
+            }
+            let quads = (0..QUADS).fold(0u8, |set, quad| set | u8::from(block.members[quad] != [NOBODY; 4]) << quad);
             for &fact in &choice.facts {
-                for (weights, &errors) in self.0.write(mix(fact, *block)).iter_mut().zip(errors.as_chunks().0) {
-                    weights.step(f32x4::from(errors), pace);
-                }
+                let row = self.0.write(mix(fact, block.number));
+                members(quads).for_each(|quad| row[quad].step(errors[quad], pace));
             }
         }
     }
 }
 
-/// The blocks of columns that the contenders fall in, and for each contender which of them and which column. A
-/// predicate that takes a forgotten one's slot starts from its weights, and soon moves them.
-fn arrange(choice: &Choice) -> (PerBlock<u64>, SmallVec<[(usize, usize); 32]>) {
-    let mut blocks = SmallVec::new();
-    let place = |&candidate: &Candidate| {
+/// Sorts the contenders into blocks. A predicate that takes a forgotten one's slot starts from its weights, and soon
+/// moves them.
+fn arrange(choice: &mut Choice) {
+    for &candidate in &choice.contenders {
         let predicate = choice.symbol(candidate);
         let column = predicate.slot() * 2 + usize::from(predicate.sign() == Sign::Close);
-        let block = (column / COLUMNS) as u64;
-        let at = blocks.iter().position(|&other| other == block).unwrap_or(blocks.len());
-        if at == blocks.len() {
-            blocks.push(block);
+        let number = (column / COLUMNS) as u32;
+        let at = choice.blocks.iter().position(|block| block.number == number).unwrap_or(choice.blocks.len());
+        if at == choice.blocks.len() {
+            choice.blocks.push(Block { number, members: [[NOBODY; 4]; QUADS] });
         }
-        (at, column % COLUMNS)
-    };
-    let places = choice.contenders.iter().map(place).collect();
-    (blocks, places)
+        choice.blocks[at].members.as_flattened_mut()[column % COLUMNS] = candidate;
+    }
 }

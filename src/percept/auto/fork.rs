@@ -49,6 +49,11 @@ impl Experience {
         &self.0[depth.min(1)].mixer
     }
 
+    #[cfg(test)]
+    pub fn mixer_mut(&mut self, depth: usize) -> &mut Mixer {
+        &mut self.0[depth.min(1)].mixer
+    }
+
     /// Sets `fork` to the choice of what follows `prefix`: a predicate and some of its arguments, or nothing.
     pub fn approach(&self, scene: &Scene, prefix: &[Symbol], fork: &mut Fork) {
         (fork.habit_context, fork.pointers) = match prefix {

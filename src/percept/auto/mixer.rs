@@ -2,26 +2,27 @@
 //!
 //! Evidence has five forms. *Counts* say which symbols followed a context. *Pointers* lead to constants of the present
 //! and have a hit rate per context. *Cues* are hashed facts about a candidate, with a hit rate and a weight. *Flags*
-//! are facts that name no symbol, so their weights start from priors. *Facts* about the present have a weight for each
+//! are facts that name no symbol, with a weight. *Facts* about the present have a weight for each
 //! candidate.
 
 use super::calibration::Calibration;
-use super::choice::{Candidate, Choice, OTHER, PerCandidate, Places, Vote};
+use super::choice::{Candidate, Choice, OTHER, PerCandidate};
+use super::counts::Counts;
 use super::facts::Facts;
 use super::marginals::Marginals;
-use super::tallies::{Counts, POINTERS, PointerOutcomes, PointerRates, Record};
+use super::priors::{self, Priors};
+use super::tallies::{PointerRates, Record};
 use super::weight::{Pace, Weight, Weights};
 use crate::bit_set::members;
-use crate::hash::mix;
 use crate::percept::symbol::Symbol;
-use crate::table::{Spot, Table};
+use crate::table::Table;
 use serde::{Deserialize, Serialize};
 use wide::f32x4;
 
 /// The most sources that vote in one choice.
 pub const SOURCES: usize = 16;
 /// Each source has a set of weights for each degree of trust.
-const LEVELS: usize = 8;
+const LEVELS: usize = CASES / 4;
 /// The cases of one flag.
 pub const CASES: usize = 32;
 
@@ -30,10 +31,9 @@ const SELECTED_AFTER: u32 = 250;
 const SHARED_PACE: Pace = Pace { rate: 0.08, damping: 2.0 };
 const SELECTED_PACE: Pace = Pace { rate: 0.03, damping: 0.5 };
 const FLAG_PACE: Pace = Pace { rate: 0.19, damping: 1.6 };
-const CUE_PACE: Pace = Pace { rate: 0.05, damping: 0.3 };
 const FACT_PACE: Pace = Pace { rate: 0.088, damping: 1.0 };
 /// Sensors give many more facts, so each moves less.
-const SENSOR_FACT_PACE: Pace = Pace { rate: 0.055, damping: 1.0 };
+const SENSOR_FACT_PACE: Pace = Pace { rate: 0.055, damping: 0.5 };
 
 /// How much more a step teaches for each further change in it.
 const SET_GAIN: f32 = 0.3;
@@ -58,14 +58,14 @@ impl Outcome {
 
 #[derive(Serialize, Deserialize)]
 pub struct Mixer {
-    shared: Vec<[Weights; LEVELS]>,
+    shared: Vec<Weights>,
     /// Corrections to the shared weights, by a choice's selector.
     pub(super) selected: Table<[Weights; SOURCES]>,
     /// How many choices have moved the weights.
     lessons: u32,
     pub(super) flags: Vec<Weight>,
-    counts: Table<Counts>,
-    pointers: Table<PointerRates>,
+    pub(super) counts: Table<Counts>,
+    pub(super) pointers: Table<PointerRates>,
     pub(super) cues: Table<Record>,
     pub(super) facts: Facts,
     calibration: Calibration,
@@ -74,13 +74,13 @@ pub struct Mixer {
 }
 
 impl Mixer {
-    /// `sources` and `flags` are the weights to start from: four for each source, and one for each case of a flag.
-    pub fn new(limit: usize, sources: impl Iterator<Item = [f32; 4]>, flags: impl Iterator<Item = f32>) -> Self {
+    /// Starts from the priors of its sources and those of its flags.
+    pub fn new(limit: usize, (sources, flags): (&Priors, &Priors)) -> Self {
         Self {
-            shared: sources.map(|prior| [Weights::new(prior); LEVELS]).collect(),
+            shared: Vec::from_iter(priors::weights(sources)).as_chunks().0.iter().copied().map(Weights::new).collect(),
             selected: Table::new(limit.div_ceil(32)),
             lessons: 0,
-            flags: flags.map(Weight::new).collect(),
+            flags: priors::weights(flags).map(Weight::new).collect(),
             counts: Table::new(limit),
             pointers: Table::new(limit.div_ceil(8)),
             cues: Table::new(limit),
@@ -88,6 +88,15 @@ impl Mixer {
             calibration: Calibration::default(),
             marginals: None,
         }
+    }
+
+    /// In the order of the priors.
+    #[cfg(test)]
+    pub fn weights_mut(&mut self) -> impl Iterator<Item = &mut f32> {
+        self.shared
+            .iter_mut()
+            .flat_map(|weights| &mut weights.value)
+            .chain(self.flags.iter_mut().map(|flag| &mut flag.value))
     }
 
     /// The [`Table::census`] of each table of evidence.
@@ -99,16 +108,11 @@ impl Mixer {
         self.counts.values_mut().for_each(|counts| counts.scrub(&is_living));
     }
 
-    pub fn open<'a>(&'a self, choice: &'a mut Choice, places: &'a mut Places, selector: u64) -> Ballot<'a> {
-        choice.start(selector);
-        Ballot { mixer: self, selected: self.selected.get(selector), choice, places, source: 0 }
-    }
-
     /// The weights of a source's features, with the corrections `selected` for a choice.
     #[inline]
     pub fn weights(&self, selected: Option<&[Weights; SOURCES]>, source: u8, level: usize) -> f32x4 {
         let correction = selected.map_or(f32x4::ZERO, |selected| selected[usize::from(source)].value());
-        self.shared[usize::from(source)][level].value() + correction
+        self.shared[usize::from(source) * LEVELS + level].value() + correction
     }
 
     /// Turns the scores of a choice into probabilities. Those of sensors may add up to more than 1.
@@ -131,27 +135,29 @@ impl Mixer {
         } else {
             self.calibration.learn(choice, !is_right(choice.leader));
         }
+        // A new name also counts as such, so that a table learns where new names come.
+        let novelty = outcomes.iter().any(|outcome| outcome.is_new).then_some(Symbol::NEW);
         for &(context, mirrored) in &choice.contexts {
             if let Some(counts) = self.counts.write_at(context, is_worth_learning) {
-                counts.add(outcomes.iter().map(|outcome| {
-                    (if mirrored { outcome.symbol.opposite() } else { outcome.symbol }, outcome.is_new)
-                }));
+                let symbol = |outcome: &Outcome| if mirrored { outcome.symbol.opposite() } else { outcome.symbol };
+                counts.add(novelty.into_iter().chain(outcomes.iter().map(symbol)));
             }
         }
         if let ([outcome], false) = (outcomes, choice.pointer_contexts.is_empty()) {
-            let outcomes = PointerOutcomes {
-                tried: choice.pointers.map(|symbol| f32::from(symbol != Symbol::NONE)),
-                hit: choice.pointers.map(|symbol| f32::from(symbol == outcome.symbol)),
-            };
+            let tried = choice.pointers.map(|symbol| symbol != Symbol::NONE);
+            let hit = choice.pointers.map(|symbol| symbol == outcome.symbol);
             for &context in &choice.pointer_contexts {
-                if let Some(rates) = self.pointers.write_at(context, true) {
-                    rates.add(&outcomes);
+                if let Some(rates) = self.pointers.write_at(context, is_worth_learning) {
+                    rates.add(&tried, &hit);
                 }
             }
         }
         if is_worth_learning {
             let gain = 1.0 + SET_GAIN * (outcomes.len().min(5) - 1) as f32;
-            let mut errors: PerCandidate<f32> = choice.scores.map(|probability| -gain * probability);
+            let mut errors: PerCandidate<f32> = [0.0; 256];
+            for (error, probability) in errors.iter_mut().zip(&choice.scores[..choice.symbols().len()]) {
+                *error = -gain * probability;
+            }
             members(right).for_each(|candidate| errors[candidate] *= 1.0 - 1.0 / mass);
             self.learn_weights(choice, &errors);
         }
@@ -163,8 +169,7 @@ impl Mixer {
         for &(candidate, cue) in &choice.cues {
             let error = error(candidate);
             if let Some(record) = self.cues.write_at(cue, error.abs() > MIN_CANDIDATE_ERROR) {
-                record.add(error > 0.0);
-                record.weight.step(error, CUE_PACE);
+                record.learn(error);
             }
         }
         self.learn_votes(choice, error);
@@ -179,133 +184,14 @@ impl Mixer {
 
     fn learn_votes(&mut self, choice: &Choice, error: impl Fn(Candidate) -> f32) {
         // Corrections are large and slow to pay, so a stream that stays small goes without.
-        let mut selected = self.selected.write_at(self.selected.spot(choice.selector), self.lessons >= SELECTED_AFTER);
+        let mut selected = self.selected.write_at(choice.selector, self.lessons >= SELECTED_AFTER);
         self.lessons = self.lessons.saturating_add(1);
         for vote in &choice.votes {
             let gradient = choice.gradient(vote, &error);
-            self.shared[usize::from(vote.source)][usize::from(vote.level)].step(gradient, SHARED_PACE);
+            self.shared[usize::from(vote.source) * LEVELS + usize::from(vote.level)].step(gradient, SHARED_PACE);
             if let Some(selected) = &mut selected {
                 selected[usize::from(vote.source)].step(gradient, SELECTED_PACE);
             }
         }
-    }
-}
-
-/// A choice while its evidence is gathered. Sources are numbered in the order that they speak, which must not vary.
-pub struct Ballot<'a> {
-    pub choice: &'a mut Choice,
-    mixer: &'a Mixer,
-    selected: Option<&'a [Weights; SOURCES]>,
-    places: &'a mut Places,
-    source: u8,
-}
-
-impl Ballot<'_> {
-    #[inline]
-    pub fn propose(&mut self, symbol: Symbol) -> Candidate {
-        self.choice.propose(self.places, symbol)
-    }
-
-    /// Consults one count table per context, and proposes what they hold.
-    pub fn counts<const N: usize>(&mut self, contexts: [u64; N]) {
-        // Looking all of them up first lets the cache misses overlap.
-        let spots: [_; N] = std::array::from_fn(|n| self.mixer.counts.spot(mix(contexts[n], self.source + n as u8)));
-        spots.into_iter().for_each(|spot| self.hear_counts(spot, false));
-    }
-
-    /// Consults a count table that, if `mirrored`, reads and counts `P+` as `P-` and the reverse.
-    pub fn mirrored_counts(&mut self, context: Option<u64>, mirrored: bool) {
-        match context {
-            Some(context) => self.hear_counts(self.mixer.counts.spot(context), mirrored),
-            None => self.source += 1,
-        }
-    }
-
-    #[inline]
-    fn hear_counts(&mut self, context: Spot, mirrored: bool) {
-        self.choice.contexts.push((context, mirrored));
-        let start = self.choice.features.len();
-        let level = self.mixer.counts.at(context).map_or(0, |counts| {
-            counts.speak(|symbol, features| {
-                let candidate = self.propose(if mirrored { symbol.opposite() } else { symbol });
-                self.choice.features.push((candidate, features));
-            })
-        });
-        self.tally(start, level);
-    }
-
-    /// Proposes where the pointers lead. For each context, a candidate's best pointer speaks for it.
-    pub fn pointers<const N: usize>(&mut self, pointers: &[Symbol; POINTERS], contexts: [u64; N]) {
-        self.choice.pointers = *pointers;
-        let mut targets = [OTHER; POINTERS];
-        let mut sets: PerCandidate<u32> = [0; 256];
-        let (mut distinct, mut len) = ([OTHER; POINTERS + 1], 0);
-        for (pointer, &symbol) in pointers.iter().enumerate().filter(|&(_, &symbol)| symbol != Symbol::NONE) {
-            let candidate = self.propose(symbol);
-            targets[pointer] = candidate;
-            distinct[len] = candidate;
-            len += usize::from(sets[usize::from(candidate)] == 0);
-            sets[usize::from(candidate)] |= 1 << pointer;
-        }
-        for context in contexts {
-            let context = self.mixer.pointers.spot(mix(context, self.source));
-            self.choice.pointer_contexts.push(context);
-            let (start, row) = (self.choice.features.len(), self.mixer.pointers.at(context));
-            if let Some(row) = row {
-                let mut best: PerCandidate<f32> = [0.0; 256];
-                for (rate, candidate) in row.rates().into_iter().zip(targets) {
-                    let best = &mut best[usize::from(candidate)];
-                    *best = if rate > *best { rate } else { *best };
-                }
-                let features = |&candidate: &Candidate| (candidate, row.features(best[usize::from(candidate)]));
-                self.choice.features.extend(distinct[..len].iter().map(features));
-            }
-            self.tally(start, row.map_or(0, PointerRates::level));
-        }
-    }
-
-    /// One of the [`CASES`] of a flag holds for the candidate.
-    #[inline]
-    pub fn flag(&mut self, candidate: Candidate, flag: impl Into<usize>, case: usize) {
-        debug_assert!(case < CASES);
-        let index = flag.into() * CASES + case;
-        self.choice.scores[usize::from(candidate)] += self.mixer.flags[index].value;
-        self.choice.flags.push((candidate, index as u16));
-    }
-
-    /// Consults the cues of the contenders: `cues` holds one from each of `N` sources for each of them.
-    pub fn cues<const N: usize>(&mut self, cues: &[[u64; N]]) {
-        for n in 0..N {
-            let start = self.choice.features.len();
-            for (&candidate, cues) in self.choice.contenders.iter().zip(cues) {
-                let cue = self.mixer.cues.spot(cues[n].wrapping_add(n as u64));
-                self.choice.cues.push((candidate, cue));
-                if let Some(record) = self.mixer.cues.at(cue) {
-                    self.choice.scores[usize::from(candidate)] += record.weight.value;
-                    self.choice.features.push((candidate, record.features()));
-                }
-            }
-            self.tally(start, 0);
-        }
-    }
-
-    /// Adds the weights that the choice's facts have for each contender.
-    pub fn facts(&mut self) {
-        self.mixer.facts.weigh(self.choice);
-    }
-
-    /// Weighs the features given since `start` as the vote of the next source.
-    #[inline]
-    fn tally(&mut self, start: usize, level: usize) {
-        let (source, end) = (self.source, self.choice.features.len());
-        self.source += 1;
-        if start == end {
-            return;
-        }
-        let weights = self.mixer.weights(self.selected, source, level);
-        for &(candidate, features) in &self.choice.features[start..] {
-            self.choice.scores[usize::from(candidate)] += (features * weights).reduce_add();
-        }
-        self.choice.votes.push(Vote { source, level: level as u8, features: start as u16..end as u16 });
     }
 }

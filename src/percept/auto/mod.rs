@@ -2,8 +2,10 @@
 //! present or a remembered constant. Each choice mixes many small tables with weights learned online.
 
 mod arguments;
+mod ballot;
 mod calibration;
 mod choice;
+mod counts;
 mod facts;
 mod fork;
 mod guesses;
@@ -11,6 +13,7 @@ mod habit;
 mod marginals;
 mod mixer;
 mod predicates;
+mod priors;
 mod profile;
 mod reasons;
 mod recency;

@@ -1,21 +1,25 @@
 //! The evidence for the next predicate.
 
+use super::ballot::Ballot;
 use super::choice::{Candidate, Choice, NEW, OTHER, Places};
-use super::mixer::{Ballot, CASES, Mixer};
+use super::mixer::Mixer;
+use super::priors;
 use super::profile::{Profile, Role};
 use super::recency::{count_class, duration_class};
 use super::scene::Scene;
+use super::trail::Trail;
 use crate::hash::{fold, key};
+use crate::percept::present::Moment;
 use crate::percept::symbol::{Sign, Symbol};
-use smallvec::SmallVec;
-use std::iter::repeat_n;
 use strum::VariantArray;
 
-pub const COUNT_SOURCES: usize = 13;
-pub const CUE_SOURCES: usize = 3;
+pub const COUNT_SOURCES: usize = 12;
+pub const CUE_SOURCES: usize = 4;
 pub const FLAGS: usize = Flag::VARIANTS.len();
 /// A candidate that the counts put this far behind the best gets no close look.
 const MARGIN: f32 = 4.0;
+/// Among so few predicates, the counts cover the recent past well enough.
+const FEW_PREDICATES: usize = 32;
 
 #[derive(Clone, Copy, VariantArray)]
 enum Flag {
@@ -36,24 +40,10 @@ enum Flag {
     AfterClosing,
 }
 
-// The cases of `Flag::Barred`. They start out damning, but are learned like any other.
+// The cases of `Flag::Barred`. Their weights are learned like any other.
 const CLOSES_NOTHING: usize = 0;
 const OPENS_AGAIN: usize = 1;
 const FAR_BEHIND: usize = 2;
-
-impl Flag {
-    /// Round numbers for what holds of intervals in general.
-    fn prior(self, case: usize) -> f32 {
-        match (self, case) {
-            (Flag::Unnamed, 0) => -1.0,
-            (Flag::Barred, CLOSES_NOTHING | OPENS_AGAIN) => -4.5,
-            (Flag::Mirrored, _) => 1.0,
-            (Flag::Tied, _) => 2.0,
-            (Flag::NamesKind, _) if [case % 4, case / 4 % 4].contains(&(Naming::Same as usize)) => 0.7,
-            _ => 0.0,
-        }
-    }
-}
 
 /// How a one-place predicate stands to the kind of a constant.
 #[derive(Clone, Copy)]
@@ -71,29 +61,35 @@ impl From<Flag> for usize {
 }
 
 pub fn mixer(limit: usize) -> Mixer {
-    let sources = repeat_n([0.28, 0.1, 0.05, 0.0], COUNT_SOURCES).chain(repeat_n([0.15, 0.1, 0.0, 0.0], CUE_SOURCES));
-    Mixer::new(limit, sources, Flag::VARIANTS.iter().flat_map(|flag| (0..CASES).map(|case| flag.prior(case))))
+    Mixer::new(limit, priors::PREDICATES.split_at(COUNT_SOURCES + CUE_SOURCES))
 }
 
 /// The context in which a predicate may become a habit.
 pub fn habit_context(scene: &Scene) -> u64 {
-    key!(scene.trail.shapes[0], scene.trail.guesses[2].atom.predicate)
+    let Trail { shapes, guesses, atoms, .. } = scene.trail;
+    key!(shapes[0], shapes[1], guesses[2].atom.predicate, scene.profile(atoms[0].arg(0)).kind)
 }
 
 pub fn weigh(scene: &Scene, mixer: &Mixer, choice: &mut Choice, places: &mut Places) {
     let last = scene.trail.shapes[0];
-    let mut ballot = mixer.open(choice, places, last);
+    let mut ballot = Ballot::open(mixer, choice, places, last);
     ballot.choice.is_of_sensors = scene.present.has_switches;
     propose(scene, &mut ballot);
 
     let floor = ballot.choice.best_score() - MARGIN;
-    let mut cues = SmallVec::<[_; 32]>::new();
     let known = scene.vocabulary.predicates.len();
     let has_others = ballot.choice.named().len() < known;
     for (candidate, case) in [(OTHER, usize::from(has_others)), (NEW, 2)] {
         ballot.flag(candidate, Flag::Unnamed, case);
-        ballot.choice.contenders.push(candidate);
-        cues.push([key!(candidate, scene.trail.pause), key!(candidate, has_others), key!(candidate, last)]);
+        ballot.contend::<CUE_SOURCES>(
+            candidate,
+            [
+                key!(candidate, scene.trail.pause),
+                key!(candidate, has_others),
+                key!(candidate, last),
+                key!(candidate, track_age(scene)),
+            ],
+        );
     }
     for candidate in ballot.choice.named() {
         match bar(scene, ballot.choice, candidate, floor) {
@@ -101,10 +97,10 @@ pub fn weigh(scene: &Scene, mixer: &Mixer, choice: &mut Choice, places: &mut Pla
                 ballot.choice.rule_out(candidate)
             }
             Some(case) => ballot.flag(candidate, Flag::Barred, case),
-            None => cues.push(judge(scene, &mut ballot, candidate)),
+            None => judge(scene, &mut ballot, candidate),
         }
     }
-    ballot.cues::<CUE_SOURCES>(&cues);
+    ballot.hear_cues(CUE_SOURCES);
     state_facts(scene, &mut ballot.choice.facts);
     ballot.facts();
 }
@@ -113,20 +109,26 @@ fn propose(scene: &Scene, ballot: &mut Ballot) {
     let Scene { present, trail, .. } = scene;
     let ([last, before], recent) = (&trail.atoms, &trail.shapes);
     let tail = key!(recent[0], last.last_arg());
-    let [_, mirrored, tied] = trail.guesses.each_ref().map(|guess| guess.atom.predicate);
+    let subject = last.args.first();
     ballot.counts::<{ COUNT_SOURCES - 1 }>([
-        key!(recent[0]),
-        key!(recent[1]),
-        key!(recent[2]),
-        key!(recent[0], trail.pause),
-        key!(recent[0], mirrored, tied),
-        key!(recent[0], if present.has_switches { present.openers_hash } else { last.arg(0).into() }),
-        tail,
-        key!(tail, recent[1], before.last_arg()),
-        fold(0, &trail.lifted),
-        fold(0, &scene.profile(last.arg(0)).roles),
-        present.openers_hash,
-        trail.bag,
+        Some(recent[0]),
+        Some(recent[1]),
+        Some(recent[2]),
+        Some(match subject {
+            Some(_) => tail,
+            None if present.has_switches => key!(recent[0], present.openers_hash),
+            None => key!(recent[0], trail.pause),
+        }),
+        Some(key!(tail, recent[1], before.last_arg())),
+        Some(fold(0, &trail.lifted)),
+        Some(present.openers_hash),
+        Some(trail.bag),
+        (trail.burst != recent[0]).then_some(trail.burst),
+        match subject {
+            Some(&subject) if last.args.len() > 1 => Some(key!(recent[0], subject)),
+            _ => present.has_switches.then(|| key!(recent[0], trail.pause)),
+        },
+        subject.map(|&subject| fold(0, &scene.profile(subject).roles)),
     ]);
     let is_mirrorable = last.predicate.sign() != Sign::Point && !last.args.is_empty();
     let mirror_context = is_mirrorable.then(|| key!(last.predicate.family(), last.arg(0)));
@@ -162,13 +164,12 @@ fn bar(scene: &Scene, choice: &Choice, candidate: Candidate, floor: f32) -> Opti
     }
 }
 
-/// Makes the candidate a contender, raises its flags and returns its cues.
+/// Makes the candidate a contender, with its flags and cues.
 #[inline]
-fn judge(scene: &Scene, ballot: &mut Ballot, candidate: Candidate) -> [u64; CUE_SOURCES] {
+fn judge(scene: &Scene, ballot: &mut Ballot, candidate: Candidate) {
     let Scene { present, trail, .. } = scene;
     let (predicate, last) = (ballot.choice.symbol(candidate), &trail.atoms[0]);
     let (sign, last_sign, arity) = (predicate.sign(), last.predicate.sign(), scene.vocabulary.arity(predicate));
-    ballot.choice.contenders.push(candidate);
 
     for (flag, guess) in [Flag::Matched, Flag::Mirrored, Flag::Tied].into_iter().zip(&trail.guesses) {
         if guess.atom.predicate == predicate {
@@ -176,7 +177,7 @@ fn judge(scene: &Scene, ballot: &mut Ballot, candidate: Candidate) -> [u64; CUE_
         }
     }
     let (count, steps, age) = trail.usage(predicate).map_or((0, 0, 0), |usage| {
-        let age = duration_class(present.now.since(usage.moment), 10.0);
+        let age = duration_class(present.now.seconds_since(usage.moment), 20);
         (usage.count, count_class(1 + u64::from((present.steps as u32).wrapping_sub(usage.step))), age + 1)
     });
     ballot.flag(candidate, Flag::Recency, if arity == 0 { sign as usize } else { 3 } * 8 + steps);
@@ -191,18 +192,21 @@ fn judge(scene: &Scene, ballot: &mut Ballot, candidate: Candidate) -> [u64; CUE_
             ballot.flag(candidate, Flag::AfterClosing, tie * 8 + sign as usize * 2 + usize::from(arity > 1));
         }
     }
-    let state = if sign == Sign::Point { trail.pause } else { present.open_count(predicate).min(3) };
-    [
-        key!(trail.pause, steps as u64 | u64::from(count) << 3 | (sign as u64) << 5),
-        key!(predicate, age),
-        key!(predicate, state, trail.shapes[0]),
-    ]
+    ballot.contend::<CUE_SOURCES>(
+        candidate,
+        [
+            key!(trail.pause, steps as u64 | u64::from(count) << 3 | (sign as u64) << 5),
+            key!(predicate, age),
+            key!(predicate, trail.shapes[0]),
+            key!(predicate, track_age(scene) << 2 | u32::from(count)),
+        ],
+    );
 }
 
 /// The facts with a weight for each contender: the recent predicates, and the states of the sensors with their ages.
 fn state_facts(scene: &Scene, facts: &mut Vec<u64>) {
     let Scene { present, trail, .. } = scene;
-    let lags_kept = if present.has_switches { 8 } else { 4 };
+    let lags_kept = if present.has_switches || scene.vocabulary.predicates.len() > FEW_PREDICATES { 8 } else { 4 };
     let lags = trail.predicates.iter().map(|&(predicate, step)| (predicate, (present.steps as u32).wrapping_sub(step)));
     for (predicate, lag) in lags.take_while(|&(predicate, lag)| lag < lags_kept && predicate != Symbol::NONE) {
         facts.push(key!(predicate, if present.has_switches { lag + 1 } else { 0 }));
@@ -210,14 +214,20 @@ fn state_facts(scene: &Scene, facts: &mut Vec<u64>) {
     for &opener in scene.openers {
         if scene.vocabulary.arity(opener) == 0 {
             let is_on = present.open_count(opener) > 0;
-            let age =
-                trail.usage(opener).map_or(u32::MAX, |usage| duration_class(present.now.since(usage.moment), 0.5));
+            let age = trail
+                .usage(opener)
+                .map_or(u32::MAX, |usage| duration_class(present.now.seconds_since(usage.moment), 1));
             facts.push(key!(opener, is_on, age));
             if is_on {
                 facts.push(key!(opener));
             }
         }
     }
+}
+
+#[inline]
+fn track_age(scene: &Scene) -> u32 {
+    duration_class(scene.present.now.seconds_since(Moment::default()), 2)
 }
 
 fn is_sensor(scene: &Scene, predicate: Symbol) -> bool {

@@ -19,19 +19,19 @@ const PREDICATE_SOURCES: [&str; predicates::COUNT_SOURCES + predicates::CUE_SOUR
     "what followed the last predicate",
     "what followed the predicate two steps back",
     "what followed the predicate three steps back",
-    "what followed the last predicate after such a pause",
-    "what followed the last predicate when the same closing or opposite was due",
-    "what followed the last predicate with this subject or these sensors on",
-    "what followed the last predicate with this last argument",
+    "what followed the last predicate with this last argument, these sensors on or such a pause",
     "what followed the last two percepts",
     "what followed the last four percepts, whatever their constants",
-    "what followed when the subject had had the same roles",
     "what followed with these kinds of interval open",
     "what followed on tracks that had had the same predicates",
+    "what followed the predicates that have come since the last pause",
+    "what followed the last predicate with this subject, or such a pause between changes",
+    "what followed when the subject had had the same roles",
     "what followed the opening or closing of this interval",
     "how predicates of such recency and use have fared",
     "the time since it last came",
-    "how it has fared in this state after the last predicate",
+    "how it has fared after the last predicate",
+    "how it has fared on tracks of this age",
 ];
 const PREDICATE_FLAGS: [&str; predicates::FLAGS] = [
     "the rival is a name that is not at hand",
@@ -52,13 +52,13 @@ const ARGUMENT_SOURCES: [&str; arguments::COUNT_SOURCES + arguments::POINTER_SOU
     "what filled this place when the subject had the same past",
     "what went with the subject's partner",
     "what followed the constant before it",
+    "what came two percepts after the same constant",
     "where this place was copied from after the last predicate",
-    "where this place was copied from after such a pause",
+    "where this place was copied from after two such percepts",
     "its last role and its recency",
     "its kind and its roles in open intervals",
     "its last two roles",
     "the places that it has filled",
-    "how it has fared next to the constant before it",
     "what it last went with",
 ];
 const ARGUMENT_FLAGS: [&str; arguments::FLAGS] = [
@@ -124,23 +124,20 @@ impl Mixer {
             }
         };
         for vote in &choice.votes {
-            let weights = self.weights(self.selected.get(choice.selector), vote.source, vote.level.into());
+            let weights = self.weights(self.selected.at(choice.selector), vote.source, vote.level.into());
             for &(whose, features) in choice.features_of(vote) {
                 add(legend.sources[usize::from(vote.source)], whose, (features * weights).reduce_add());
             }
         }
         let cue_names = &legend.sources[legend.sources.len() - legend.cues..];
-        for (cues, words) in choice.cues.chunks(choice.contenders.len()).zip(cue_names) {
-            for &(whose, cue) in cues {
-                add(words, whose, self.cues.at(cue).map_or(0.0, |record| record.weight.value));
-            }
+        for (&(whose, cue), words) in choice.cues.iter().zip(cue_names.iter().cycle()) {
+            add(words, whose, self.cues.at(cue).map_or(0.0, |record| record.weight));
         }
         for &(whose, flag) in &choice.flags {
             add(legend.flags[usize::from(flag) / CASES], whose, self.flags[usize::from(flag)].value);
         }
-        for (&whose, score) in choice.contenders.iter().zip(self.facts.sums(choice)) {
-            add("the recent predicates and the states of the sensors", whose, score);
-        }
+        self.facts
+            .tell(choice, |whose, score| add("the recent predicates and the states of the sensors", whose, score));
         edges
     }
 }

@@ -30,6 +30,8 @@ pub struct Trail {
     pub id: u32,
     /// The last pause, on a coarse scale.
     pub pause: u32,
+    /// A hash of the predicates that have come since time last passed, in whatever order.
+    pub burst: u64,
     /// Newest first, like the lists below.
     pub atoms: [Atom; 2],
     /// Each with its step.
@@ -74,12 +76,13 @@ impl Trail {
     /// The same, but makes no guesses.
     #[inline]
     pub fn follow(&mut self, atoms: &[Atom], pause: Duration, present: &Present) {
-        self.pause = duration_class(pause, 0.5);
+        self.pause = duration_class(pause.as_secs_f32(), 1);
         let rank = |arg: &Symbol| self.constants[..4].iter().take_while(|&recent| recent != arg).count() as u64;
         let lifted = unordered(atoms, |atom| atom.args.iter().map(rank).fold(key!(atom.predicate), mix));
         push_front(&mut self.lifted, lifted as u32);
         push_front(&mut self.history, unordered(atoms, Atom::hash));
         push_front(&mut self.shapes, unordered(atoms, |atom| key!(atom.predicate)));
+        self.burst = if pause.is_zero() { self.burst } else { 0 }.wrapping_add(self.shapes[0]);
         atoms.iter().for_each(|atom| self.note(atom, present));
     }
 
@@ -119,6 +122,7 @@ impl Default for Trail {
         Self {
             id: 0,
             pause: 0,
+            burst: 0,
             atoms: Default::default(),
             predicates: Default::default(),
             shapes: Default::default(),

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use wide::f32x4;
 
 /// Old gradients fade, so that a weight can still follow drift after a year.
-const ENERGY_KEPT: f32 = 0.9997;
+const ENERGY_KEPT: f32 = 0.9999;
 /// Keeps what fades clear of the subnormal range, where arithmetic is slow.
 pub const TINY: f32 = 1e-9;
 
@@ -37,7 +37,7 @@ impl Weight {
 /// Four weights that move together.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Weights {
-    value: [f32; 4],
+    pub value: [f32; 4],
     energy: [f32; 4],
 }
 
