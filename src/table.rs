@@ -175,6 +175,17 @@ mod tests {
     use crate::hash::key;
 
     #[test]
+    fn a_spot_still_leads_to_its_context_after_the_cells_have_moved() {
+        let mut table = Table::<u32>::new(100);
+        (1..=3u32).for_each(|n| *table.write(key!(n)) = n);
+        let [moved, missing] = [2u32, 4].map(|n| table.spot(key!(n)));
+        table.retain(|&value| value != 1);
+        *table.write(key!(4u32)) = 4;
+        assert_eq!([moved, missing].map(|spot| table.write_at(spot, true).copied()), [Some(2), Some(4)]);
+        assert_eq!(table.census(), [3, 1]);
+    }
+
+    #[test]
     fn a_context_in_use_outlives_any_number_that_pass_once() {
         let mut table = Table::<u32>::new(100);
         for passer in 1..10_000u32 {

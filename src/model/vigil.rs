@@ -167,7 +167,8 @@ impl Sentry {
         if is_settled && !learner.lacks_precedents(oracle, &live.track) {
             return Finding::Unchanged;
         }
-        let percept::Chance { probability, eta, grounds } = learner.refine(oracle, &live.track, glance);
+        let stays = |rough: f32| if was_raised { f64::from(rough) > above } else { f64::from(rough) < RELEASE * above };
+        let percept::Chance { probability, eta, grounds } = learner.refine_until(oracle, &live.track, glance, stays);
         if f64::from(probability) <= RELEASE * above {
             return Finding::Released;
         }

@@ -101,7 +101,7 @@ impl<'a> Outlook<'a> {
         let imagined = Imagined::default();
         match &self.learner.method {
             Method::Auto(auto) => auto.ends(self.learner.viewpoint(self.track, &imagined)),
-            Method::Paper(_) => self.learner.rank(self.track, &imagined, |atoms| {
+            Method::Paper(_) => self.learner.rank(self.track, &imagined, 0.0, |atoms| {
                 atoms.filter(|(atom, _)| atom.predicate == Symbol::END).fold(0.0, |_, (_, probability)| probability)
             }),
         }
@@ -134,7 +134,7 @@ impl<'a> Outlook<'a> {
             pass(&atom, probability);
             None
         };
-        self.learner.rank(self.track, &Imagined::default(), |atoms| {
+        self.learner.rank(self.track, &Imagined::default(), 0.0, |atoms| {
             atoms
                 .filter(|(atom, _)| about.is_none_or(|about| atom.args.contains(&about)) && self.can_happen(atom, true))
                 .filter_map(name)
@@ -165,7 +165,7 @@ impl<'a> Outlook<'a> {
                 atom.predicate == Symbol::END
                     || atom.is_named() && self.can_happen(atom, dream.sequence.steps.is_empty())
             };
-            self.learner.rank(&dream.track, &dream.imagined, |atoms| {
+            self.learner.rank(&dream.track, &dream.imagined, 0.0, |atoms| {
                 let extend = |step: (Atom, f32)| (dream, Some(step.clone()), dream.sequence.probability * step.1);
                 options.extend(atoms.filter(can_follow).take(width).map(extend));
             });
@@ -205,15 +205,16 @@ impl Learner {
         }
     }
 
-    /// Hands `read` the atoms that may come next, likeliest first.
+    /// Hands `read` the atoms that may come next, likeliest first. Those less likely than `least` may be left out.
     pub(super) fn rank<T>(
         &self,
         track: &Track,
         imagined: &Imagined,
+        least: f32,
         read: impl FnOnce(&mut dyn Iterator<Item = (Atom, f32)>) -> T,
     ) -> T {
         match &self.method {
-            Method::Auto(auto) => auto.rank(self.viewpoint(track, imagined), read),
+            Method::Auto(auto) => auto.rank(self.viewpoint(track, imagined), least, read),
             Method::Paper(paper) => read(&mut paper.rank(self.standpoint(track)).into_iter()),
         }
     }

@@ -86,10 +86,15 @@ impl Auto {
     }
 
     /// Hands `read` the atoms that may come next, likeliest first. They may hold [`Symbol::NEW`] or be
-    /// [`Symbol::END`]. Only as many are worked out as it takes.
-    pub fn rank<T>(&self, view: Viewpoint, read: impl FnOnce(&mut dyn Iterator<Item = (Atom, f32)>) -> T) -> T {
+    /// [`Symbol::END`]. Only as many are worked out as it takes, and none less likely than `least`.
+    pub fn rank<T>(
+        &self,
+        view: Viewpoint,
+        least: f32,
+        read: impl FnOnce(&mut dyn Iterator<Item = (Atom, f32)>) -> T,
+    ) -> T {
         let scene = self.scene(view);
-        WORKSPACE.with_borrow_mut(|workspace| read(&mut Search::new(&self.experience, &scene, workspace, &[], 0.0)))
+        WORKSPACE.with_borrow_mut(|workspace| read(&mut Search::new(&self.experience, &scene, workspace, &[], least)))
     }
 
     /// The probability that the track ends here.

@@ -20,6 +20,8 @@ pub const FLAGS: usize = Flag::VARIANTS.len();
 const MARGIN: f32 = 4.0;
 /// Among so few predicates, the counts cover the recent past well enough.
 const FEW_PREDICATES: usize = 32;
+/// After so many steps, which predicates a track has had says little.
+const LONG_TRACK: u64 = 500;
 
 #[derive(Clone, Copy, VariantArray)]
 enum Flag {
@@ -122,7 +124,7 @@ fn propose(scene: &Scene, ballot: &mut Ballot) {
         Some(key!(tail, recent[1], before.last_arg())),
         Some(fold(0, &trail.lifted)),
         Some(present.openers_hash),
-        Some(trail.bag),
+        (present.steps < LONG_TRACK).then_some(trail.bag),
         (trail.burst != recent[0]).then_some(trail.burst),
         match subject {
             Some(&subject) if last.args.len() > 1 => Some(key!(recent[0], subject)),

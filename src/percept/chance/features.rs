@@ -5,6 +5,7 @@ use super::forest::{LEVELS, Sample};
 use super::journal::{Entry, MICROS, Sketch, time_level};
 use super::pattern::Target;
 use crate::hash::key;
+use crate::percept::symbol::Sign;
 use serde::{Deserialize, Serialize};
 
 /// A track recalls no further back than this many steps.
@@ -37,6 +38,22 @@ pub struct Features {
 }
 
 impl<'a> Recall<'a> {
+    /// Looks back over a track's entries, newest first, for no longer than there is something to find.
+    pub fn of(past: impl Iterator<Item = &'a Entry>, target: &Target) -> Self {
+        let [mut last, mut previous, mut undone, mut mention] = [None; 4];
+        for entry in past {
+            let Self([matched, _, undoing, mentioning]) = Self::default().after(entry, target);
+            (last, previous) = (last.or(matched), previous.or(last.and(matched)));
+            (undone, mention) = (undone.or(undoing), mention.or(mentioning));
+            if previous
+                .is_some_and(|previous: &Entry| undone.is_some() || previous.atom.predicate.sign() == Sign::Point)
+            {
+                break;
+            }
+        }
+        Self([last, previous, undone, mention])
+    }
+
     #[inline]
     pub fn after(self, entry: &'a Entry, target: &Target) -> Self {
         let [mut last, mut previous, mut undone, mut mention] = self.0;

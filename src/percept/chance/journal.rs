@@ -127,16 +127,15 @@ impl Journal {
         self.learned.settle(track.thread.last[0], sequel);
     }
 
-    /// The last `len` entries of a track at most, oldest first.
-    pub fn past(&self, track: &Track, len: usize) -> Vec<&Entry> {
-        let [learned, followed] = track.thread.last;
-        let mut past =
-            Vec::from_iter(self.followed.chain(followed).take(len).chain(self.learned.chain(learned).take(len)));
-        past.reverse();
-        if followed > 0 {
-            past.sort_by_key(|entry| entry.sketch.step);
-        }
-        past
+    /// The last `len` entries of a track at most, newest first.
+    pub fn past(&self, track: &Track, len: usize) -> impl Iterator<Item = &Entry> {
+        let mut learned = self.learned.chain(track.thread.last[0]).peekable();
+        let mut followed = self.followed.chain(track.thread.last[1]).peekable();
+        let next = move || {
+            let step = learned.peek().map(|entry| entry.sketch.step);
+            followed.next_if(|entry| Some(entry.sketch.step) >= step).or_else(|| learned.next())
+        };
+        std::iter::from_fn(next).take(len)
     }
 
     #[inline]

@@ -20,6 +20,7 @@ use features::{Features, RECALLED_STEPS, Recall};
 use forest::{Forest, Sample};
 use journal::Sketch;
 use pattern::Target;
+use rollout::Futures;
 use serde::{Deserialize, Serialize};
 
 /// With fewer matches than this in the journal, rollouts make up for the lack.
@@ -97,8 +98,7 @@ impl Learner {
         let Some((target, (features, forest))) = oracle.target.as_ref().zip(oracle.fit.as_ref()) else {
             return Chance::default();
         };
-        let past = self.journal.past(track, RECALLED_STEPS);
-        let recall = past.into_iter().fold(Recall::default(), |recall, entry| recall.after(entry, target));
+        let recall = Recall::of(self.journal.past(track, RECALLED_STEPS), target);
         let vote = forest.vote(&features.row(&Sketch::of(track), recall, waited));
         let credits =
             vote.credits.into_iter().enumerate().map(|(feature, credit)| (features.evidence(feature), credit));
@@ -107,18 +107,31 @@ impl Learner {
 
     /// Mixes rollouts into a [glance](Learner::glance) at the same track, where they are of use.
     pub fn refine(&self, oracle: &Oracle, track: &Track, glance: Chance) -> Chance {
+        self.refine_until(oracle, track, glance, |_| false)
+    }
+
+    /// Like [`Learner::refine`], but makes no more rollouts once the probability so far `is_clear`.
+    pub fn refine_until(
+        &self,
+        oracle: &Oracle,
+        track: &Track,
+        glance: Chance,
+        is_clear: impl Fn(f32) -> bool,
+    ) -> Chance {
         // A rollout takes one change at a time, and only `auto` has probabilities that are fit to be multiplied.
         let is_sound = matches!(self.method, Method::Auto(_)) && !track.present.has_switches;
         let Some(target) = oracle.target.as_ref().filter(|_| is_sound || self.lacks_precedents(oracle, track)) else {
             return glance;
         };
-        let futures = self.roll_out(track, target, oracle.within);
         let trust = (1.0 - oracle.matches as f32 / AMPLE_MATCHES).max(ROLLOUT_TRUST);
-        let (kept, matched) = (1.0 - trust + trust * futures.open, trust * futures.matched);
+        let parts = |futures: &Futures| (1.0 - trust + trust * futures.open, trust * futures.matched);
+        let probability = |(kept, matched): (f32, f32)| kept * glance.probability + matched;
+        let futures = self.roll_out(track, target, oracle.within, |futures| is_clear(probability(parts(&futures))));
+        let (kept, matched) = parts(&futures);
         let seconds = kept * glance.probability * glance.eta.unwrap_or_default() + trust * futures.seconds;
-        let credits = glance.grounds.into_iter().map(|(evidence, credit)| (evidence, kept * credit));
+        let credits = glance.grounds.iter().map(|&(evidence, credit)| (evidence, kept * credit));
         let credits = credits.chain([("what the predictor expects to follow", matched)]);
-        Chance::new(kept * glance.probability + matched, seconds, credits)
+        Chance::new(probability((kept, matched)), seconds, credits)
     }
 
     fn fit(&self, target: &Target, within: f32) -> Option<(Features, Forest)> {

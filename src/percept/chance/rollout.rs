@@ -9,8 +9,9 @@ use crate::percept::{Learner, Track};
 const BUDGETS: [(usize, usize); 2] = [(5, 20), (2, 8)];
 /// A rollout stops once less than this share of its futures is still open.
 const NEGLIGIBLE: f32 = 0.03;
-/// The likeliest atoms looked at in each step.
+/// The likeliest atoms looked at in each step. Finding those under the least probability would be most of the work.
 const WIDTH: usize = 8;
+const LEAST: f32 = 0.01;
 
 /// Shares of the futures. In the rest, the time or the track ran out first.
 #[derive(Default)]
@@ -24,15 +25,25 @@ pub struct Futures {
 
 impl Learner {
     /// At each step the chance of a match is counted in full, and the rollout goes on with something else. So even a
-    /// few find a small chance.
-    pub(super) fn roll_out(&self, track: &Track, target: &Target, within: f32) -> Futures {
+    /// few find a small chance. No more are made once the futures so far are `enough`.
+    pub(super) fn roll_out(
+        &self,
+        track: &Track,
+        target: &Target,
+        within: f32,
+        enough: impl Fn(Futures) -> bool,
+    ) -> Futures {
         let (mut futures, mut random) = (Futures::default(), fastrand::Rng::with_seed(track.present.steps));
         let (rollouts, steps) = BUDGETS[usize::from(self.settings.predictor.searches())];
-        for _ in 0..rollouts {
+        for made in 0..rollouts {
+            if made > 0 && enough(futures.mean(made)) {
+                return futures.mean(made);
+            }
             let (mut track, mut imagined) = (track.clone(), Imagined::default());
-            let (mut share, mut elapsed) = (1.0 / rollouts as f32, 0.0);
+            let (mut share, mut elapsed) = (1.0, 0.0);
             for _ in 0..steps {
-                let mut options: Vec<(Atom, f32)> = self.rank(&track, &imagined, |atoms| atoms.take(WIDTH).collect());
+                let mut options: Vec<(Atom, f32)> =
+                    self.rank(&track, &imagined, LEAST, |atoms| atoms.take(WIDTH).collect());
                 // The chances of sensors are not exclusive.
                 let total = options.iter().map(|option| option.1).sum::<f32>().max(1.0);
                 let (last, luck) = (track.trail.last_predicate(), random.f32());
@@ -55,12 +66,19 @@ impl Learner {
                     lot -= probability;
                     lot <= 0.0
                 });
-                let Some((atom, _)) = drawn.filter(|_| share * rollouts as f32 > NEGLIGIBLE) else { break };
+                let Some((atom, _)) = drawn.filter(|_| share > NEGLIGIBLE) else { break };
                 elapsed += pause(atom);
                 self.imagine(&mut track, &mut imagined, atom, pause(atom));
             }
             futures.open += share;
         }
-        futures
+        futures.mean(rollouts)
+    }
+}
+
+impl Futures {
+    fn mean(&self, rollouts: usize) -> Self {
+        let [matched, seconds, open] = [self.matched, self.seconds, self.open].map(|sum| sum / rollouts as f32);
+        Self { matched, seconds, open }
     }
 }
