@@ -14,7 +14,7 @@ const ONE: u16 = 256;
 /// The fast count of a symbol that has come every time.
 const FULL: f32 = 32768.0;
 /// The share of a count that survives each later occurrence of its context.
-const SLOW_KEPT: f32 = 0.985;
+const SLOW_KEPT: f32 = 0.99;
 const FAST_KEPT: f32 = 0.52;
 /// A count table is silent about a symbol with a smaller share.
 const MIN_SHARE: f32 = 0.015;

@@ -1,9 +1,8 @@
-//! What is learned about one kind of choice, how it is consulted, and how it learns.
+//! What is learned about one kind of choice, and how it learns.
 //!
 //! Evidence has five forms. *Counts* say which symbols followed a context. *Pointers* lead to constants of the present
 //! and have a hit rate per context. *Cues* are hashed facts about a candidate, with a hit rate and a weight. *Flags*
-//! are facts that name no symbol, with a weight. *Facts* about the present have a weight for each
-//! candidate.
+//! are facts that name no symbol, with a weight. *Facts* about the present have a weight for each candidate.
 
 use super::calibration::Calibration;
 use super::choice::{Candidate, Choice, OTHER, PerCandidate};
