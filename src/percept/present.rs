@@ -3,6 +3,7 @@
 use super::settings::{Closings, PerceptSettings};
 use super::symbol::{Atom, Sign, Symbol};
 use crate::hash::key;
+use crate::table::room_to_add;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
@@ -18,8 +19,14 @@ impl Moment {
         Self(self.0.wrapping_add(pause.as_micros().min(1 << 56) as u64))
     }
 
-    pub fn since(self, earlier: Self) -> Duration {
+    fn since(self, earlier: Self) -> Duration {
         Duration::from_micros(self.0.wrapping_sub(earlier.0))
+    }
+
+    /// Rough, but quick.
+    #[inline]
+    pub fn seconds_since(self, earlier: Self) -> f32 {
+        (self.0.wrapping_sub(earlier.0) >> 1) as i64 as f32 / 500_000.0
     }
 }
 
@@ -87,6 +94,7 @@ impl Present {
             if self.points.len() == SITUATION_SIZE {
                 self.points.remove(0);
             }
+            self.points.reserve_exact(room_to_add(self.points.len(), self.points.capacity()));
             self.points.push(held);
         }
         false
