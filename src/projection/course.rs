@@ -21,10 +21,12 @@ impl Learner {
 
     /// Writes the values of the next `steps`, each projected from the one before.
     pub(super) fn simulate(&self, window: &mut Window, steps: usize) {
-        let mut weights = self.weights(0, window, Method::Direct);
+        let (mut weights, opening) =
+            (self.weights(0, window, Method::Direct), SETTLED.saturating_sub(window.depth).max(1));
         for step in 0..steps {
-            if step > 0 && window.depth == SETTLED {
-                weights = self.weights(0, window, Method::Direct);
+            if step == opening {
+                weights =
+                    self.records[0][1].iter().map(|record| record.onward_weights(self.settings.projector)).collect();
             }
             let changes = self.blend(0, window, &weights);
             self.write(window, 0, &changes);

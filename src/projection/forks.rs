@@ -1,8 +1,8 @@
 //! Finding where precedents part ways though nothing in the present says which way it will be.
 
 use super::Learner;
-use super::math::{Index, Neighbour, median};
-use super::projector::{BANDS, Case};
+use super::math::{Floats, Index, Neighbour, Point};
+use super::projector::{BANDS, Case, Changes};
 use super::window::Window;
 
 /// Two ways must end this many times further apart than the precedents of either are from their own way's end.
@@ -12,25 +12,23 @@ const TELLING: f32 = 2.0;
 /// A way must have been taken on so many separate occasions.
 const LEAST_PASSES: usize = 2;
 const MOST_WAYS: usize = 4;
-/// Only the features that the precedents were chosen for count.
-const MOST_TARGETS: usize = 8;
 
 struct Traveller<'a> {
     case: &'a Case,
-    /// Where it began, in the index.
-    start: Vec<f32>,
-    /// How far it got, in standard deviations of each feature.
-    end: Vec<f32>,
+    /// In the index.
+    slot: usize,
+    /// How far it got, in standard deviations of each of the first features, which it was chosen for.
+    end: Floats,
 }
 
 impl Learner {
     /// Each way with its share of the precedents, likeliest first; none unless there are several.
     pub(super) fn forks(&self, band: usize, window: &Window, precedents: &[(Neighbour, &Case)]) -> Vec<(f32, Window)> {
         let Some(index) = self.projectors[band].index() else { return Vec::new() };
-        let mut ways = vec![self.travellers(band, index, precedents)];
+        let mut ways = vec![self.travellers(band, precedents)];
         let (total, mut at) = (ways[0].len() as f32, 0);
         while at < ways.len() && ways.len() < MOST_WAYS {
-            match part(&mut ways[at], window.pace * BANDS[band].1 as f64) {
+            match part(&mut ways[at], index, window.pace * BANDS[band].1 as f64) {
                 Some(other) => ways.push(other),
                 None => at += 1,
             }
@@ -40,16 +38,14 @@ impl Learner {
         several.iter().map(|way| (way.len() as f32 / total, self.way(band, window, way))).collect()
     }
 
-    fn travellers<'a>(&self, band: usize, index: &Index, precedents: &[(Neighbour, &'a Case)]) -> Vec<Traveller<'a>> {
-        let span = BANDS[band].len();
-        let spreads = Vec::from_iter(
-            self.layout.targets.iter().take(MOST_TARGETS).map(|&at| self.layout.columns[at].spread as f32),
-        );
+    fn travellers<'a>(&self, band: usize, precedents: &[(Neighbour, &'a Case)]) -> Vec<Traveller<'a>> {
         let traveller = |&(neighbour, case): &(Neighbour, &'a Case)| {
-            let end = (1..)
-                .zip(&spreads)
-                .map(|(target, spread)| case.change(target * span - 1) / spread.max(f32::MIN_POSITIVE));
-            Traveller { case, start: index.coordinates(neighbour.slot()).collect(), end: end.collect() }
+            let mut end = Floats::default();
+            for ((end, &column), target) in end.iter_mut().zip(&self.layout.targets).zip(1..) {
+                let spread = (self.layout.columns[column].spread as f32).max(f32::MIN_POSITIVE);
+                *end = case.changes.get(target * BANDS[band].len() - 1) / spread;
+            }
+            Traveller { case, slot: neighbour.slot(), end }
         };
         precedents.iter().map(traveller).filter(|traveller| traveller.end.iter().all(|end| end.is_finite())).collect()
     }
@@ -57,11 +53,11 @@ impl Learner {
     /// The projected window, with the band's steps as the travellers' median has them. Earlier steps bend toward that.
     fn way(&self, band: usize, projected: &Window, travellers: &[Traveller]) -> Window {
         let (mut window, steps) = (projected.clone(), BANDS[band].steps());
-        for (target, &column) in self.layout.targets.iter().enumerate() {
+        let cases = Vec::from_iter(travellers.iter().map(|traveller| &traveller.case.changes));
+        let changes = Vec::from_iter(Changes::usual(&cases, 0..self.layout.targets.len() * steps.len()));
+        for (&column, changes) in self.layout.targets.iter().zip(changes.chunks(steps.len())) {
             let usual = |step: usize| {
-                let changes =
-                    travellers.iter().map(|traveller| traveller.case.change(target * steps.len() + step - steps.start));
-                let change = median(&mut Vec::from_iter(changes.filter(|change| !change.is_nan())));
+                let change = Some(changes[step - steps.start]).filter(|change| !change.is_nan()).unwrap_or(0.0);
                 let now = projected.start(column);
                 self.layout.columns[column].bounded(now + projected.unstretched(column, change.into()), now)
             };
@@ -80,10 +76,10 @@ impl Learner {
 }
 
 /// Takes out those that went another way, if there are such. Cases within `duration` on one track are of one pass.
-fn part<'a>(travellers: &mut Vec<Traveller<'a>>, duration: f64) -> Option<Vec<Traveller<'a>>> {
-    let furthest_from = |end: &[f32]| {
-        let furthest = travellers.iter().max_by(|a, b| distance(&a.end, end).total_cmp(&distance(&b.end, end)));
-        furthest.map(|traveller| traveller.end.clone())
+fn part<'a>(travellers: &mut Vec<Traveller<'a>>, index: &Index, duration: f64) -> Option<Vec<Traveller<'a>>> {
+    let furthest_from = |end: &Floats| {
+        let distances = travellers.iter().map(|traveller| (distance(&traveller.end, end), traveller.end));
+        distances.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, end)| end)
     };
     let one = furthest_from(&travellers.first()?.end)?;
     let other = furthest_from(&one)?;
@@ -91,8 +87,8 @@ fn part<'a>(travellers: &mut Vec<Traveller<'a>>, duration: f64) -> Option<Vec<Tr
     let sides: (Vec<_>, Vec<_>) = travellers.iter().partition(|traveller| goes_other_way(traveller));
     let sides = [sides.0, sides.1];
     let is_fork = sides.iter().all(|side| passes(side, duration) >= LEAST_PASSES)
-        && separation(&sides, |traveller| &traveller.end) > PARTING
-        && separation(&sides, |traveller| &traveller.start) < TELLING;
+        && separation(&sides, |traveller| traveller.end) > PARTING
+        && separation(&sides, |traveller| Point::from_iter(index.coordinates(traveller.slot))) < TELLING;
     is_fork.then(|| travellers.extract_if(.., |traveller| goes_other_way(traveller)).collect())
 }
 
@@ -105,19 +101,19 @@ fn passes(side: &[&Traveller], duration: f64) -> usize {
 }
 
 /// The distance between the sides' centres, over the scatter along the line between them.
-fn separation<'a>(sides: &[Vec<&Traveller<'a>>; 2], place: impl for<'b> Fn(&'b Traveller<'a>) -> &'b Vec<f32>) -> f32 {
+fn separation<P: AsRef<[f32]>>(sides: &[Vec<&Traveller>; 2], place: impl Fn(&Traveller) -> P) -> f32 {
+    let sides = sides.each_ref().map(|side| Vec::from_iter(side.iter().map(|traveller| place(traveller))));
     let centres = sides.each_ref().map(|side| {
-        let mean = |axis: usize| side.iter().map(|traveller| place(traveller)[axis]).sum::<f32>() / side.len() as f32;
-        Vec::from_iter((0..place(side[0]).len()).map(mean))
+        let mean = |axis: usize| side.iter().map(|point| point.as_ref()[axis]).sum::<f32>() / side.len() as f32;
+        Point::from_iter((0..side[0].as_ref().len()).map(mean))
     });
     let gap = distance(&centres[0], &centres[1]);
-    let along = |point: &[f32], centre: &[f32]| {
-        (0..point.len())
-            .map(|axis| (point[axis] - centre[axis]) * (centres[1][axis] - centres[0][axis]) / gap)
-            .sum::<f32>()
-    };
-    let scatter = |(side, centre): (&Vec<&Traveller<'a>>, &Vec<f32>)| {
-        (side.iter().map(|traveller| along(place(traveller), centre).powi(2)).sum::<f32>() / side.len() as f32).sqrt()
+    let line = Point::from_iter(centres[1].iter().zip(&centres[0]).map(|(to, from)| (to - from) / gap));
+    let scatter = |(side, centre): (&Vec<P>, &Point)| {
+        let along = |point: &P| {
+            point.as_ref().iter().zip(centre).zip(&line).map(|((at, centre), line)| (at - centre) * line).sum::<f32>()
+        };
+        (side.iter().map(|point| along(point).powi(2)).sum::<f32>() / side.len() as f32).sqrt()
     };
     if gap > 0.0 { gap / sides.iter().zip(&centres).map(scatter).fold(0.0, f32::max) } else { 0.0 }
 }

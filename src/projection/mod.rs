@@ -10,12 +10,14 @@ mod decision;
 mod forks;
 mod layout;
 mod math;
+mod misses;
 mod outlook;
 mod probe;
 mod projector;
 mod propositions;
 mod record;
 mod settings;
+mod standings;
 mod trace;
 mod usage;
 mod window;
@@ -35,6 +37,8 @@ use utoipa::ToSchema;
 
 /// Neighbouring cases of a far band overlap, so it takes a smaller share of them with each so many that it has.
 const THINNING: f64 = 128.0;
+/// An expert that is far behind has a part in one of so many cases and trials.
+const SELDOM: u8 = 4;
 
 /// Everything that a stream has learned from frames.
 #[derive(Serialize, Deserialize)]
@@ -233,9 +237,12 @@ impl Learner {
                 }
                 let stamp = trace.stamp(frame);
                 let stride = (1.0 + self.projectors[at].added() as f64 / THINNING).min((band.1 as f64).sqrt());
-                if fastrand::Rng::with_seed(!stamp.seq << 3 | at as u64).f64() * stride < 1.0 {
+                let mut lot = fastrand::Rng::with_seed(!stamp.seq << 3 | at as u64);
+                if lot.f64() * stride < 1.0 {
+                    let (is_for_all, records) = (lot.u8(..SELDOM) == 0, &self.records[at][1]);
+                    let is_taught = |target: usize, expert| is_for_all || records[target].needs(expert);
                     let window = trace.window(&self.layout.columns, frame, band.1);
-                    self.projectors[at].learn(&window, Source { track: name.clone(), stamp }, seq);
+                    self.projectors[at].learn(&window, Source { track: name.clone(), stamp }, seq, is_taught);
                 }
             }
         }

@@ -212,7 +212,7 @@ impl Learner {
         for (target, &column) in self.layout.targets.iter().enumerate() {
             let unit = window.unstretched(column, self.unrest(column, window));
             let measured = BANDS.iter().enumerate().filter_map(|(at, band)| {
-                Some((band.1 as f64, self.records(at, window)[target].margin(ruler, method)? * unit))
+                Some((band.1 as f64, self.records(at, window)[target].margin(ruler, method, at == 0)? * unit))
             });
             widths[column] = Some(Widths(measured.collect())).filter(|widths| !widths.0.is_empty());
         }

@@ -145,13 +145,17 @@ fn a_distant_reward_is_sought_after_watching_a_random_walk() {
 }
 
 #[test]
-fn it_beats_the_fighter_that_it_watched() {
+fn it_beats_the_fighter_that_it_watched_and_time_to_think_does_no_harm() {
     let (mut model, mut duel) = (model(json!({})), Duel::new(1));
     (0..40).flat_map(|_| duel.watch().frames).for_each(|frame| drop(model.observe(&frame, 0)));
-    let player = |sight: portent::worlds::Sight| {
-        let decision = model.decide(None, &Request { values: sight.values(), ..Request::default() }, None).unwrap();
-        Stroke::from_controls(&decision.candidates[0].controls)
+    let lead = |is_late: Option<&dyn Fn() -> bool>| {
+        let player = |sight: portent::worlds::Sight| {
+            let decision = model.decide(None, &Request { values: sight.values(), ..Request::default() }, is_late);
+            Stroke::from_controls(&decision.unwrap().candidates[0].controls)
+        };
+        let mut duel = Duel::new(2);
+        f64::from((0..40).map(|_| duel.play(player).score).sum::<i32>()) / 40.0
     };
-    let lead: i32 = (0..5).map(|_| duel.play(player).score).sum();
-    assert!(lead > 10, "{lead}");
+    let [reacting, thinking, pondering] = [lead(Some(&|| true)), lead(None), lead(Some(&|| false))];
+    assert!(reacting > 7.0 && thinking.min(pondering) > reacting - 1.5, "{reacting} {thinking} {pondering}");
 }

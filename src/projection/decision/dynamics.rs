@@ -1,7 +1,7 @@
 //! Imagining one step from a state alone: the nearest move, adapted by how its neighbours differ from it.
 
 use super::experience::Experience;
-use crate::projection::math::{Matrix, Neighbour, Ridge, widely};
+use crate::projection::math::{Matrix, Neighbour, Padded, Point, Ridge, padded};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -36,16 +36,19 @@ pub struct Imagined {
 
 impl Experience {
     pub fn nearest(&self, row: &[f64], count: usize) -> Vec<Neighbour> {
-        let point = self.index.point(|key| self.basis.state.get(key).map_or(f64::NAN, |key| key.of(row)));
-        self.index.nearest(&point, count, EFFORT, |_| true)
+        self.index.nearest(&self.point(row), count, EFFORT, |_| true)
+    }
+
+    fn point(&self, row: &[f64]) -> Point {
+        self.index.point(|key| self.basis.state.get(key).map_or(f64::NAN, |key| key.of(row)))
     }
 
     /// Moves a row on by one step under its controls; none if there are no moves to go by.
     pub fn imagine(&self, row: &mut [f64]) -> Option<Imagined> {
-        let nearest = self.nearest(row, 1).pop()?;
+        let nearest = self.index.closest(&self.point(row), EFFORT)?;
         let precedent = &self.moves[nearest.slot()];
         let slopes = precedent.slopes.as_ref().map_or_else(|| Cow::Owned(self.fit(nearest.slot())), Cow::Borrowed);
-        let outcome = slopes.fit.combine(&self.inputs(row, &precedent.from));
+        let outcome = slopes.fit.combine(self.inputs(row, &precedent.from).as_flattened());
         let outcome = outcome.as_flattened();
         for (&column, change) in self.basis.columns.iter().zip(outcome) {
             row.get_mut(column).into_iter().for_each(|value| *value += change);
@@ -69,28 +72,27 @@ impl Experience {
         let strangers = (0..STRANGERS.0)
             .map(|_| (random.usize(..self.moves.len()), STRANGERS.1 * f64::from(reach.min(1.0) + 1e-3).powi(2)));
         ridge.widen(1 + self.spreads.len(), self.basis.columns.len() + 1);
-        let fit = widely(
-            #[inline(always)]
-            || {
-                for (other, weight) in near.chain(strangers).map(|(slot, weight)| (&self.moves[slot], weight)) {
-                    let change = |&column: &usize| {
-                        other.to.get(column).zip(other.from.get(column)).map_or(0.0, |(to, from)| to - from)
-                    };
-                    let changes =
-                        self.basis.columns.iter().map(change).map(|change| if change.is_nan() { 0.0 } else { change });
-                    ridge.add(&self.inputs(&other.from, centre), changes.chain([other.reward]), weight);
-                }
-                let penalty = PENALTY * f64::from(reach.min(1.0));
-                ridge.fit(|input, _| self.spreads.get(input - 1).map_or(0.0, |spread| penalty * spread * spread))
-            },
-        );
+        for (other, weight) in near.chain(strangers).map(|(slot, weight)| (&self.moves[slot], weight)) {
+            let change =
+                |&column: &usize| other.to.get(column).zip(other.from.get(column)).map_or(0.0, |(to, from)| to - from);
+            let changes =
+                self.basis.columns.iter().map(change).map(|change| if change.is_nan() { 0.0 } else { change });
+            let outputs = padded(self.basis.columns.len() + 1, changes.chain([other.reward]));
+            ridge.add(&self.inputs(&other.from, centre), &outputs, weight);
+        }
+        let penalty = PENALTY * f64::from(reach.min(1.0));
+        let fit = ridge.fit(|input, _| self.spreads.get(input - 1).map_or(0.0, |spread| penalty * spread * spread));
         let rewards = nearest.iter().map(|near| self.moves[near.slot()].reward);
         let rewards = rewards.fold([f64::MAX, f64::MIN], |[low, high], reward| [low.min(reward), high.max(reward)]);
         Slopes { fit, rewards, reach }
     }
 
-    #[inline(always)]
-    fn inputs(&self, row: &[f64], centre: &[f64]) -> smallvec::SmallVec<[f64; 32]> {
-        std::iter::once(1.0).chain(self.basis.keys().map(|key| key.offset(row, centre))).collect()
+    fn inputs(&self, row: &[f64], centre: &[f64]) -> Padded {
+        let mut inputs = padded(1 + self.spreads.len(), std::iter::once(1.0));
+        let (state, action) = inputs.as_flattened_mut()[1..].split_at_mut(self.basis.state.len());
+        for (inputs, keys) in [(state, &self.basis.state), (action, &self.basis.action)] {
+            inputs.iter_mut().zip(keys).for_each(|(input, key)| *input = key.offset(row, centre));
+        }
+        inputs
     }
 }

@@ -1,13 +1,14 @@
 //! The moves that a stream has seen: a state with its controls, where that led, and what it earned.
 
-use super::basis::Basis;
+use super::basis::{Basis, Key};
 use super::dynamics::Slopes;
 use super::endings::Endings;
+use super::foresight::{Foresight, Guesses};
 use super::relevance;
 use super::values::Values;
 use crate::observation::Name;
 use crate::projection::layout::Layout;
-use crate::projection::math::{Axis, Binned, Index};
+use crate::projection::math::{Axis, Index, robust_scale};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -34,6 +35,7 @@ pub struct Experience {
     pub values: Values,
     /// For each of the basis's columns, the running mean miss of a step that is imagined from the state alone.
     pub misses: Vec<f64>,
+    pub foresight: Foresight,
     pub added: u64,
     due: u64,
     refreshed: usize,
@@ -54,13 +56,24 @@ pub struct Move {
     number: u64,
 }
 
-/// A track's last moves, newest first, by slot and number.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Trail(VecDeque<(usize, u64)>);
+pub struct Trail {
+    /// A track's last moves, newest first, by slot and number.
+    moves: VecDeque<(usize, u64)>,
+    /// For the newest. They are tested when the next comes, as its reward may come late.
+    guesses: Option<Guesses>,
+}
 
 impl Experience {
     pub fn add(&mut self, [from, to]: [&[f64]; 2], trail: &mut Trail, limit: usize) {
-        self.measure(from, to);
+        if let Some((guesses, reward)) = trail.guesses.zip(self.last_move(trail).map(|last| last.reward)) {
+            self.foresight.note(guesses, reward);
+        }
+        let (worth, mut imagined) = (self.worth(from), from.to_vec());
+        trail.guesses = self.imagine(&mut imagined).map(|step| {
+            self.measure(&imagined, to);
+            self.guesses(worth, (step.reward, &imagined), to)
+        });
         self.added += 1;
         let (state, merits) = (self.basis.state_of(from), SmallVec::new());
         let new = Move {
@@ -84,10 +97,10 @@ impl Experience {
             self.moves[slot] = new;
             slot
         };
-        self.values.begin(slot, self.added, self.worth(from));
+        self.values.begin(slot, self.added, worth);
         self.index.put(slot, &self.moves[slot].state);
-        trail.0.truncate(CREDIT.0 - 1);
-        trail.0.push_front((slot, self.added));
+        trail.moves.truncate(CREDIT.0 - 1);
+        trail.moves.push_front((slot, self.added));
     }
 
     /// Credits a track's last moves with what its newest frame earned.
@@ -97,7 +110,7 @@ impl Experience {
             self.goals.push(goal.clone());
         }
         let goal = known.unwrap_or(self.goals.len() - 1);
-        for (age, &(slot, number)) in trail.0.iter().enumerate() {
+        for (age, &(slot, number)) in trail.moves.iter().enumerate() {
             let earner = &mut self.moves[slot];
             if earner.number == number {
                 earner.merits.resize(self.goals.len(), 0.0);
@@ -129,7 +142,7 @@ impl Experience {
             self.renew(layout);
         }
         let old = (0..REFRESHED).map(|turn| (self.refreshed + turn) % self.moves.len());
-        let slots = Vec::from_iter(trail.0.front().map(|&(slot, _)| slot).into_iter().chain(old));
+        let slots = Vec::from_iter(trail.moves.front().map(|&(slot, _)| slot).into_iter().chain(old));
         self.refreshed = slots[slots.len() - 1] + 1;
         for slot in slots {
             self.moves[slot].slopes = Some(self.fit(slot));
@@ -148,16 +161,13 @@ impl Experience {
     }
 
     fn last_move(&mut self, trail: &Trail) -> Option<&mut Move> {
-        trail.0.front().and_then(|&(slot, number)| Some(&mut self.moves[slot]).filter(|last| last.number == number))
+        trail.moves.front().and_then(|&(slot, number)| Some(&mut self.moves[slot]).filter(|last| last.number == number))
     }
 
-    fn measure(&mut self, from: &[f64], to: &[f64]) {
-        let mut imagined = from.to_vec();
-        if self.imagine(&mut imagined).is_some() {
-            for (miss, &column) in self.misses.iter_mut().zip(&self.basis.columns) {
-                let newest = imagined.get(column).map_or(f64::NAN, |value| (value - to[column]).abs());
-                *miss += if newest.is_nan() { 0.0 } else { (newest - *miss) / 100.0 };
-            }
+    fn measure(&mut self, imagined: &[f64], to: &[f64]) {
+        for (miss, &column) in self.misses.iter_mut().zip(&self.basis.columns) {
+            let newest = imagined.get(column).map_or(f64::NAN, |value| (value - to[column]).abs());
+            *miss += if newest.is_nan() { 0.0 } else { (newest - *miss) / 100.0 };
         }
     }
 
@@ -178,10 +188,13 @@ impl Experience {
             self.moves.iter_mut().for_each(|old| (old.state, old.slopes) = (basis.state_of(&old.from), None));
             self.basis = basis;
         }
-        let keys = Vec::from_iter(
-            sample.iter().map(|&slot| Vec::from_iter(self.basis.keys().map(|key| key.of(&self.moves[slot].from)))),
-        );
-        let scales = Binned::new(&Vec::from_iter(keys.iter().map(Vec::as_slice)), self.basis.keys().count()).scales;
+        let scale = |key: &Key| {
+            let values = sample.iter().map(|&slot| key.of(&self.moves[slot].from));
+            let mut values = Vec::from_iter(values.filter(|value| !value.is_nan()));
+            values.sort_unstable_by(f64::total_cmp);
+            robust_scale(&values)
+        };
+        let scales = Vec::from_iter(self.basis.keys().map(scale));
         let axis = |(key, &(centre, spread)): (usize, &(f64, f64))| {
             (spread > 0.0).then(|| Axis { key, centre, factor: spread.recip() })
         };

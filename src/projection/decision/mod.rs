@@ -5,6 +5,7 @@ mod basis;
 mod dynamics;
 mod endings;
 mod experience;
+mod foresight;
 mod generators;
 mod menu;
 mod relevance;
@@ -90,7 +91,9 @@ impl Learner {
             1.0 - state.iter().filter(|column| is_unknown(column)).count() as f64 / state.len().max(1) as f64;
         let needs_past = self.needs_past(&search, &window);
         let is_dear = needs_past && self.layout.targets.len() > relevance::MOST_COLUMNS;
-        let rounds = if is_late.is_some() { ROUNDS.len() } else { FIXED_ROUNDS - usize::from(is_dear) };
+        let is_chancy =
+            search.aim.is_none() && !needs_past && self.is_unexplained() && self.experience.foresight.is_poor();
+        let rounds = if is_chancy { 1 } else { is_late.map_or(FIXED_ROUNDS - usize::from(is_dear), |_| ROUNDS.len()) };
         let start = Line::start(row, needs_past.then(|| window.clone()), known_share);
         let features = self.features_in(&window);
         let view = View { learner: self, features: &features, time: track.time(), reach: f64::MAX, steps: 0 };
@@ -141,7 +144,7 @@ impl Learner {
         if row.iter().enumerate().any(is_news) || track.was_steered && !values.is_empty() {
             let pace = newest.map_or(0.0, |_| self.pace(&track));
             let time = track.time() + pace;
-            self.suppose(&mut track, &frame, time, pace)?;
+            self.follow(&mut track, &frame, time, pace, false);
         } else if newest.is_none() {
             return Err(QuestionError::new("values", "the track has no frame, so the state must be given"));
         }
@@ -150,11 +153,14 @@ impl Learner {
 
     fn needs_past(&self, Search { experience, aim, .. }: &Search, window: &Window) -> bool {
         let columns = &experience.basis.columns;
-        let is_unexplained =
-            |(&column, &miss): (&usize, &f64)| miss > UNEXPLAINED * self.layout.columns[column].usual_change;
         let is_left_out = |column| !columns.contains(&column) && !self.layout.columns[column].is_control;
-        window.is_settled() && columns.iter().zip(&experience.misses).any(is_unexplained)
-            || aim.iter().flat_map(Aim::columns).any(is_left_out)
+        window.is_settled() && self.is_unexplained() || aim.iter().flat_map(Aim::columns).any(is_left_out)
+    }
+
+    /// Whether a state alone does not say what comes next.
+    fn is_unexplained(&self) -> bool {
+        let mut misses = self.experience.basis.columns.iter().zip(&self.experience.misses);
+        misses.any(|(&column, &miss)| miss > UNEXPLAINED * self.layout.columns[column].usual_change)
     }
 
     fn read_line(&self, line: &Line, window: &Window, view: View) -> Vec<Step> {

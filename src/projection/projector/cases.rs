@@ -1,5 +1,6 @@
 //! A projector's cases, and which of them makes room for a new one.
 
+use super::changes::Changes;
 use crate::observation::Name;
 use crate::projection::math::Index;
 use crate::projection::trace::Stamp;
@@ -12,8 +13,7 @@ const MOST_BYTES: usize = 24 << 20;
 #[derive(Serialize, Deserialize)]
 pub struct Case {
     pub keys: Box<[f64]>,
-    /// Target after target, the change at each step of the band. NaN is unknown.
-    pub changes: Box<[f32]>,
+    pub changes: Changes,
     pub source: Source,
 }
 
@@ -33,14 +33,6 @@ pub struct Cases {
     added: usize,
 }
 
-impl Case {
-    /// NaN if it is unknown, as it is for a feature that appeared later.
-    #[inline(always)]
-    pub fn change(&self, place: usize) -> f32 {
-        self.changes.get(place).copied().unwrap_or(f32::NAN)
-    }
-}
-
 impl Cases {
     pub fn new(limit: usize) -> Self {
         Self { slots: Vec::new(), known: Vec::new(), limit, added: 0 }
@@ -54,20 +46,18 @@ impl Cases {
         self.added
     }
 
-    #[inline(always)]
     pub fn get(&self, slot: usize) -> &Case {
         &self.slots[slot]
     }
 
     /// Whether a case was known by a `seq`, and up to a step. One from the end of a short track is not.
-    #[inline(always)]
     pub fn serves(&self, slot: usize, seq: u64, step: usize) -> bool {
         self.known[slot].0 <= seq && self.known[slot].1 >= step
     }
 
     pub fn add(&mut self, case: Case, known: (u64, usize), indexes: &mut [Index]) {
         self.added += 1;
-        let limit = self.limit.min(MOST_BYTES / (size_of_val(&*case.keys) + size_of_val(&*case.changes)));
+        let limit = self.limit.min(MOST_BYTES / (size_of_val(&*case.keys) + size_of_val(case.changes.all())));
         let slot = if self.len() < limit {
             self.slots.push(case);
             self.known.push(known);

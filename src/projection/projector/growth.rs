@@ -1,25 +1,28 @@
 //! Regrowing a projector's trees, and its indexes by what the trees found to matter. The work is spread over cases,
 //! so that no frame waits for all of it.
 
-use super::{GROUP, Projector, Target};
-use crate::projection::math::{Axis, Binned, Index, TreeShape, median};
+use super::{Changes, GROUP, Projector, Target};
+use crate::projection::math::{Axis, Binned, Index, TreeShape};
 use crate::projection::settings::ProjectorKind;
+use crate::projection::window::Term;
 use serde::{Deserialize, Serialize};
 
-/// The trees are grown again when this share of the cases is new.
-const RENEWAL: f64 = 0.5;
+/// The trees are grown again after this many new cases for each that they had.
+const RENEWAL: f64 = 0.7;
 /// They are grown on at most so many cases.
 const SAMPLE: usize = 2_000;
 /// A turn ends once it has looked at about so many keys of cases.
 const TURN: usize = 50_000;
 /// The most cases whose changes a leaf sums up.
-const LEAF_SAMPLE: usize = 48;
+const LEAF_SAMPLE: usize = 32;
 /// With fewer cases, the trees cannot tell which keys matter.
 const RELEVANCE_CASES: usize = 300;
 /// A column with less of every tree's gain than this is ignored. The others count nearly alike.
 const LEAST_GAIN: f32 = 0.006;
 /// A feature is rough if its changes differ from each other by this many times their size, as those of noise do.
 const ROUGHNESS: f64 = 1.1;
+/// Changes hold more of the noise than levels do, so they count for less in a distance.
+const CHANGE_EMPHASIS: f64 = 0.55;
 const MOST_AXES: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -79,7 +82,7 @@ impl Projector {
 
     fn grow_tree(&mut self, at: usize, Season { slots, binned, .. }: &Season) {
         let (places, is_plain) = (at * self.band.len()..(at + 1) * self.band.len(), self.kind == ProjectorKind::Trees);
-        let change = |row: usize, place| self.cases.get(slots[row]).change(place);
+        let change = |row: usize, place| self.cases.get(slots[row]).changes.get(place);
         // Short tracks leave the last steps of a band unknown.
         let is_known =
             |&place: &usize| (0..slots.len()).filter(|&row| change(row, place).is_nan()).count() * 2 < slots.len();
@@ -93,16 +96,15 @@ impl Projector {
             TreeShape { leaves: 48, least_rows: (slots.len() / 8).clamp(2, 16) }
         };
         let grown = binned.grow(&targets, shape);
-        let (mut leaves, mut known) = (Vec::new(), Vec::new());
+        let mut leaves = Vec::with_capacity(grown.leaves.len() * places.len());
         for rows in &grown.leaves {
-            let cases = Vec::from_iter(rows.iter().take(LEAF_SAMPLE).map(|&row| self.cases.get(slots[row as usize])));
-            for place in places.clone() {
-                known.clear();
-                known.extend(cases.iter().map(|case| case.change(place)).filter(|change| !change.is_nan()));
-                // Where none of them went so far, the last known change stands.
-                let last = leaves.last().copied().filter(|_| known.is_empty() && place > places.start);
-                leaves.push(last.unwrap_or_else(|| median(&mut known)));
-            }
+            let cases =
+                Vec::from_iter(rows.iter().take(LEAF_SAMPLE).map(|&row| &self.cases.get(slots[row as usize]).changes));
+            // Where none of them went so far, the last known change stands.
+            leaves.extend(Changes::usual(&cases, places.clone()).scan(0.0, |last, change| {
+                *last = if change.is_nan() { *last } else { change };
+                Some(*last)
+            }));
         }
         let target = &mut self.targets[at];
         (target.tree, target.leaves, target.gains) = (grown.tree, leaves, grown.gains);
@@ -139,10 +141,11 @@ impl Projector {
         let axis = |(key, gain): (usize, f32)| {
             let (centre, spread) = binned.scales[key];
             let weight = if knows_relevance { (gain - LEAST_GAIN).max(0.0).powf(0.03) } else { 1.0 };
+            let emphasis = if matches!(self.keys[key], Term::Change { .. }) { CHANGE_EMPHASIS } else { 1.0 };
             (weight > 0.0 && spread > 1e-9 * centre.abs()).then(|| Axis {
                 key,
                 centre,
-                factor: f64::from(weight) / spread,
+                factor: f64::from(weight) * emphasis / spread,
             })
         };
         keys.into_iter().filter_map(axis).take(MOST_AXES).collect()

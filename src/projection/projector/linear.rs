@@ -2,7 +2,7 @@
 
 use super::{Band, Weights, expert};
 use crate::projection::column::Column;
-use crate::projection::math::{Matrix, Ridge, dot, widely};
+use crate::projection::math::{Lanes, Matrix, Padded, Ridge, dot, padded};
 use crate::projection::window::{LAGS, Term, Window};
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
@@ -10,13 +10,15 @@ use std::collections::VecDeque;
 /// A case whose inputs' squares are this many times the usual ones counts for less.
 const LEVERAGE: f64 = 400.0;
 /// A model is fitted so many times in its half-life, or in its age while it is younger.
-const FITS_PER_LIFE: usize = 6;
+const FITS_PER_LIFE: usize = 4;
 const KEPT_FITS: usize = 3;
+/// With fewer cases a model is taught every one, since it may be behind only for lack of them.
+const YOUTH: usize = 500;
 
 pub const DESIGNS: [Design; 3] = [
-    Design { lags: Lags::Recent, half_life: 150, penalty: 1e-3 },
-    Design { lags: Lags::Blocks, half_life: 5_000, penalty: 0.1 },
-    Design { lags: Lags::Own, half_life: 5_000, penalty: 1.0 },
+    Design { lags: Lags::Recent, half_life: 150, penalty: 3e-3 },
+    Design { lags: Lags::Blocks, half_life: 5_000, penalty: 0.3 },
+    Design { lags: Lags::Own, half_life: 5_000, penalty: 3.0 },
 ];
 
 pub struct Design {
@@ -67,11 +69,11 @@ impl Design {
     }
 
     /// The inputs, apart from the feature's own lags.
-    fn shared_inputs(&self, terms: &[Term], window: &Window) -> Vec<f64> {
-        let mut inputs = Vec::with_capacity(1 + self.own_lags() + terms.len());
-        inputs.resize(1 + self.own_lags(), 1.0);
-        inputs
-            .extend(terms.iter().map(|&term| window.term(term)).map(|input| if input.is_nan() { 0.0 } else { input }));
+    fn shared_inputs(&self, terms: &[Term], window: &Window) -> Padded {
+        let mut inputs = padded(1 + self.own_lags() + terms.len(), std::iter::once(1.0));
+        for (input, &term) in inputs.as_flattened_mut()[1 + self.own_lags()..].iter_mut().zip(terms) {
+            *input = Some(window.term(term)).filter(|input| !input.is_nan()).unwrap_or(0.0);
+        }
         inputs
     }
 }
@@ -95,16 +97,24 @@ impl Linears {
     }
 
     /// `changes` has `span` steps for each target.
-    pub fn learn(&mut self, window: &Window, changes: &[f32], span: usize, seq: u64) {
+    pub fn learn(
+        &mut self,
+        window: &Window,
+        changes: &[f32],
+        span: usize,
+        seq: u64,
+        is_taught: impl Fn(usize, usize) -> bool,
+    ) {
         for (at, design) in DESIGNS.iter().enumerate() {
-            let mut inputs = design.shared_inputs(&self.terms[at], window);
-            for ((column, models), changes) in self.models.iter_mut().zip(changes.chunks_exact(span)) {
-                if changes.iter().all(|change| !change.is_nan()) {
-                    window.write_lags(*column, &mut inputs[1..=design.own_lags()]);
-                    widely(
-                        #[inline(always)]
-                        || models[at].learn(&inputs, changes, design, *column, seq),
-                    );
+            let mut inputs = None;
+            for (target, ((column, models), changes)) in
+                self.models.iter_mut().zip(changes.chunks_exact(span)).enumerate()
+            {
+                let is_pupil = models[at].cases < YOUTH || is_taught(target, expert::LINEAR + at);
+                if is_pupil && changes.iter().all(|change| !change.is_nan()) {
+                    let inputs = inputs.get_or_insert_with(|| design.shared_inputs(&self.terms[at], window));
+                    window.write_lags(*column, &mut inputs.as_flattened_mut()[1..=design.own_lags()]);
+                    models[at].learn(inputs, changes, design, *column, seq);
                 }
             }
         }
@@ -118,10 +128,10 @@ impl Linears {
                 self.models.iter().enumerate().filter(|(target, _)| weights[*target][expert] > 0.0)
             {
                 let inputs = inputs.get_or_insert_with(|| design.shared_inputs(&self.terms[at], window));
-                window.write_lags(*column, &mut inputs[1..=design.own_lags()]);
+                window.write_lags(*column, &mut inputs.as_flattened_mut()[1..=design.own_lags()]);
                 let fits = &models[at].fits;
                 if let Some((_, fit)) = fits.iter().rfind(|(seq, _)| *seq <= window.as_of).or(fits.front()) {
-                    hear(target, expert, fit.combine(inputs).as_flattened_mut());
+                    hear(target, expert, fit.combine(inputs.as_flattened()).as_flattened_mut());
                 }
             }
         }
@@ -130,13 +140,14 @@ impl Linears {
 
 impl Model {
     /// `turn` keeps the models of different features from all being fitted at once.
-    #[inline(always)]
-    fn learn(&mut self, inputs: &[f64], changes: &[f32], design: &Design, turn: usize, seq: u64) {
+    fn learn(&mut self, lanes: &[Lanes], changes: &[f32], design: &Design, turn: usize, seq: u64) {
+        let inputs = lanes.as_flattened();
         let weight = self.weigh(inputs, changes[changes.len() - 1].into());
         self.ridge.widen(inputs.len(), changes.len());
-        self.ridge.add(inputs, changes.iter().map(|&change| change.into()), weight);
+        self.ridge.add(lanes, &padded(changes.len(), changes.iter().map(|&change| change.into())), weight);
         self.unfitted += 1;
-        if self.unfitted < (self.cases.min(design.half_life) / FITS_PER_LIFE).max(4 + inputs.len() / 4) + turn % 8 {
+        let wait = (self.cases.min(design.half_life) / FITS_PER_LIFE).max(4 + inputs.len() / 3) + turn % 8;
+        if self.cases < inputs.len() || self.unfitted < wait {
             return;
         }
         self.ridge.fade(0.5_f64.powf(std::mem::take(&mut self.unfitted) as f64 / design.half_life as f64));
@@ -145,7 +156,7 @@ impl Model {
         let fit = self.ridge.fit(|_, variance| design.penalty * noise * variance);
         let precision = |input| Some(self.ridge.mean_square(input).recip()).filter(|precision| precision.is_finite());
         self.precisions = (0..inputs.len()).map(|input| precision(input).unwrap_or(0.0)).collect();
-        self.slopes = (0..inputs.len()).map(|input| fit.row(input)[changes.len() - 1]).collect();
+        self.slopes = (0..inputs.len()).map(|input| fit.get(input, changes.len() - 1)).collect();
         if self.fits.len() == KEPT_FITS {
             self.fits.pop_front();
         }
@@ -153,7 +164,6 @@ impl Model {
     }
 
     /// Cases that surprise count for less, which makes this a fit of the median more than of the mean.
-    #[inline(always)]
     fn weigh(&mut self, inputs: &[f64], change: f64) -> f64 {
         let miss = (change - dot(inputs, &self.slopes, |input| input)).abs();
         self.cases += 1;

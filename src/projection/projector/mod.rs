@@ -1,11 +1,14 @@
 //! A case projector: from the present it guesses every feature's changes over one band of steps, in several ways.
 
 mod cases;
+mod changes;
 mod growth;
+mod kernel;
 mod linear;
 mod local;
 
 pub use cases::{Case, Source};
+pub use changes::Changes;
 
 use super::layout::Layout;
 use super::math::{Index, Neighbour, Tree};
@@ -20,7 +23,7 @@ use std::ops::Range;
 /// The steps that each projector answers for.
 pub const BANDS: [Band; 5] = [Band(1, 1), Band(2, 5), Band(6, 10), Band(11, 20), Band(21, 40)];
 /// So many features share their precedents and are inputs to each other's linear models.
-const GROUP: usize = 8;
+pub const GROUP: usize = 8;
 /// Cases are matched on a column's value, its last change, and its change over so many steps.
 const TREND_STEPS: u8 = 6;
 /// No guess is more than this many times the largest change seen.
@@ -40,10 +43,10 @@ pub mod expert {
     pub const LINEAR: usize = 4;
     /// Of the nearest few precedents, and of many.
     pub const MEDIAN: usize = LINEAR + super::DESIGNS.len();
-    /// One for each level of noise.
+    /// One for each smooth surface.
     pub const KERNEL: usize = MEDIAN + super::local::MEDIANS.len();
     /// One step after another. It is no projector's own.
-    pub const SIMULATION: usize = KERNEL + super::local::NOISES.len();
+    pub const SIMULATION: usize = KERNEL + super::kernel::SURFACES.len();
     pub const COUNT: usize = SIMULATION + 1;
 }
 
@@ -87,8 +90,8 @@ impl Band {
         self.0..self.1 + 1
     }
 
-    pub fn len(self) -> usize {
-        self.steps().len()
+    pub const fn len(self) -> usize {
+        self.1 + 1 - self.0
     }
 }
 
@@ -144,10 +147,13 @@ impl Projector {
         self.growth.hasten(self.cases.added());
     }
 
-    /// Learns what followed the present of a window, as it is known at `seq`.
-    pub fn learn(&mut self, window: &Window, source: Source, seq: u64) {
+    /// Learns what followed the present of a window, as it is known at `seq`. `is_taught` says, by the places of
+    /// target and expert, which linear models are to learn it.
+    pub fn learn(&mut self, window: &Window, source: Source, seq: u64, is_taught: impl Fn(usize, usize) -> bool) {
         let changes = self.targets.iter().flat_map(|target| self.band.steps().map(|step| (target.column, step)));
-        let changes: Box<[f32]> = changes.map(|(column, step)| window.change(column, step) as f32).collect();
+        let count = self.targets.len() * self.band.len();
+        let outcome = Changes::new(count, changes.map(|(column, step)| window.change(column, step) as f32));
+        let changes = &outcome.all()[..count];
         let known_steps = changes
             .iter()
             .enumerate()
@@ -162,13 +168,19 @@ impl Projector {
                 target.motion = [0, 1].map(|order| 0.999 * target.motion[order] + motion[order]);
             }
         }
-        for (linears, changes) in
-            self.linears.iter_mut().zip(changes.chunks(GROUP * self.band.len())).filter(|_| window.is_settled())
+        for (group, (linears, changes)) in self
+            .linears
+            .iter_mut()
+            .zip(changes.chunks(GROUP * self.band.len()))
+            .enumerate()
+            .filter(|_| window.is_settled())
         {
-            linears.learn(window, changes, self.band.len(), seq);
+            linears.learn(window, changes, self.band.len(), seq, |target, expert| {
+                is_taught(group * GROUP + target, expert)
+            });
         }
         let keys = self.keys.iter().map(|&key| window.term(key)).collect();
-        self.cases.add(Case { keys, changes, source }, (seq, last_step), &mut self.indexes);
+        self.cases.add(Case { keys, changes: outcome, source }, (seq, last_step), &mut self.indexes);
         self.grow();
     }
 
@@ -184,7 +196,7 @@ impl Projector {
         };
         for (at, (target, weights)) in self.targets.iter().zip(weights).enumerate() {
             for expert in (expert::VELOCITY..expert::LINEAR).filter(|&expert| weights[expert] > 0.0) {
-                let guess = &mut [0.0; BANDS[BANDS.len() - 1].1][..self.band.len()];
+                let guess = &mut [0.0; BANDS[BANDS.len() - 1].len()][..self.band.len()];
                 self.guess_alone(target, expert, window, guess);
                 bounded(at, expert, guess);
             }

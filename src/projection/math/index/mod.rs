@@ -1,9 +1,10 @@
 //! Finding the cases nearest to a situation, in a time that hardly grows with their number.
 
-use super::widely;
-use crate::bit_set::members;
+mod search;
+
 use crate::hash::mix;
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
 /// The most points in a cell. A full one is split in two.
 const CELL: usize = 32;
@@ -27,7 +28,7 @@ pub struct Index {
     axes: Vec<Axis>,
     nodes: Vec<Node>,
     /// The slots in each cell.
-    cells: Vec<Vec<u32>>,
+    cells: Vec<SmallVec<[u32; CELL]>>,
     /// For each cell, a block for each axis.
     coordinates: Vec<Block>,
     /// For each run of cells and each axis, their lowest and highest coordinates.
@@ -47,21 +48,19 @@ enum Node {
     Cell(u32),
 }
 
-/// Ordered by distance, and then by slot.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Neighbour(u64);
+#[derive(Clone, Copy, Default)]
+pub struct Neighbour {
+    squared_distance: f32,
+    slot: u32,
+}
 
 impl Neighbour {
-    fn new(squared_distance: f32, slot: u32) -> Self {
-        Self(u64::from(squared_distance.to_bits()) << 32 | u64::from(slot))
-    }
-
     pub fn slot(self) -> usize {
-        self.0 as u32 as usize
+        self.slot as usize
     }
 
     pub fn squared_distance(self) -> f32 {
-        f32::from_bits((self.0 >> 32) as u32)
+        self.squared_distance
     }
 }
 
@@ -110,52 +109,6 @@ impl Index {
         }
     }
 
-    /// The `count` nearest that it `may_be`, among the points of the `effort` nearest cells, nearest first.
-    pub fn nearest(
-        &self,
-        point: &[f32],
-        count: usize,
-        effort: usize,
-        may_be: impl Fn(usize) -> bool,
-    ) -> Vec<Neighbour> {
-        widely(
-            #[inline(always)]
-            || {
-                let mut found = Vec::with_capacity(2 * count + CELL);
-                let mut furthest = f32::INFINITY;
-                for cell in self.nearest_cells(point, effort) {
-                    if cell.squared_distance() >= furthest {
-                        break;
-                    }
-                    let mut distances = [0.0; CELL];
-                    for (block, &at) in self.blocks(cell.slot()).iter().zip(point) {
-                        for place in 0..CELL {
-                            distances[place] += (block[place] - at) * (block[place] - at);
-                        }
-                    }
-                    let slots = &self.cells[cell.slot()];
-                    let mut nearer = 0;
-                    for (place, &distance) in distances.iter().enumerate() {
-                        nearer |= u32::from(distance < furthest) << place;
-                    }
-                    for place in members(u64::from(nearer) & ((1 << slots.len()) - 1)) {
-                        if may_be(slots[place] as usize) {
-                            found.push(Neighbour::new(distances[place], slots[place]));
-                        }
-                    }
-                    if found.len() >= 2 * count {
-                        furthest = keep_least(&mut found, count).squared_distance();
-                    }
-                }
-                if found.len() > count {
-                    keep_least(&mut found, count);
-                }
-                found.sort_unstable();
-                found
-            },
-        )
-    }
-
     /// 1, unless a point is much further from its `nearest` than they are from each other; then nearer to 0.
     pub fn familiarity(&self, mut nearest: impl ExactSizeIterator<Item = Neighbour>) -> f64 {
         let (count, Some(first)) = (nearest.len() as f32, nearest.next()) else { return 0.0 };
@@ -176,27 +129,6 @@ impl Index {
         let twin = |keys, other| self.nearest(&self.point_of(keys), 1, 1, |slot| Some(slot) != other).pop();
         let gap = twin(of(drawn), Some(drawn)).map_or(0.0, Neighbour::squared_distance);
         twin(keys, None).filter(|twin| 4.0 * twin.squared_distance() < gap).map_or(drawn, Neighbour::slot)
-    }
-
-    #[inline(always)]
-    fn nearest_cells(&self, point: &[f32], count: usize) -> Vec<Neighbour> {
-        let mut cells = Vec::with_capacity(self.cells.len());
-        for first in (0..self.cells.len()).step_by(CELL) {
-            let mut distances = [0.0; CELL];
-            for ([lows, highs], &at) in self.bounds[first / CELL * self.axes.len()..].iter().zip(point) {
-                for cell in 0..CELL {
-                    let (below, above) = (lows[cell] - at, at - highs[cell]);
-                    let outside = if below > above { below } else { above };
-                    distances[cell] += if outside > 0.0 { outside * outside } else { 0.0 };
-                }
-            }
-            cells.extend((first..self.cells.len()).zip(distances).map(|(cell, far)| Neighbour::new(far, cell as u32)));
-        }
-        if cells.len() > count {
-            keep_least(&mut cells, count);
-        }
-        cells.sort_unstable();
-        cells
     }
 
     #[inline(always)]
@@ -263,18 +195,11 @@ impl Index {
     }
 
     fn add_cell(&mut self) -> usize {
-        self.cells.push(Vec::with_capacity(CELL));
+        self.cells.push(SmallVec::new());
         self.coordinates.resize(self.cells.len() * self.axes.len(), [0.0; CELL]);
         self.bounds.resize(self.cells.len().div_ceil(CELL) * self.axes.len(), [[0.0; CELL]; 2]);
         self.cells.len() - 1
     }
 }
 
-pub type Point = smallvec::SmallVec<[f32; 32]>;
-
-/// Returns the furthest of those kept.
-fn keep_least(found: &mut Vec<Neighbour>, count: usize) -> Neighbour {
-    let furthest = *found.select_nth_unstable(count - 1).1;
-    found.truncate(count);
-    furthest
-}
+pub type Point = SmallVec<[f32; 32]>;
