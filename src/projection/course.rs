@@ -7,6 +7,8 @@ use super::{Learner, Method};
 
 /// The furthest step of the last band. A longer course is projected in legs of this length.
 pub const LEG: usize = BANDS[BANDS.len() - 1].1;
+/// With fewer, a record says little of who is better.
+const FEW_TRIALS: u32 = 8;
 
 impl Learner {
     /// Writes the values of the next `steps` into a window, which must have room for whole legs.
@@ -58,11 +60,16 @@ impl Learner {
         }
     }
 
-    /// Until a new track's present has been tested, the weights for a settled one are the best guess.
+    /// Until a new track's present has been tested, the weights for a settled one are the best guess. Short tracks
+    /// seldom test a far band, so until they have, it leaps as the band before it does.
     fn weights(&self, band: usize, window: &Window, method: Method) -> Vec<Weights> {
-        let records = self.records(band, window).iter().zip(&self.records[band][1]);
-        let tested = records.map(|(own, settled)| if own.trials() > 0 { own } else { settled });
-        tested.map(|record| record.weights(method, self.settings.projector, band == 0)).collect()
+        let weights = |(target, own): (usize, &Record)| {
+            let record = if own.trials() > 0 { own } else { &self.records[band][1][target] };
+            let is_untried = method == Method::Direct && band > 1 && record.trials() < FEW_TRIALS;
+            let record = if is_untried { &self.records[band - 1][1][target] } else { record };
+            record.weights(method, self.settings.projector, band == 0)
+        };
+        self.records(band, window).iter().enumerate().map(weights).collect()
     }
 
     /// Target after target, the weighted sum of a projector's guesses at each step of its band.

@@ -11,7 +11,7 @@ pub const SURPRISE: f64 = 10.0;
 /// An expert's weight falls with this power of its loss.
 const SHARPNESS: f64 = 16.0;
 /// An expert with less of the weight than this is not asked. The second is for those that cost most.
-const LEAST_WEIGHTS: (f32, f32) = (0.04, 0.2);
+const LEAST_WEIGHTS: (f32, f32) = (0.04, 0.14);
 /// After so many trials, an expert with so many times the best one's loss is far behind.
 const FAR_BEHIND: (u32, f64) = (12, 3.0);
 /// Within a simulation, precedents are searched only for a target that misses so many times more without them.

@@ -21,8 +21,8 @@ const RELEVANCE_CASES: usize = 300;
 const LEAST_GAIN: f32 = 0.006;
 /// A feature is rough if its changes differ from each other by this many times their size, as those of noise do.
 const ROUGHNESS: f64 = 1.1;
-/// Changes hold more of the noise than levels do, so they count for less in a distance.
-const CHANGE_EMPHASIS: f64 = 0.55;
+/// Changes hold more of the noise than levels do, so they count for less in a distance: the last, and longer ones.
+const CHANGE_EMPHASES: [f64; 2] = [0.5, 0.7];
 const MOST_AXES: usize = 32;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -141,7 +141,10 @@ impl Projector {
         let axis = |(key, gain): (usize, f32)| {
             let (centre, spread) = binned.scales[key];
             let weight = if knows_relevance { (gain - LEAST_GAIN).max(0.0).powf(0.03) } else { 1.0 };
-            let emphasis = if matches!(self.keys[key], Term::Change { .. }) { CHANGE_EMPHASIS } else { 1.0 };
+            let emphasis = match self.keys[key] {
+                Term::Change { from, .. } => CHANGE_EMPHASES[usize::from(from > 1)],
+                _ => 1.0,
+            };
             (weight > 0.0 && spread > 1e-9 * centre.abs()).then(|| Axis {
                 key,
                 centre,

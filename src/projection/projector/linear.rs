@@ -16,9 +16,9 @@ const KEPT_FITS: usize = 3;
 const YOUTH: usize = 500;
 
 pub const DESIGNS: [Design; 3] = [
-    Design { lags: Lags::Recent, half_life: 150, penalty: 3e-3 },
-    Design { lags: Lags::Blocks, half_life: 5_000, penalty: 0.3 },
-    Design { lags: Lags::Own, half_life: 5_000, penalty: 3.0 },
+    Design { lags: Lags::Recent, half_life: 150, penalty: 6e-3 },
+    Design { lags: Lags::Blocks, half_life: 5_000, penalty: 0.6 },
+    Design { lags: Lags::Own, half_life: 5_000, penalty: 6.0 },
 ];
 
 pub struct Design {
@@ -172,6 +172,6 @@ impl Model {
             *typical += (counted - *typical) / (1 + self.cases / 4).min(300) as f64;
         }
         let leverage = dot(inputs, &self.precisions, |input| input * input) / (LEVERAGE * inputs.len() as f64);
-        (0.5 * self.typical_miss / miss).min(1.0) / leverage.max(1.0)
+        (0.25 * self.typical_miss / miss).min(1.0) / leverage.max(1.0)
     }
 }
