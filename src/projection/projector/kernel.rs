@@ -4,7 +4,7 @@ use crate::projection::math::{Index, Neighbour, Padded, System, WIDTH, padded};
 
 /// From one for exact data to one for mostly noise.
 pub const SURFACES: [Surface; 4] = [
-    Surface { noise: Noise::Fixed(7e-10), kernel: Kernel { bend: 0.04 } },
+    Surface { noise: Noise::Fixed(7e-10), kernel: Kernel { bend: 0.08 } },
     Surface { noise: Noise::Fixed(2e-6), kernel: Kernel { bend: 0.025 } },
     Surface { noise: Noise::Fixed(7e-4), kernel: Kernel { bend: 0.025 } },
     Surface { noise: Noise::Growing(1.0), kernel: Kernel { bend: 0.1 } },
