@@ -1,5 +1,5 @@
 //! How much of what a step turns out to be worth can be foreseen. Where that is little, as against a foe who acts by
-//! chance, a long search only finds the line on which the errors are kindest, and the worth of states is the better guide.
+//! chance, a long search only finds the line on which the errors are kindest.
 
 use super::experience::Experience;
 use super::values::DISCOUNT;

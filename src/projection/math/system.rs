@@ -195,3 +195,27 @@ fn substitute(simd: impl Simd, triangle: &[Block], side: &mut [Block]) {
         side[level] = rows;
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exact_samples_give_their_coefficients_and_the_same_bits_at_any_width() {
+        let (mut random, height) = (fastrand::Rng::with_seed(1), 40);
+        let mut samples = Vec::from_iter((0..3 * height).map(|_| [(); WIDTH].map(|()| random.f64() - 0.5)));
+        let input = |row: usize, at: usize| samples[at / WIDTH * height + row][at % WIDTH];
+        let output = |row, side: usize| (0..24).map(|at| (at + side) as f64 * input(row, at)).sum();
+        let outputs = Vec::from_iter((0..height).map(|row| std::array::from_fn(|side| output(row, side))));
+        samples.extend(outputs);
+        let mut system = System::zeros(24, WIDTH);
+        system.add_products(&samples, height, height);
+        let mut narrow = system.clone();
+        system.solve();
+        narrow.solve_with(pulp::Scalar::new());
+        assert_eq!(system.sides_mut(), narrow.sides_mut());
+        for (at, solutions) in system.sides_mut().iter().enumerate() {
+            assert!((at..).zip(solutions).all(|(expected, solution)| (solution - expected as f64).abs() < 1e-9));
+        }
+    }
+}

@@ -38,8 +38,8 @@ pub struct Kernel {
 }
 
 impl Kernel {
-    /// How alike the precedents are to each other, and on the right-hand side to the present. It is a polynomial of where
-    /// they lie from the present, with most weight on the linear part, which carries trends past the last of them.
+    /// How alike the precedents are to each other, and on the right-hand side to the present. It is a polynomial of
+    /// where they lie from the present, mostly linear, so that it carries trends past the last of them.
     pub fn likeness(self, index: &Index, point: &[f32], nearest: &[Neighbour]) -> System {
         let (count, height) = (nearest.len(), point.len());
         let mut offsets = vec![[0.0; WIDTH]; count.div_ceil(WIDTH) * height];

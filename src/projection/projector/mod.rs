@@ -168,13 +168,8 @@ impl Projector {
                 target.motion = [0, 1].map(|order| 0.999 * target.motion[order] + motion[order]);
             }
         }
-        for (group, (linears, changes)) in self
-            .linears
-            .iter_mut()
-            .zip(changes.chunks(GROUP * self.band.len()))
-            .enumerate()
-            .filter(|_| window.is_settled())
-        {
+        let groups = self.linears.iter_mut().zip(changes.chunks(GROUP * self.band.len()));
+        for (group, (linears, changes)) in groups.enumerate().filter(|_| window.is_settled()) {
             linears.learn(window, changes, self.band.len(), seq, |target, expert| {
                 is_taught(group * GROUP + target, expert)
             });

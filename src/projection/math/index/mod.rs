@@ -122,8 +122,8 @@ impl Index {
         ((4.0 * usual + 0.01) / first.squared_distance()).sqrt().min(1.0).into()
     }
 
-    /// The slot to give up for new keys, when all `count` are taken. It is one drawn by lot, unless the keys have a twin
-    /// far closer than that one has: so a long idle spell replaces itself, and not what is rare.
+    /// The slot to give up for new keys, when all `count` are taken. It is one drawn by lot, unless the keys have a
+    /// twin far closer than that one has: so a long idle spell replaces itself, and not what is rare.
     pub fn spare_slot<'a>(&self, keys: &[f64], count: usize, seed: u64, of: impl Fn(usize) -> &'a [f64]) -> usize {
         let drawn = fastrand::Rng::with_seed(seed).usize(..count);
         let twin = |keys, other| self.nearest(&self.point_of(keys), 1, 1, |slot| Some(slot) != other).pop();
