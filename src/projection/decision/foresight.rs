@@ -9,23 +9,34 @@ use serde::{Deserialize, Serialize};
 const MEMORY: f64 = 1_000.0;
 /// With more than this share unforeseen, it is poor.
 const UNFORESEEN: f64 = 0.25;
+/// In mean misses.
+const DOUBT: f64 = 3.0;
 
-/// The fading sums of the misses of each of the [`Guesses`].
 #[derive(Default, Serialize, Deserialize)]
-pub struct Foresight(Guesses);
+pub struct Foresight {
+    /// The running mean miss of each guess.
+    misses: Guesses,
+    count: f64,
+}
 
 /// The reward at which a move would be worth what was imagined of it, and what its state was worth before it.
 pub type Guesses = [f64; 2];
 
 impl Foresight {
     pub fn note(&mut self, guesses: Guesses, reward: f64) {
-        for (sum, guess) in self.0.iter_mut().zip(guesses) {
-            *sum += (guess - reward).abs() - *sum / MEMORY;
+        self.count = MEMORY.min(self.count + 1.0);
+        for (miss, guess) in self.misses.iter_mut().zip(guesses) {
+            *miss += ((guess - reward).abs() - *miss) / self.count;
         }
     }
 
+    /// The most that one action can seem to be worth over another by error alone.
+    pub fn doubt(&self) -> f64 {
+        DOUBT * self.misses[0]
+    }
+
     pub fn is_poor(&self) -> bool {
-        self.0[0] > UNFORESEEN * self.0[1]
+        self.misses[0] > UNFORESEEN * self.misses[1]
     }
 }
 

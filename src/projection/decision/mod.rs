@@ -103,7 +103,8 @@ impl Learner {
             confidence: line.as_ref().map_or(0.0, |line| line.confidence as f32),
             steps: line.map(|line| self.read_line(&line, &window, view)).unwrap_or_default(),
         };
-        let weighed = search.weigh(&start, &ROUNDS[..rounds]);
+        let weighed =
+            search.weigh(&start, &ROUNDS[..rounds], if is_chancy { self.experience.foresight.doubt() } else { 0.0 });
         Ok(Decision {
             candidates: weighed.into_iter().map(candidate).collect(),
             features: features.iter().map(|feature| feature.name.clone()).collect(),

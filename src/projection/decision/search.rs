@@ -77,14 +77,15 @@ impl Effort {
 
 impl Search<'_> {
     /// The actions of the last round that there was time for, best first, with their lines. With time for none, it is
-    /// the generator's action alone.
-    pub fn weigh(&self, start: &Line, rounds: &[Effort]) -> Vec<(Action, Option<Line>)> {
+    /// the generator's action alone. That also comes first if no other is better by as much as the `doubt`.
+    pub fn weigh(&self, start: &Line, rounds: &[Effort], doubt: f64) -> Vec<(Action, Option<Line>)> {
         let (menu, row, aim) = (&self.menu, &start.rows, self.aim.as_ref());
         let mut actions = distinct(
             self.experience.suggestions(menu, row, aim).into_iter().chain(self.experience.proposals(menu, row, aim)),
         );
         let mut random = lot(row);
-        let mut weighed = vec![(actions[0].clone(), None)];
+        let suggested = actions[0].clone();
+        let mut weighed = vec![(suggested.clone(), None)];
         for (round, &effort) in rounds.iter().enumerate() {
             let follow = |action: &Action| Some((action.clone(), self.follow(start, action, effort)?));
             let Some(mut lines) = actions.iter().map(follow).collect::<Option<Vec<_>>>() else { break };
@@ -96,6 +97,10 @@ impl Search<'_> {
             }
             actions = distinct(lines.iter().map(|(action, _)| action.clone()));
             actions.truncate(if round == 0 { usize::MAX } else { CONTENDERS });
+            let is_kept = |(action, line): &(Action, Line)| *action == suggested && lines[0].1.rank - line.rank < doubt;
+            if let Some(at) = lines.iter().position(is_kept) {
+                lines[..=at].rotate_right(1);
+            }
             weighed = lines.into_iter().map(|(action, line)| (action, Some(line))).collect();
         }
         weighed

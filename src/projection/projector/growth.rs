@@ -8,7 +8,7 @@ use crate::projection::window::Term;
 use serde::{Deserialize, Serialize};
 
 /// The trees are grown again after this many new cases for each that they had.
-const RENEWAL: f64 = 0.7;
+const RENEWAL: f64 = 0.75;
 /// They are grown on at most so many cases.
 const SAMPLE: usize = 2_000;
 /// A turn ends once it has looked at about so many keys of cases.

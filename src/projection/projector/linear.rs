@@ -147,12 +147,12 @@ impl Model {
         self.ridge.add(lanes, &padded(changes.len(), changes.iter().map(|&change| change.into())), weight);
         self.unfitted += 1;
         let wait = (self.cases.min(design.half_life) / FITS_PER_LIFE).max(4 + inputs.len() / 3) + turn % 8;
-        if self.cases < inputs.len() || self.unfitted < wait {
+        if self.unfitted < wait {
             return;
         }
         self.ridge.fade(0.5_f64.powf(std::mem::take(&mut self.unfitted) as f64 / design.half_life as f64));
         // The less noise there is, the less there is to hold back.
-        let noise = (self.typical_miss / self.typical_change).min(1.0).powi(2);
+        let noise = (self.typical_miss / self.typical_change).min(1.0).powi(3);
         let fit = self.ridge.fit(|_, variance| design.penalty * noise * variance);
         let precision = |input| Some(self.ridge.mean_square(input).recip()).filter(|precision| precision.is_finite());
         self.precisions = (0..inputs.len()).map(|input| precision(input).unwrap_or(0.0)).collect();
