@@ -7,6 +7,8 @@ use super::{Learner, Method};
 
 /// The furthest step of the last band. A longer course is projected in legs of this length.
 pub const LEG: usize = BANDS[BANDS.len() - 1].1;
+/// With fewer, a record says little of who is better.
+const FEW_TRIALS: u32 = 8;
 
 impl Learner {
     /// Writes the values of the next `steps` into a window, which must have room for whole legs.
@@ -21,10 +23,12 @@ impl Learner {
 
     /// Writes the values of the next `steps`, each projected from the one before.
     pub(super) fn simulate(&self, window: &mut Window, steps: usize) {
-        let mut weights = self.weights(0, window, Method::Direct);
+        let (mut weights, opening) =
+            (self.weights(0, window, Method::Direct), SETTLED.saturating_sub(window.depth).max(1));
         for step in 0..steps {
-            if step > 0 && window.depth == SETTLED {
-                weights = self.weights(0, window, Method::Direct);
+            if step == opening {
+                weights =
+                    self.records[0][1].iter().map(|record| record.onward_weights(self.settings.projector)).collect();
             }
             let changes = self.blend(0, window, &weights);
             self.write(window, 0, &changes);
@@ -56,11 +60,16 @@ impl Learner {
         }
     }
 
-    /// Until a new track's present has been tested, the weights for a settled one are the best guess.
+    /// Until a new track's present has been tested, the weights for a settled one are the best guess. Short tracks
+    /// seldom test a far band, so until they have, it leaps as the band before it does.
     fn weights(&self, band: usize, window: &Window, method: Method) -> Vec<Weights> {
-        let records = self.records(band, window).iter().zip(&self.records[band][1]);
-        let tested = records.map(|(own, settled)| if own.trials() > 0 { own } else { settled });
-        tested.map(|record| record.weights(method, self.settings.projector, band == 0)).collect()
+        let weights = |(target, own): (usize, &Record)| {
+            let record = if own.trials() > 0 { own } else { &self.records[band][1][target] };
+            let is_untried = method == Method::Direct && band > 1 && record.trials() < FEW_TRIALS;
+            let record = if is_untried { &self.records[band - 1][1][target] } else { record };
+            record.weights(method, self.settings.projector, band == 0)
+        };
+        self.records(band, window).iter().enumerate().map(weights).collect()
     }
 
     /// Target after target, the weighted sum of a projector's guesses at each step of its band.
