@@ -1,10 +1,9 @@
-//! What is acknowledged is kept, through kills, torn writes and new versions.
+//! What is acknowledged is kept, through kills and torn writes.
 
-use crate::harness::{Client, FOXES, Service, are_alike, atom, command, to_json};
+use crate::harness::{Client, FOXES, Service, command, to_json};
 use portent::worlds::Dungeon;
-use serde_json::{Value, json};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::mpsc;
 
 fn snapshots(service: &Service) -> Vec<PathBuf> {
@@ -82,67 +81,5 @@ fn a_folder_in_use_is_refused() {
         assert!(String::from_utf8_lossy(&second.stderr).contains("another process is using it"));
         service.stop();
         service.resume();
-    }
-}
-
-fn serve_copy(fixture: &Path, with_snapshots: bool) -> Service {
-    let folder = tempfile::tempdir().unwrap();
-    for part in ["", "snapshots"].into_iter().take(1 + usize::from(with_snapshots)) {
-        fs::create_dir_all(folder.path().join(part)).unwrap();
-        for file in fs::read_dir(fixture.join(part)).unwrap().map(Result::unwrap).filter(|entry| entry.path().is_file())
-        {
-            fs::copy(file.path(), folder.path().join(part).join(file.file_name())).unwrap();
-        }
-    }
-    Service::in_folder(folder, &[])
-}
-
-/// The folder was left by a kill, so it has segments, a journal, a write-ahead log and snapshots. Never change it.
-#[test]
-fn a_folder_of_format_1_opens_whole() {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
-    let [restored, relearned] =
-        [true, false].map(|with_snapshots| serve_copy(&fixtures.join("format-1"), with_snapshots));
-    for stream in ["fox", "cases", "doors"] {
-        let history = fs::read_to_string(fixtures.join(format!("format-1.{stream}.jsonl"))).unwrap();
-        assert_eq!(restored.text(&format!("{stream}/history")), history);
-        for question in [format!("{stream}/predictions?track=c9&steps=2"), format!("{stream}/fluents")] {
-            let is_same = are_alike(&restored.get(&question), &relearned.get(&question));
-            assert!(is_same, "learning has changed, so raise model::REVISION");
-        }
-    }
-    let settings: &Value = &restored.get("cases")["settings"];
-    assert_eq!(
-        (&settings["percepts"]["window"], &settings["percepts"]["closings"], &settings["frozen"]),
-        (&json!(5.0), &json!("remove"), &json!(true))
-    );
-    assert_eq!(
-        restored.send("POST", "fox/percepts", &[("Idempotency-Key", "figure-1")], FOXES).success()["replayed"],
-        true
-    );
-    assert_eq!(atom(&restored.get("fox/predictions")["predictions"][0]), "(loc- Fox2 road)");
-}
-
-/// It has frames, and each setting that format 1 lacks. Never change it.
-#[test]
-fn a_folder_of_format_2_opens_whole() {
-    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
-    let [restored, relearned] =
-        [true, false].map(|with_snapshots| serve_copy(&fixtures.join("format-2"), with_snapshots));
-    for stream in ["tank", "cases"] {
-        let stored = |ending: &str| fs::read_to_string(fixtures.join(format!("format-2.{stream}.{ending}"))).unwrap();
-        assert_eq!(restored.text(&format!("{stream}/history")), stored("jsonl"));
-        let mut settings = relearned.get(stream)["settings"].take();
-        let before = settings.clone();
-        json_patch::merge(&mut settings, &serde_json::from_str(&stored("json")).unwrap());
-        assert!(are_alike(&settings, &before), "{before}");
-        for question in ["projection?steps=5", "alerts", "chance?atom=(close)&within=5"]
-            .map(|question| format!("{stream}/{question}"))
-        {
-            assert!(
-                are_alike(&restored.get(&question), &relearned.get(&question)),
-                "learning has changed, so raise model::REVISION"
-            );
-        }
     }
 }

@@ -12,6 +12,7 @@ mod durability;
 mod equivalence;
 mod explanations;
 mod fluents;
+mod formats;
 mod frames;
 mod harness;
 mod layers;

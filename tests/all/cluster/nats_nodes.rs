@@ -3,6 +3,7 @@
 use super::relay::{Mode, Relay};
 use super::servers::{Nats, node};
 use crate::equivalence::unruly;
+use crate::formats::{fixture, has_all_of_format_3};
 use crate::harness::{Client, FOXES, Service, command, to_json};
 use serde_json::{Value, json};
 use std::thread;
@@ -191,4 +192,11 @@ fn a_node_signs_in_over_tls_and_never_shows_its_password() {
     let refused = command(&folder.path().join("data")).envs(variables).output().unwrap();
     let log = String::from_utf8(refused.stderr).unwrap();
     assert!(!refused.status.success() && log.contains("authorization violation") && !log.contains("secret"), "{log}");
+}
+
+#[test]
+#[ignore = "needs nats-server; .ci/run runs it"]
+fn a_log_of_format_3_opens_whole() {
+    let nats = Nats::with_files(&fixture("format-3.nats"));
+    has_all_of_format_3(&node(&nats.url(), &[]));
 }

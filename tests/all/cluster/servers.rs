@@ -60,6 +60,15 @@ impl Nats {
         Self::start(1, "", "")
     }
 
+    /// A server on a copy of another's files.
+    pub fn with_files(files: &Path) -> Self {
+        let mut nats = Self::lone();
+        nats.kill(0);
+        crate::formats::copy_folder(files, &nats.folder.path().join("0"));
+        nats.resume(0);
+        nats
+    }
+
     /// Of new NATS 2.10 servers that start at the same moment, one now and then never joins the others.
     pub fn cluster() -> Self {
         eventually(|| Some(Self::start(3, "sync_interval: always", "")).filter(Self::can_place_three_replicas))
