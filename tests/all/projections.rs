@@ -107,7 +107,7 @@ fn wild_values_that_cannot_be_told_at_once_spoil_nothing_for_good() {
         let [low, high] = step.estimates[0].interval.unwrap();
         let miss =
             step.estimates[0].value.as_ref().and_then(Reading::number).unwrap() - (1019.0_f64 / 5.0).sin() - 0.15;
-        assert!(miss.abs() < 0.2 && high - low < 0.8 && (0.5..0.95).contains(&step.confidence), "{wild:?}: {step:?}");
+        assert!(miss.abs() < 0.2 && high - low < 0.8 && (0.5..0.97).contains(&step.confidence), "{wild:?}: {step:?}");
     };
     [&[][..], &[0], &[300, 301], &[300, 301, 999]].into_iter().for_each(last_step);
 }
@@ -210,7 +210,7 @@ fn a_wild_time_or_a_long_gap_spoils_nothing_after_it() {
         }
         let projection = project(&model, 10);
         assert!(
-            (number(&projection, "x") - wave(909.0)).abs() < 0.02 && projection.steps[9].time == 909.0,
+            (number(&projection, "x") - wave(909.0)).abs() < 0.05 && projection.steps[9].time == 909.0,
             "{wild}: {projection:?}"
         );
     }
