@@ -57,22 +57,36 @@ impl Learner {
         let is_current = |trial: &&Trial| {
             self.trials.get(self.trial_key(trial.pair)).is_some_and(|found| std::ptr::eq(found, *trial))
         };
-        let best_claim = |trial: &Trial| {
+        let mut best = Vec::from_iter(self.trials.values().filter(is_current).filter_map(|trial| {
             let hearing = self.hearing(trial.pair);
-            let seen = Claim::all()
-                .filter(|&claim| trial.hits(claim) > 0)
-                .map(|claim| (trial.evidence(claim, &hearing, &self.margins), claim));
-            let (evidence, claim) = seen.min_by(|a, b| b.0.total_cmp(&a.0))?;
-            let (_, expression) = self.catalog.spell(claim.relation(), claim.order(trial.pair));
-            let (count, rarer) = (u64::from(trial.hits(claim)), hearing.rarer_count(&trial.baseline));
-            let share = count as f64 / rarer.max(count) as f64;
-            let chance = hearing.chance(&trial.baseline, trial.thesis(claim, &hearing, &self.margins));
-            Some(Candidate { expression: expression.into(), count, share, chance, evidence })
+            let seen = Claim::all().filter(|&claim| trial.hits(claim) > 0);
+            let weighed = seen.map(|claim| (trial.evidence(claim, &hearing, &self.margins), claim, trial));
+            weighed.min_by(|a, b| b.0.total_cmp(&a.0))
+        }));
+        let age = |trial: &Trial| trial.pair.map(|id| self.catalog[id].serial);
+        let order = |a: &(f64, Claim, &Trial), b: &(f64, Claim, &Trial)| {
+            b.0.total_cmp(&a.0).then_with(|| age(a.2).cmp(&age(b.2)))
         };
-        let mut candidates: Vec<_> = self.trials.values().filter(is_current).filter_map(best_claim).collect();
-        candidates.sort_by(|a, b| b.evidence.total_cmp(&a.evidence).then_with(|| a.expression.cmp(&b.expression)));
-        candidates.truncate(top);
-        candidates
+        if top < best.len() {
+            best.select_nth_unstable_by(top, order);
+            best.truncate(top);
+        }
+        best.sort_by(order);
+        best.into_iter().map(|(evidence, claim, trial)| self.candidate(trial, claim, evidence)).collect()
+    }
+
+    fn candidate(&self, trial: &Trial, claim: Claim, evidence: f64) -> Candidate {
+        let hearing = self.hearing(trial.pair);
+        let (_, expression) = self.catalog.spell(claim.relation(), claim.order(trial.pair));
+        let (count, rarer) = (u64::from(trial.hits(claim)), hearing.rarer_count(&trial.baseline));
+        let chance = hearing.chance(&trial.baseline, trial.thesis(claim, &hearing, &self.margins));
+        Candidate {
+            expression: expression.into(),
+            count,
+            share: count as f64 / rarer.max(count) as f64,
+            chance,
+            evidence,
+        }
     }
 
     /// The evidence that a relation needs now.
