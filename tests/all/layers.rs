@@ -25,11 +25,15 @@ fn source(path: &Path) -> String {
     if path.is_dir() {
         return fs::read_dir(path).unwrap().map(|entry| source(&entry.unwrap().path())).collect();
     }
-    if path.extension().is_none_or(|extension| extension != "rs") || path.ends_with("tests.rs") {
+    if path.extension().is_none_or(|extension| extension != "rs") {
         return String::new();
     }
     let text = fs::read_to_string(path).unwrap();
-    let code = text.lines().take_while(|line| *line != "mod tests {").filter(|line| !line.trim().starts_with("//"));
+    let is_all_tests = path.ends_with("tests.rs") || text.contains("\n#[test]");
+    let code = text
+        .lines()
+        .take_while(|line| !is_all_tests && *line != "mod tests {")
+        .filter(|line| !line.trim().starts_with("//"));
     code.flat_map(|line| [line, "\n"]).collect()
 }
 
