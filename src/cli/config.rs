@@ -123,7 +123,7 @@ impl Flags {
 
     /// For a command that opens the store and serves nobody.
     pub fn storing(data_dir: Option<String>, config: Option<PathBuf>) -> Self {
-        Self { data_dir, config, allow_unauthenticated: true, ..Self::default() }
+        Self { data_dir, config, ..Self::default() }
     }
 }
 
@@ -185,6 +185,20 @@ impl Written {
         self.tls_cert_file.is_some()
     }
 
+    pub fn storage(&self) -> Storage {
+        Storage {
+            data_dir: self.data_dir.clone().unwrap_or_else(|| "portent-data".into()),
+            disk_reserve: self.disk_reserve.map(|size| size.as_u64()),
+            nats: Nats {
+                url: self.nats_url.clone(),
+                log: self.nats_log.clone(),
+                replicas: self.nats_replicas,
+                credentials_file: self.nats_credentials_file.clone(),
+                ca_file: self.nats_ca_file.clone(),
+            },
+        }
+    }
+
     fn limits(&self) -> anyhow::Result<Limits> {
         let (usual, ceilings) = (Limits::default(), input::Limits::default());
         let up_to = |ceiling: usize, name: &str, limit, default| {
@@ -215,7 +229,7 @@ impl Written {
 
     /// Files of settings are looked for from `folder`.
     fn resolve(self, folder: &Path) -> anyhow::Result<Config> {
-        let (listen, limits) = (self.address()?, self.limits()?);
+        let (listen, limits, storage) = (self.address()?, self.limits()?, self.storage());
         let Self { token, token_file, read_token, read_token_file, .. } = self;
         let tokens = Tokens::load(TokenSettings { token, token_file, read_token, read_token_file })?;
         let tls = match (self.tls_cert_file, self.tls_key_file) {
@@ -247,17 +261,7 @@ impl Written {
         Ok(Config {
             declared,
             listen,
-            storage: Storage {
-                data_dir: self.data_dir.unwrap_or_else(|| "portent-data".into()),
-                disk_reserve: self.disk_reserve.map(|size| size.as_u64()),
-                nats: Nats {
-                    url: self.nats_url,
-                    log: self.nats_log,
-                    replicas: self.nats_replicas,
-                    credentials_file: self.nats_credentials_file,
-                    ca_file: self.nats_ca_file,
-                },
-            },
+            storage,
             log_format: self.log_format,
             log_level,
             server: server::Options {

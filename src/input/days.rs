@@ -21,6 +21,8 @@ pub struct Days {
     /// When the day of that row began.
     midnight: f64,
     is_falling: bool,
+    /// Whether the last step took nearly a day, and so may as well have been a short one back across midnight.
+    has_leapt: bool,
     /// The time of the first row, and the latest time.
     span: (f64, f64),
     seen: HashSet<Series>,
@@ -57,7 +59,7 @@ impl Days {
     fn start_over(&mut self, clock: f64) {
         let (first, latest) = self.span;
         let is_past_midnight = clock < first - SLACK && clock + DAY <= latest + SLACK;
-        (self.midnight, self.is_falling) = (if is_past_midnight { DAY } else { 0.0 }, false);
+        (self.midnight, self.is_falling, self.has_leapt) = (if is_past_midnight { DAY } else { 0.0 }, false, false);
     }
 
     /// Follows a change of the clock, if it can mean only one thing.
@@ -66,13 +68,14 @@ impl Days {
         let days = match change < 0.0 {
             _ if is_far && !is_around && self.is_falling => return None,
             true if is_far => 1.0,
-            true if change < -SLACK => return None,
+            true if change < -SLACK || self.has_leapt => return None,
             false if is_around && (self.is_falling || self.midnight > 0.0) => -1.0,
             _ => 0.0,
         };
         self.midnight += days * DAY;
         if change != 0.0 {
             self.is_falling = change + days * DAY < 0.0;
+            self.has_leapt = is_around && days == 0.0;
         }
         Some(())
     }

@@ -21,13 +21,13 @@ pub struct Units(RefCell<HashMap<Name, Name>>);
 impl Units {
     /// Amounts in two units cannot be compared.
     pub fn admit(&self, feature: &Name, unit: &str) -> Result<(), Fault> {
-        let mut units = self.0.borrow_mut();
+        let (mut units, unit) = (self.0.borrow_mut(), &spelled(unit));
         match units.get(feature) {
             Some(first) if first != unit => {
                 let mend = format!(r#"use one unit, or set `frames.features.{}.kind` to "category""#, brief(feature));
                 return Err(Fault::new(feature, format!("it has been in {first}, but this is in {unit}; {mend}")));
             }
-            None if units.len() < MAX_FEATURES => drop(units.insert(feature.clone(), unit.into())),
+            None if units.len() < MAX_FEATURES => drop(units.insert(feature.clone(), unit.clone())),
             _ => {}
         }
         Ok(())
@@ -41,10 +41,27 @@ pub fn split(text: &str) -> Option<(Name, &str)> {
         return Some(([sign, amount.trim_start()].concat().into(), &unsigned[..unsigned.len() - amount.len()]));
     }
     let is_in_unit = |it: char| it.is_alphabetic() || SIGNS.contains(&it) || CURRENCIES.contains(&it);
-    let (amount, unit) = text.split_at(text.find(is_in_unit).filter(|&at| at > 0)?);
+    let is_exponent = |at: usize| {
+        let after = text[at..].strip_prefix(['e', 'E']).map(|rest| rest.trim_start_matches(['+', '-']));
+        after.is_some_and(|after| after.starts_with(|it: char| it.is_ascii_digit()))
+    };
+    let start = text.match_indices(is_in_unit).map(|(at, _)| at).find(|&at| !is_exponent(at));
+    let (amount, unit) = text.split_at(start.filter(|&at| at > 0)?);
     // One letter right after digits is more often a code, such as 5G or 12A.
     let is_code = unit.len() == 1 && unit.starts_with(char::is_alphabetic) && !amount.ends_with(char::is_whitespace);
     (!is_code && unit.splitn(3, '/').all(is_unit)).then(|| (amount.trim_end().into(), unit))
+}
+
+/// One spelling for all that look alike.
+fn spelled(unit: &str) -> Name {
+    let plain = |it| match it {
+        '℃' => "°C".into(),
+        '℉' => "°F".into(),
+        'º' => "°".into(),
+        'μ' => "µ".into(),
+        it => compact_str::format_compact!("{it}"),
+    };
+    unit.chars().filter(|it| !it.is_whitespace()).map(plain).collect()
 }
 
 fn is_unit(text: &str) -> bool {

@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 
 /// What a reward one step later is worth.
 pub const DISCOUNT: f64 = 0.99;
-/// A link holds its action for so many steps, as the effect of one would be lost among the neighbours.
-const LINK_STEPS: usize = 3;
+/// A link holds its action for so many steps, as the effect of one would be lost among the neighbours. Held much
+/// longer, any action topples what has to be balanced.
+const LINK_STEPS: usize = 5;
 /// A state is worth about what so many of the nearest are.
 const NEIGHBOURS: usize = 16;
 /// With each frame, so many states' values are brought up to date.

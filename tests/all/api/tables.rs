@@ -239,6 +239,7 @@ fn times_of_day_run_on_past_midnight() {
         hours(json!({"until": "to"}), "time,to,predicate 23:00,01:00,a 02:00,03:00,b"),
         Ok(vec![23.0, 25.0, 26.0, 27.0])
     );
+    assert!(hours(Value::Null, "time,x 00:00:05,1 23:59:55,1 23:59:45,1").unwrap_err().starts_with("line 4"));
     let unclear = "time,x 17:00,1 09:00,2";
     assert!(hours(Value::Null, unclear).unwrap_err().starts_with("line 3: the rows have times of day alone"));
     assert_eq!(hours(json!({"time": [{"const": "1970-01-01"}, "time"]}), unclear), Ok(vec![17.0, 9.0]));
@@ -272,6 +273,7 @@ fn amounts_in_one_unit_are_numbers() {
         ("x,y\n12%,21.5 °C\n7.5 %,-3°C\n", [12.0, 21.5, 7.5, -3.0]),
         ("x;y\n1.200,50 €;5 km/h\n3 €;0,5km/h\n", [1200.5, 5.0, 3.0, 0.5]),
         ("x,y\n\"$1,200.50\",3 V\n-$4,0\n", [1200.5, 3.0, -4.0, 0.0]),
+        ("x,y\n1.2e3 Hz,21 ℃\n5E-1Hz,22 ° C\n", [1200.0, 21.0, 0.5, 22.0]),
         ("sensor,value\na,1%\nb,2 kg\na,3%\nb,4 kg\n", [1.0, 2.0, 3.0, 4.0]),
     ] {
         assert_eq!(numbers(Value::Null, table), Ok(expected.map(Some).into()), "{table}");
