@@ -1,4 +1,4 @@
-//! The streams that are timed. No learner was tuned on them.
+//! The streams that are timed. No learner was tuned on their seed.
 
 use crate::harness::{Service, to_json};
 use portent::model::{Model, Settings};

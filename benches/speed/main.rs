@@ -1,5 +1,5 @@
-//! Times every feature through each interface that offers it. `cargo bench` runs all of it, in about a quarter of an
-//! hour. `cargo bench -- questions` runs one part, and `cargo bench -- learning dungeon` the rows that have a word.
+//! Times every feature through each interface that offers it. `cargo bench` runs all of it, in about seven
+//! minutes. `cargo bench -- questions` runs one part, and `cargo bench -- learning dungeon` the rows that have a word.
 
 mod growth;
 #[allow(dead_code, reason = "the tests use the rest")]
