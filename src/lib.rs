@@ -20,19 +20,26 @@
 
 pub mod backtest;
 mod bit_set;
+#[cfg(feature = "service")]
 pub mod cli;
+pub mod clock;
 pub mod fluent;
 mod hash;
 pub mod input;
+#[cfg(feature = "service")]
 mod intake;
 pub mod mapping;
+#[cfg(feature = "service")]
 mod metrics;
 pub mod model;
 pub mod observation;
 pub mod percept;
 pub mod projection;
+#[cfg(feature = "service")]
 pub mod server;
+#[cfg(feature = "service")]
 pub mod store;
+#[cfg(feature = "service")]
 pub mod streams;
 mod table;
 pub mod worlds;

@@ -1,8 +1,10 @@
 //! The settings that say how a user's own records are read. [`input`](crate::input) applies them.
 
+mod dialect;
 mod rules;
 mod source;
 
+pub use dialect::Dialect;
 pub use rules::{Patterns, Rule, States};
 pub use source::{Fields, Source};
 
@@ -77,7 +79,8 @@ pub struct Mapping {
 }
 
 /// A kind of observation.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[cfg_attr(feature = "service", derive(clap::ValueEnum))]
 #[serde(rename_all = "lowercase")]
 #[schema(as = RecordKind)]
 pub enum Kind {

@@ -2,6 +2,7 @@
 
 use super::tracks::TrackSettings;
 use super::watch::{self, Watch};
+use crate::clock::TimeSettings;
 use crate::fluent::VectorSettings;
 use crate::mapping::Mapping;
 use crate::observation::{MAX_SENSORS, Name};
@@ -23,6 +24,8 @@ pub struct Settings {
     pub vectors: VectorSettings,
     /// How frames are read and learned.
     pub frames: FrameSettings,
+    /// How the stream tells the time.
+    pub time: TimeSettings,
     /// When tracks end, in logs that do not say.
     pub tracks: TrackSettings,
     /// What raises an alert, by name. They apply from the time that they are set.

@@ -43,6 +43,7 @@ pub enum Code {
     Forbidden,
     NotFound,
     MethodNotAllowed,
+    WouldForget,
     TooSlow,
     TooLarge,
     UnsupportedType,
@@ -71,6 +72,7 @@ impl Code {
             Self::Forbidden => StatusCode::FORBIDDEN,
             Self::NotFound => StatusCode::NOT_FOUND,
             Self::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            Self::WouldForget => StatusCode::CONFLICT,
             Self::TooSlow => StatusCode::REQUEST_TIMEOUT,
             Self::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Self::UnsupportedType => StatusCode::UNSUPPORTED_MEDIA_TYPE,
@@ -161,6 +163,9 @@ impl From<StreamError> for Problem {
         let code = match &error {
             StreamError::Settings(cause) => {
                 return Self { field: Some(cause.field.clone()), ..Self::new(Code::BadSettings, &error) };
+            }
+            StreamError::WouldForget { setting, .. } => {
+                return Self { field: Some(setting.clone()), ..Self::new(Code::WouldForget, &error) };
             }
             StreamError::Misfit { field, .. } => {
                 return Self { field: Some(field.clone()), ..Self::new(Code::BadInput, &error) };

@@ -12,7 +12,7 @@ use futures_util::stream::BoxStream;
 use std::sync::Arc;
 
 /// The version of the data format that this build writes, and the newest that it reads.
-pub const FORMAT: u32 = 3;
+pub const FORMAT: u32 = 4;
 
 /// Names one life of a stream: one that is deleted and made again has another id.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -34,6 +34,17 @@ pub enum StreamError {
     /// The settings are not valid.
     #[error(transparent)]
     Settings(#[from] SettingsError),
+    /// A change of settings would lose learning that history cannot rebuild.
+    #[error(
+        "setting `{setting}`: the change would forget what was learned from the first {dropped} observations, which \
+         `history.keep` has dropped; to make it anyway, add `?forget=true`"
+    )]
+    WouldForget {
+        /// The path of the first such setting.
+        setting: String,
+        /// How many observations history no longer has.
+        dropped: u64,
+    },
     /// The learner has failed. History, settings and deletion still work.
     #[error("the stream's learner has stopped on a fault; its history is safe, and a PUT of its settings relearns it")]
     Stopped,

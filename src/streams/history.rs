@@ -53,8 +53,8 @@ impl History {
                     self.timeline.adopt(&settings);
                     self.bit_names = settings.vectors.sensors;
                 }
-                Record::Write(_, observations) => {
-                    page.extend(observations.into_iter().map(|observation| self.complete(observation)))
+                Record::Write(batch) => {
+                    page.extend(batch.observations.into_iter().map(|observation| self.complete(observation)))
                 }
             }
         }

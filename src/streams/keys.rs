@@ -3,6 +3,7 @@
 use crate::observation::Name;
 use hashlink::LinkedHashMap;
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use std::hash::RandomState;
 
 const REMEMBERED: usize = 10_000;
@@ -25,6 +26,14 @@ pub struct FirstUse {
 /// By name, oldest first.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Keys(LinkedHashMap<Name, FirstUse, RandomState>);
+
+impl Key {
+    /// Two writes of one name are the same write if they have the same `content`.
+    pub fn new(name: Name, content: &[u8]) -> Self {
+        let digest = Sha256::digest(content);
+        Self { name, digest: std::array::from_fn(|at| digest[at]) }
+    }
+}
 
 impl Keys {
     pub fn remember(&mut self, key: &Key, seq: u64) {

@@ -18,7 +18,7 @@ pub fn teach(
     write: &Write,
     subscribers: &Subscribers,
 ) -> (Receipt, Vec<Notice>) {
-    let observations = &write.observations;
+    let observations = &write.batch.observations;
     let heard = heard_tracks(write, subscribers);
     let last_counted = observations.iter().rposition(|observation| observation.content.is_some());
     let mut receipt = Receipt { results: write.each.then(Vec::new), ..Receipt::default() };
@@ -70,7 +70,7 @@ fn heard_tracks(write: &Write, subscribers: &Subscribers) -> Vec<(usize, usize)>
         return Vec::new();
     }
     let mut positions = LinkedHashMap::<&Name, usize, RandomState>::default();
-    for (at, observation) in write.observations.iter().enumerate() {
+    for (at, observation) in write.batch.observations.iter().enumerate() {
         if observation.content.is_some() || !positions.contains_key(&observation.track) {
             positions.insert(&observation.track, at);
         }

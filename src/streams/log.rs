@@ -1,7 +1,7 @@
 //! Reading one stream's log, which may have lost its oldest records to a limit on history.
 
 use super::blocking;
-use super::record::{self, Record};
+use super::record::{self, Batch, Record};
 use super::timeline::Timeline;
 use crate::model::Settings;
 use crate::observation::{Name, counted};
@@ -85,8 +85,10 @@ impl Start {
                     timeline.adopt(&settings);
                     self.settings = *settings;
                 }
-                Record::Write(_, observations) if self.seq + counted(&observations) > seq => return Ok(false),
-                Record::Write(_, observations) => {
+                Record::Write(Batch { observations, .. }) if self.seq + counted(&observations) > seq => {
+                    return Ok(false);
+                }
+                Record::Write(Batch { observations, .. }) => {
                     self.seq += counted(&observations);
                     observations.iter().for_each(|observation| _ = timeline.pass(observation));
                 }

@@ -22,6 +22,7 @@ mod schema;
 mod state;
 mod stream;
 mod subscribers;
+mod terms;
 mod timeline;
 mod worker;
 mod write;
@@ -30,6 +31,8 @@ pub use archive::{ArchiveError, Contents};
 pub use backup::Backup;
 pub use error::StreamError;
 pub use history::History;
+#[allow(unused_imports)]
+pub(crate) use keys::Key;
 pub use name::{InvalidName, StreamName};
 pub use options::Options;
 pub use recent::{Event, Milestone, Recent};
@@ -38,6 +41,7 @@ pub(crate) use schema::Schema;
 pub use state::Summary;
 pub use stream::{Effort, Seat, Stream};
 pub use subscribers::{Inbox, Interest, Notice, Push, Report, Sight};
+pub(crate) use terms::Terms;
 pub use write::{Receipt, Write};
 
 use crate::store::{Listing, Store, StoreError};

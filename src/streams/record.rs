@@ -3,11 +3,11 @@
 
 use super::keys::Key;
 use super::log::Start;
+use crate::mapping::Dialect;
 use crate::model::Settings;
 use crate::observation::{Content, End, Frame, Name, Observation, Percept, Reading, Vector};
 use crate::store::{Cut, Payload, StoreError};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use std::borrow::Cow;
 
 /// The first byte of every record.
@@ -16,7 +16,15 @@ const VERSION: u8 = 1;
 pub enum Record {
     /// All of the stream's settings from here on. Every log begins with one.
     Settings(Box<Settings>),
-    Write(Option<Key>, Vec<Observation>),
+    Write(Batch),
+}
+
+/// Observations that apply whole or not at all.
+pub struct Batch {
+    pub observations: Vec<Observation>,
+    pub key: Option<Key>,
+    /// The stream's dialect from here on, if reading the observations added to it.
+    pub dialect: Option<Dialect>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -25,6 +33,8 @@ enum Header<'a> {
     Settings(&'a str),
     /// The idempotency key and the digest of the observations, which follow the header.
     Write(Option<(&'a str, [u8; 16])>),
+    /// The same, and a dialect as JSON.
+    WriteInDialect(Option<(&'a str, [u8; 16])>, &'a str),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,29 +69,28 @@ pub fn encode_settings(settings: &Settings) -> Payload {
     encode(&Header::Settings(&serde_json::json!(settings).to_string()), &[])
 }
 
-/// The record, and the key with the digest that tells a repeat from another use of it.
-pub fn encode_write(key: Option<Name>, observations: &[Observation]) -> (Payload, Option<Key>) {
-    let body = append_postcard(
-        Vec::with_capacity(32 * observations.len()),
-        &Vec::from_iter(observations.iter().map(Stored::from)),
-    );
-    let key = key.map(|name| {
-        let digest = Sha256::digest(&body);
-        Key { name, digest: std::array::from_fn(|at| digest[at]) }
-    });
-    (encode(&Header::Write(key.as_ref().map(|key| (key.name.as_str(), key.digest))), &body), key)
+pub fn encode_write(Batch { observations, key, dialect }: &Batch) -> Payload {
+    let (key, body) = (key.as_ref().map(|key| (key.name.as_str(), key.digest)), encode_observations(observations));
+    match dialect {
+        None => encode(&Header::Write(key), &body),
+        Some(dialect) => encode(&Header::WriteInDialect(key, &serde_json::json!(dialect).to_string()), &body),
+    }
+}
+
+pub fn encode_observations(observations: &[Observation]) -> Vec<u8> {
+    append_postcard(Vec::with_capacity(32 * observations.len()), &Vec::from_iter(observations.iter().map(Stored::from)))
 }
 
 pub fn decode(payload: &[u8]) -> Result<Record, StoreError> {
     let (header, body) = split(payload)?;
-    Ok(match header {
-        Header::Settings(json) => Record::Settings(serde_json::from_str(json).map_err(unreadable)?),
-        Header::Write(key) => {
-            let stored: Vec<Stored> = postcard::from_bytes(body).map_err(unreadable)?;
-            let key = key.map(|(name, digest)| Key { name: name.into(), digest });
-            Record::Write(key, stored.into_iter().map(Observation::from).collect())
-        }
-    })
+    let (key, dialect) = match header {
+        Header::Settings(json) => return serde_json::from_str(json).map(Record::Settings).map_err(unreadable),
+        Header::Write(key) => (key, None),
+        Header::WriteInDialect(key, json) => (key, Some(serde_json::from_str(json).map_err(unreadable)?)),
+    };
+    let stored: Vec<Stored> = postcard::from_bytes(body).map_err(unreadable)?;
+    let key = key.map(|(name, digest)| Key { name: name.into(), digest });
+    Ok(Record::Write(Batch { observations: stored.into_iter().map(Observation::from).collect(), key, dialect }))
 }
 
 /// What stands for the dropped records of a log: how many observations they had, the last time of each track that they

@@ -1,12 +1,14 @@
 //! A stream as of some record of its log.
 
 use super::StreamError;
-use super::keys::{Key, Keys};
+use super::keys::Keys;
 use super::log::Start;
 use super::recent::Recent;
-use super::record::Record;
+use super::record::{Batch, Record};
 use super::schema::Schema;
+use super::terms::Terms;
 use super::write::effort;
+use crate::mapping::Dialect;
 use crate::model::{Accuracy, Census, Model, REVISION, Settings};
 use crate::observation::{Name, Observation, counted};
 use crate::store::{StoreError, StreamId};
@@ -27,6 +29,8 @@ pub struct State {
     pub settings: Arc<Settings>,
     pub keys: Keys,
     pub schema: Schema,
+    #[serde(skip)]
+    pub dialect: Arc<Dialect>,
     pub recent: Recent,
     /// None once it has panicked. The fields above do not depend on it, so they go on working.
     model: Option<Model>,
@@ -61,6 +65,8 @@ pub struct Summary {
     pub damage: Option<StoreError>,
     /// Its present life.
     pub id: Option<StreamId>,
+    /// None if it could not be loaded.
+    pub(super) terms: Option<Terms>,
 }
 
 /// What every snapshot begins with, in every version.
@@ -95,6 +101,7 @@ impl State {
             settings: settings.into(),
             keys: Keys::default(),
             schema: Schema::default(),
+            dialect: Arc::default(),
             recent: Recent::default(),
         };
         if start.head > 0 {
@@ -123,9 +130,10 @@ impl State {
                 self.head += 1;
                 self.adopt(settings.into());
             }
-            Record::Write(key, observations) => {
-                self.apply_write(key.as_ref(), &observations, self.schema_after(&observations), |model, recent| {
-                    let first_of_note = Recent::first_of_note(&observations);
+            Record::Write(batch) => {
+                let observations = &batch.observations;
+                self.apply_write(&batch, self.schema_after(observations), |model, recent| {
+                    let first_of_note = Recent::first_of_note(observations);
                     for (at, observation) in observations.iter().enumerate() {
                         let outcome = model.observe(observation, 0);
                         recent.note(model, observation, &outcome, at >= first_of_note);
@@ -143,8 +151,7 @@ impl State {
     /// Counts a write in, and has `teach` pass its observations to the model.
     pub fn apply_write<T>(
         &mut self,
-        key: Option<&Key>,
-        observations: &[Observation],
+        Batch { observations, key, dialect }: &Batch,
         schema_after: Schema,
         teach: impl FnOnce(&mut Model, &mut Recent) -> T,
     ) -> Option<T> {
@@ -152,6 +159,9 @@ impl State {
         self.seq += counted(observations);
         self.effort += effort(observations) as u64;
         self.schema = schema_after;
+        if let Some(dialect) = dialect {
+            self.dialect = dialect.clone().into();
+        }
         if let Some(key) = key {
             self.keys.remember(key, self.seq);
         }
@@ -161,6 +171,10 @@ impl State {
             self.model = None;
         }
         taught
+    }
+
+    pub fn terms(&self) -> Terms {
+        Terms { settings: self.settings.clone(), schema: self.schema.clone(), dialect: self.dialect.clone() }
     }
 
     pub fn summary(&self) -> Summary {
@@ -179,6 +193,7 @@ impl State {
             dropped: 0,
             damage: None,
             id: None,
+            terms: Some(self.terms()),
         }
     }
 
@@ -200,6 +215,9 @@ impl State {
             model.adopt(&settings);
         }
         self.schema = self.schema.clone().under(&settings);
+        if settings.mapping != self.settings.mapping {
+            self.dialect = Arc::default();
+        }
         self.settings = settings;
     }
 }

@@ -8,7 +8,7 @@ use super::state::Summary;
 use super::subscribers::{Inbox, Interest, Push};
 use super::worker::{Job, Patch, Reply, Task};
 use super::write::{Receipt, Write};
-use super::{Schema, StreamError, StreamName, Streams, blocking};
+use super::{StreamError, StreamName, Streams, Terms, blocking};
 use crate::metrics::Counted;
 use crate::model::{Model, Settings};
 use crate::store::{StoreError, StreamId};
@@ -112,18 +112,18 @@ impl Stream {
         self.enqueue(|reply| reading(Effort::Light, read, reply)).await
     }
 
-    /// The settings as of the last acknowledged change, or those that the stream would be made with. It waits in the
-    /// queue only if the stream is new or still loading, or if another process may have changed them.
+    /// The settings as of the last acknowledged change, or those that the stream would be made with.
     pub async fn settings(&self) -> Result<Arc<Settings>, StreamError> {
-        match self.entry.notes.published(|summary| summary.settings.clone()) {
-            Some(settings) if !self.streams.0.shared.store.is_shared() => Ok(settings),
-            _ => self.enqueue(Task::Settings).await.await,
-        }
+        Ok(self.terms().await?.settings)
     }
 
-    /// What a write would now be checked against.
-    pub(crate) async fn terms(&self) -> Result<(Schema, Arc<Settings>), StreamError> {
-        self.ask(Task::Terms).await
+    /// The terms as of the last acknowledged write. It waits in the queue only if the stream is new or still loading,
+    /// or if another process may have changed them.
+    pub(crate) async fn terms(&self) -> Result<Terms, StreamError> {
+        match self.entry.notes.published(|summary| summary.terms.clone()).flatten() {
+            Some(terms) if !self.streams.0.shared.store.is_shared() => Ok(terms),
+            _ => self.enqueue(Task::Terms).await.await,
+        }
     }
 
     /// The stream at a glance.

@@ -1,7 +1,8 @@
 //! A write, and what its sender is told.
 
 use super::keys::Key;
-use super::record;
+use super::record::{self, Batch};
+use crate::mapping::Dialect;
 use crate::observation::{Content, Name, Observation};
 use crate::percept::{Prediction, Score};
 use crate::store::Payload;
@@ -11,8 +12,7 @@ const NUMBER_EFFORT: usize = 2;
 
 /// Observations that apply whole or not at all.
 pub struct Write {
-    pub(super) observations: Vec<Observation>,
-    pub(super) key: Option<Key>,
+    pub(super) batch: Batch,
     pub(super) payload: Payload,
     /// How many predictions the receipt is to have.
     pub top: usize,
@@ -42,16 +42,23 @@ pub struct Receipt {
 impl Write {
     /// A write with the same `key` as a recent one is a repeat, and adds nothing.
     pub fn new(observations: Vec<Observation>, key: Option<Name>) -> Self {
-        let (payload, key) = record::encode_write(key, &observations);
-        Self::stored(observations, key, payload)
+        let key = key.map(|name| Key::new(name, &record::encode_observations(&observations)));
+        Self::in_dialect(observations, key, None)
     }
 
-    pub(super) fn stored(observations: Vec<Observation>, key: Option<Key>, payload: Payload) -> Self {
-        Self { observations, key, payload, top: 0, each: false }
+    /// A write whose reading left the stream with this `dialect`, if that is not the one that it had.
+    pub(crate) fn in_dialect(observations: Vec<Observation>, key: Option<Key>, dialect: Option<Dialect>) -> Self {
+        let batch = Batch { observations, key, dialect };
+        let payload = record::encode_write(&batch);
+        Self::stored(batch, payload)
+    }
+
+    pub(super) fn stored(batch: Batch, payload: Payload) -> Self {
+        Self { batch, payload, top: 0, each: false }
     }
 
     pub(super) fn last_track(&self) -> &str {
-        self.observations.last().map_or("", |observation| &observation.track)
+        self.batch.observations.last().map_or("", |observation| &observation.track)
     }
 }
 

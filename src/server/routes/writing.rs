@@ -189,7 +189,7 @@ pub async fn write(
     let (observations, omissions) = if is_plain {
         (app.turns.run(body.len(), false, || limits.record.read(&input::text(&body)?, kind)).await?, None)
     } else {
-        let (schema, settings) = stream.terms().await?;
+        let crate::streams::Terms { schema, settings, .. } = stream.terms().await?;
         let plan = Box::new(Plan {
             takes_tables: table.is_some(),
             encoding: table.and_then(|table| table.encoding),

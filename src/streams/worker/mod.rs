@@ -95,7 +95,7 @@ impl Worker {
                 (Task::Sleep(reply), _) if is_use => drop(reply.send(Ok(()))),
                 (Task::Write(write, reply), _) => writes.push((write, reply)),
                 // Writes change no settings, so those before it can wait for those after it.
-                (Task::Settings(reply), _) => drop(reply.send(Ok(self.terms().1))),
+                (Task::Terms(reply), _) => drop(reply.send(Ok(self.terms()))),
                 (task, _) => {
                     self.write_all(std::mem::take(&mut writes)).await;
                     Box::pin(self.perform(task)).await;
@@ -115,7 +115,6 @@ impl Worker {
         match task {
             Task::Read(reading) => reading(self.state().and_then(State::model)),
             Task::Summarize(reply) => drop(reply.send(self.present_summary().await)),
-            Task::Terms(reply) => drop(reply.send(Ok(self.terms()))),
             Task::Configure(patch, reply) => drop(reply.send(self.configure(&patch).await)),
             Task::Log(reply) => drop(reply.send(self.log().map(|log| (log, self.summary().ok())))),
             Task::Recent(reply) => drop(reply.send(self.state().map(|state| (state.seq, state.recent.clone())))),
@@ -130,7 +129,7 @@ impl Worker {
                 self.sleep_if_idle().await;
                 let _ = reply.send(Ok(()));
             }
-            Task::Write(..) | Task::Settings(_) | Task::Stop => {}
+            Task::Write(..) | Task::Terms(_) | Task::Stop => {}
         }
     }
 

@@ -63,8 +63,8 @@ impl Worker {
     pub(super) fn needs_the_present(&self, task: &Task) -> bool {
         match (task, self.state()) {
             (Task::Write(write, _), Ok(state)) => {
-                write.key.as_ref().is_some_and(|key| state.keys.recall(key).is_some())
-                    || state.schema.after(&write.observations, &state.settings).is_err()
+                write.batch.key.as_ref().is_some_and(|key| state.keys.recall(key).is_some())
+                    || state.schema.after(&write.batch.observations, &state.settings).is_err()
             }
             _ => !task.is_upkeep(),
         }
@@ -148,9 +148,9 @@ impl Worker {
     }
 
     fn follow_write(&mut self, payload: &Payload) -> Result<(), StreamError> {
-        if let Record::Write(key, observations) = record::decode(payload)? {
-            let schema = self.state()?.schema_after(&observations);
-            self.teach(&Write::stored(observations, key, payload.clone()), schema);
+        if let Record::Write(batch) = record::decode(payload)? {
+            let schema = self.state()?.schema_after(&batch.observations);
+            self.teach(&Write::stored(batch, payload.clone()), schema);
         }
         Ok(())
     }

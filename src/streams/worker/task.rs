@@ -1,10 +1,9 @@
 //! What a stream's worker can be asked to do.
 
-use crate::model::{Model, Settings};
+use crate::model::Model;
 use crate::store::{StoreError, StreamId};
 use crate::streams::log::Log;
-use crate::streams::{Inbox, Interest, Push, Receipt, Recent, Schema, Stream, StreamError, Summary, Write};
-use std::sync::Arc;
+use crate::streams::{Inbox, Interest, Push, Receipt, Recent, Stream, StreamError, Summary, Terms, Write};
 use tokio::sync::oneshot;
 
 pub type Reply<T> = oneshot::Sender<Result<T, StreamError>>;
@@ -18,8 +17,7 @@ pub enum Task {
     Write(Write, Reply<Receipt>),
     Read(Reading),
     Summarize(Reply<Summary>),
-    Settings(Reply<Arc<Settings>>),
-    Terms(Reply<(Schema, Arc<Settings>)>),
+    Terms(Reply<Terms>),
     /// Answered with whether the stream was made by this.
     Configure(Patch, Reply<(Summary, bool)>),
     /// Answered with the summary at its head too, if that is known.
@@ -54,7 +52,6 @@ impl Task {
             Self::Write(_, reply) => drop(reply.send(Err(error))),
             Self::Read(reading) => reading(Err(error)),
             Self::Summarize(reply) => drop(reply.send(Err(error))),
-            Self::Settings(reply) => drop(reply.send(Err(error))),
             Self::Terms(reply) => drop(reply.send(Err(error))),
             Self::Configure(_, reply) => drop(reply.send(Err(error))),
             Self::Log(reply) => drop(reply.send(Err(error))),

@@ -2,14 +2,12 @@
 
 use super::life::Life;
 use super::{Reply, Worker};
-use crate::model::Settings;
 use crate::store::Payload;
 use crate::streams::keys::FirstUse;
 use crate::streams::schema::Schema;
 use crate::streams::state::State;
 use crate::streams::write::{Receipt, Write, effort};
-use crate::streams::{StreamError, blocking, lesson};
-use std::sync::Arc;
+use crate::streams::{StreamError, Terms, blocking, lesson};
 
 /// Learning more observations than this would hold up the other tasks of an async thread.
 const INLINE_OBSERVATIONS: usize = 128;
@@ -42,16 +40,16 @@ impl Worker {
     /// Takes the writes that can be stored together, each with the schema after it, and answers repeats and misfits. A key
     /// that is met twice ends the group, so that the second is judged by what became of the first.
     fn admit(&self, waiting: &mut Vec<Pending>) -> (Vec<Pending>, Vec<Schema>) {
-        let key_name = |at: usize| waiting[at].0.key.as_ref().map(|key| &key.name);
+        let key_name = |at: usize| waiting[at].0.batch.key.as_ref().map(|key| &key.name);
         let is_second =
             |&at: &usize| key_name(at).is_some() && (0..at).any(|earlier| key_name(earlier) == key_name(at));
         let rest = waiting.split_off((0..waiting.len()).find(is_second).unwrap_or(waiting.len()));
-        let (mut schema, settings) = self.terms();
+        let Terms { mut schema, settings, .. } = self.terms();
         let fresh = std::mem::replace(waiting, rest).into_iter().filter_map(|(write, reply)| {
             let repeat = self.state().ok().and_then(|state| answer_repeat(state, &write));
-            let Some(answer) = repeat
-                .or_else(|| schema.after(&write.observations, &settings).map(|after| schema = after).err().map(Err))
-            else {
+            let Some(answer) = repeat.or_else(|| {
+                schema.after(&write.batch.observations, &settings).map(|after| schema = after).err().map(Err)
+            }) else {
                 return Some(((write, reply), schema.clone()));
             };
             let _ = reply.send(answer);
@@ -61,14 +59,8 @@ impl Worker {
     }
 
     /// What a write is checked against, also before the stream exists.
-    pub(super) fn terms(&self) -> (Schema, Arc<Settings>) {
-        match self.state() {
-            Ok(state) => (state.schema.clone(), state.settings.clone()),
-            Err(_) => {
-                let settings = self.shared.options.settings_for(&self.name);
-                (Schema::default().under(&settings), settings.into())
-            }
-        }
+    pub(super) fn terms(&self) -> Terms {
+        self.state().map_or_else(|_| Terms::new(self.shared.options.settings_for(&self.name)), State::terms)
     }
 
     async fn store(&mut self, group: &[Pending]) -> Result<(), StreamError> {
@@ -89,7 +81,7 @@ impl Worker {
     fn learn(&mut self, group: Vec<Pending>, schemas: Vec<Schema>) {
         let Self { life: Life::Live(live), subscribers, .. } = &*self else { return };
         let cost = |write: &Write| {
-            effort(&write.observations).max(write.payload.len() / OBSERVATION_BYTES)
+            effort(&write.batch.observations).max(write.payload.len() / OBSERVATION_BYTES)
                 * if write.each || subscribers.len() > 0 { RANKING_COST } else { 1 }
         };
         let observations: usize = group.iter().map(|(write, _)| cost(write)).sum();
@@ -114,7 +106,7 @@ impl Worker {
         let Self { life: Life::Live(live), subscribers, shared, .. } = self else { return Receipt::default() };
         let (seq, state) = (live.state.seq, &mut live.state);
         let teach = |model: &mut _, recent: &mut _| lesson::teach(model, recent, write, subscribers);
-        match state.apply_write(write.key.as_ref(), &write.observations, schema_after, teach) {
+        match state.apply_write(&write.batch, schema_after, teach) {
             Some((receipt, notices)) => {
                 subscribers.notify(&notices, shared);
                 receipt
@@ -127,7 +119,7 @@ impl Worker {
 
 /// The answer to a write whose key is remembered. It has predictions only if nothing has come since.
 fn answer_repeat(state: &State, write: &Write) -> Option<Result<Receipt, StreamError>> {
-    let key = write.key.as_ref()?;
+    let key = write.batch.key.as_ref()?;
     let FirstUse { digest, seq } = state.keys.recall(key)?;
     if digest != key.digest {
         return Some(Err(StreamError::KeyReused));
