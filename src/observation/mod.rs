@@ -24,14 +24,14 @@ pub const UNNAMED_GOAL: &str = "reward";
 /// The longest name, in bytes.
 pub const MAX_NAME_BYTES: usize = 8_192;
 
-/// One record of a write: a percept, vector or frame, the end of a track, or both.
+/// One record of a write: a percept, vector or frame, the end of a track, or both; or else a tick.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Observation {
     /// Seconds. Left out, it is the track's last time plus 1.
     pub time: Option<f64>,
     /// The sequence that this belongs to. The default track has the empty name.
     pub track: Name,
-    /// None if the record only ends its track, and so does not count as an observation.
+    /// None if the record only ends its track or is a tick, and so does not count as an observation.
     pub content: Option<Content>,
     /// Whether the track stops here.
     pub end: Option<End>,
@@ -172,6 +172,11 @@ impl Frame {
 }
 
 impl Observation {
+    /// Whether it only says that the stream's time has reached its own.
+    pub fn is_tick(&self) -> bool {
+        self.content.is_none() && self.end.is_none()
+    }
+
     /// Its frame, if that is what it holds.
     pub fn frame(&self) -> Option<&Frame> {
         match &self.content {
@@ -207,7 +212,7 @@ impl From<Frame> for Observation {
     }
 }
 
-/// How many of the records count in a stream's `seq`. The end of a track, sent alone, does not.
+/// How many of the records count in a stream's `seq`. A tick does not, nor does the end of a track sent alone.
 pub fn counted(observations: &[Observation]) -> u64 {
     observations.iter().filter(|observation| observation.content.is_some()).count() as u64
 }

@@ -16,7 +16,7 @@ use serde::Serialize;
 use std::sync::Arc;
 use utoipa::ToSchema;
 
-/// A percept, vector or frame, the end of a track, or both.
+/// A percept, vector or frame, the end of a track, or both; or else a tick.
 #[derive(Default, Serialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Record {
@@ -57,6 +57,9 @@ pub struct Record {
     bits: Option<Vec<Option<bool>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     end: Option<Ending>,
+    /// With a `time` and nothing else, it only says that the stream's time has reached that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tick: Option<bool>,
 }
 
 /// What arriving at a frame earned: a number, or one for each goal.
@@ -121,12 +124,14 @@ impl Observation {
 }
 
 impl From<Observation> for Record {
-    fn from(Observation { time, track, content, end }: Observation) -> Self {
+    fn from(observation: Observation) -> Self {
+        let tick = observation.is_tick().then_some(true);
+        let Observation { time, track, content, end } = observation;
         let end = end.map(|end| match end {
             End::Finished => Ending::Finished(true),
             End::Cut => Ending::Cut("cut"),
         });
-        let record = Self { time, track: track_name(track), end, ..Self::default() };
+        let record = Self { time, track: track_name(track), end, tick, ..Self::default() };
         match content {
             None => record,
             Some(Content::Percept(percept)) => {
