@@ -38,6 +38,15 @@ impl<V: Default> Table<V> {
         (Vec::new(), limit, 0).into()
     }
 
+    /// Changes the limit. If it has more keys than that, it forgets the stalest and gives their memory back.
+    pub fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
+        if self.cells.len() > limit {
+            self.forget_stalest();
+            *self = (std::mem::take(&mut self.cells), limit, self.added).into();
+        }
+    }
+
     /// How many keys it has, and how many it has forgotten.
     pub fn census(&self) -> [usize; 2] {
         [self.cells.len(), self.added as usize - self.cells.len()]
@@ -127,6 +136,13 @@ impl<V: Default> Table<V> {
         let cutoff = *order.select_nth_unstable(self.limit * 2 / 3).1;
         self.cells.retain(|cell| staleness(cell) < cutoff);
         self.reindex(0);
+    }
+}
+
+/// It has no limit until [`Table::set_limit`] gives it one.
+impl<V> Default for Table<V> {
+    fn default() -> Self {
+        (Vec::new(), usize::MAX, 0).into()
     }
 }
 

@@ -33,15 +33,29 @@ impl Learner {
         track.board.read(vector, &self.settings.sensors, &mut self.catalog)
     }
 
+    /// Like [`Learner::read`], for a vector whose `time` is before the track's `present`. It sets only sensors that
+    /// have not shifted since `time`, and if it is an `on` or `bits` vector, only those that are unknown. Any shifts
+    /// must be observed at the present.
+    pub fn read_late(&mut self, track: &mut Track, vector: &Vector, time: f64, present: f64) -> Vec<Shift> {
+        // A time after the present is from before the track's clock started again.
+        let is_newer = |spell: &Spell| time < spell.since.given && spell.since.given <= present;
+        let outdated = |sensor| track.spells.get(&sensor).is_some_and(is_newer);
+        let mut shifts = track.board.read_late(vector, &self.settings.sensors, &mut self.catalog, outdated);
+        shifts.iter_mut().for_each(|shift| shift.late_time = Some(time));
+        shifts
+    }
+
     /// Learns from the shifts of one vector, and adds to the findings.
     pub fn observe(&mut self, track: &mut Track, shifts: &[Shift], intake: Intake, findings: &mut Findings) {
         self.keep_time(track, shifts.iter().filter(|shift| shift.is_change()).count(), intake);
         self.chronicle.note(&mut track.bookmark, shifts, intake.pause.as_secs_f64().min(MAX_PAUSE), intake.learns);
         let mut closings = Vec::new();
+        let given = shifts.first().and_then(|shift| shift.late_time).unwrap_or(track.now.given);
+        let now = Stamp { given, ..track.now };
         for shift in shifts {
             let spell = track
                 .spells
-                .insert(shift.sensor, Spell { since: track.now, is_whole: shift.is_change() })
+                .insert(shift.sensor, Spell { since: now, is_whole: shift.is_change() })
                 .unwrap_or_default();
             if intake.learns && shift.from.is_some() {
                 self.learn_spell(shift, track.now.own - spell.since.own, spell.is_whole && shift.is_change());
@@ -53,7 +67,7 @@ impl Learner {
         closings.sort_by(|a, b| a.1.own.total_cmp(&b.1.own));
         let sets_of_twins = closings.chunk_by(|a, b| a.1.own == b.1.own);
         for &(sensor, since) in sets_of_twins.flat_map(|twins| twins.iter().take(MAX_TWINS)) {
-            self.close(track, sensor, since, intake.learns, findings);
+            self.close(track, sensor, [since, now], intake.learns, findings);
         }
         if !closings.is_empty() {
             self.track_names.entry(track.id).or_insert_with(|| (intake.track.clone(), 0)).1 = self.steps;
@@ -92,9 +106,16 @@ impl Learner {
         }
     }
 
-    fn close(&mut self, track: &mut Track, sensor: Id, since: Stamp, is_learned: bool, findings: &mut Findings) {
-        let span = Span { start: since.own, end: track.now.own };
-        let given = Span { start: since.given.min(track.now.given), end: track.now.given };
+    fn close(
+        &mut self,
+        track: &mut Track,
+        sensor: Id,
+        [since, now]: [Stamp; 2],
+        is_learned: bool,
+        findings: &mut Findings,
+    ) {
+        let span = Span { start: since.own, end: now.own };
+        let given = Span { start: since.given.min(now.given), end: now.given };
         let (step, parts) = (self.steps, [0; 2]);
         let occurrence = Occurrence { span, given, track: track.id, step, parts, previous: 0, is_learned };
         self.end(track, sensor, occurrence, &mut findings.completed);

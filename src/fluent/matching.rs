@@ -74,7 +74,7 @@ impl Learner {
 
     pub(super) fn slack_within(&self, composite: &Composite, usual_gap: f64) -> Slack {
         let slack = self.slack(composite.parts, usual_gap);
-        Slack { pause: slack.pause.max(composite.reach), ..slack }
+        if self.settings.memory.is_some() { slack } else { Slack { pause: slack.pause.max(composite.reach), ..slack } }
     }
 
     /// Whether an occurrence of the part on this side is already in one of the composite's last.

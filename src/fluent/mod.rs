@@ -20,6 +20,8 @@ mod settings;
 mod switchboard;
 mod tables;
 mod tempo;
+#[cfg(test)]
+mod tests;
 mod track;
 mod trial;
 mod under_way;
@@ -120,7 +122,34 @@ impl Learner {
         }
     }
 
-    /// The settings that it was made with, and the last names given to bits.
+    /// Takes on other settings from now on, and keeps what it has learned as far as their limits allow. Sensors,
+    /// fluents and occurrences over their limits go with the next vector.
+    pub fn adopt(&mut self, settings: &VectorSettings) {
+        if self.settings == *settings {
+            return;
+        }
+        self.trials.set_limit(settings.limits.candidates);
+        let pairs =
+            Vec::from_iter(self.trials.values().map(|trial| (trial.pair, self.slack(trial.pair, self.usual_gap))));
+        if std::mem::replace(&mut self.settings, settings.clone()).memory != settings.memory {
+            for sensor in self.catalog.iter_mut() {
+                sensor.rest = if settings.memory.is_some() { 0.0 } else { sensor.spells.typical_rest() };
+            }
+        }
+        // Hits that a wider slack let through would pass for evidence against the smaller chance of a narrower one.
+        let restart = |(pair, before)| {
+            self.slack(pair, self.usual_gap).is_narrower_than(before).then(|| self.hearing(pair).baseline())
+        };
+        let baselines = Vec::from_iter(pairs.into_iter().map(restart));
+        for (trial, baseline) in self.trials.values_mut().zip(baselines) {
+            if let Some(baseline) = baseline {
+                trial.restart(baseline);
+                self.proposals += trial::CLAIMS as u64;
+            }
+        }
+    }
+
+    /// The settings in force.
     pub fn settings(&self) -> &VectorSettings {
         &self.settings
     }

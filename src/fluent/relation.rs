@@ -38,6 +38,12 @@ pub struct Slack {
     pub memory: f64,
 }
 
+impl Slack {
+    pub fn is_narrower_than(self, other: Self) -> bool {
+        self.tolerance < other.tolerance || self.pause < other.pause || self.memory < other.memory
+    }
+}
+
 impl Relation {
     /// The relation of the spans in this order, if they have one.
     #[inline]

@@ -8,6 +8,9 @@ use std::collections::BTreeMap;
 /// A sensor's state: on, off, or none if it is unknown.
 pub type State = Option<bool>;
 
+/// Some sensors, each with a state.
+type States = smallvec::SmallVec<[(Id, State); 32]>;
+
 /// A sensor whose state is not what it was.
 #[derive(Clone, Copy)]
 pub struct Shift {
@@ -16,6 +19,8 @@ pub struct Shift {
     pub from: State,
     /// Likewise.
     pub to: State,
+    /// The time of its vector, if that was late.
+    pub(super) late_time: Option<f64>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -40,12 +45,7 @@ impl Switchboard {
 
     /// Takes in a vector whose bits have these names. The shifts are in order of sensor.
     pub fn read(&mut self, vector: &Vector, bit_names: &[Name], catalog: &mut Catalog) -> Vec<Shift> {
-        let mut wanted: smallvec::SmallVec<[(Id, State); 32]> =
-            vector.values(bit_names).map(|(name, state)| (catalog.sensor(&name), state)).collect();
-        // Of two values for one sensor the later counts, as in JSON.
-        wanted.reverse();
-        wanted.sort_by_key(|&(sensor, _)| sensor);
-        wanted.dedup_by_key(|&mut (sensor, _)| sensor);
+        let mut wanted = states_in(vector, bit_names, catalog);
         let others = if matches!(vector, Vector::On(_)) { Some(false) } else { self.others };
         if matches!(vector, Vector::On(_)) {
             let listed = wanted.len();
@@ -56,11 +56,30 @@ impl Switchboard {
             }
             wanted.sort_by_key(|&(sensor, _)| sensor);
         }
+        self.apply(wanted, others)
+    }
+
+    /// Takes in a late vector, for the sensors that it is not `outdated` for.
+    pub fn read_late(
+        &mut self,
+        vector: &Vector,
+        bit_names: &[Name],
+        catalog: &mut Catalog,
+        outdated: impl Fn(Id) -> bool,
+    ) -> Vec<Shift> {
+        // A source that sends the states of all its sensors has sent newer ones, even of those that did not change.
+        let is_partial = matches!(vector, Vector::Values(_));
+        let mut wanted = states_in(vector, bit_names, catalog);
+        wanted.retain(|&mut (sensor, _)| !outdated(sensor) && (is_partial || self.state(sensor).is_none()));
+        self.apply(wanted, self.others)
+    }
+
+    fn apply(&mut self, wanted: States, others: State) -> Vec<Shift> {
         let mut shifts = Vec::new();
         for (sensor, to) in wanted {
             let from = self.state(sensor);
             if from != to {
-                shifts.push(Shift { sensor, from, to });
+                shifts.push(Shift { sensor, from, to, late_time: None });
             }
             if to == others {
                 self.states.remove(&sensor);
@@ -75,4 +94,15 @@ impl Switchboard {
     pub fn retain(&mut self, keep: impl Fn(Id) -> bool) {
         self.states.retain(|&sensor, _| keep(sensor));
     }
+}
+
+/// The states that a vector gives, in order of sensor.
+#[inline]
+fn states_in(vector: &Vector, bit_names: &[Name], catalog: &mut Catalog) -> States {
+    let mut states: States = vector.values(bit_names).map(|(name, state)| (catalog.sensor(&name), state)).collect();
+    // Of two values for one sensor the later counts, as in JSON.
+    states.reverse();
+    states.sort_by_key(|&(sensor, _)| sensor);
+    states.dedup_by_key(|&mut (sensor, _)| sensor);
+    states
 }

@@ -46,10 +46,12 @@ impl Spells {
     pub fn add(&mut self, seconds: f64, was_on: bool) -> Option<(f64, f64)> {
         push_within(&mut self.recent, (seconds as f32, was_on), SPELLS);
         self.count += 1;
-        is_due(self.count, SPELLS).then(|| {
-            let rests = self.recent.iter().filter(|spell| !spell.1);
-            (quantile(self.recent.iter().map(|spell| spell.0), 4) / 5.0, quantile(rests.map(|spell| spell.0), 2))
-        })
+        is_due(self.count, SPELLS)
+            .then(|| (quantile(self.recent.iter().map(|spell| spell.0), 4) / 5.0, self.typical_rest()))
+    }
+
+    pub fn typical_rest(&self) -> f64 {
+        quantile(self.recent.iter().filter(|spell| !spell.1).map(|spell| spell.0), 2)
     }
 }
 

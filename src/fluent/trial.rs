@@ -130,9 +130,13 @@ impl Trial {
         };
         let starts = is_new || is_hopeless();
         if starts {
-            (self.baseline, self.hits) = (hearing.baseline(), [0; CLAIMS]);
+            self.restart(hearing.baseline());
         }
         starts
+    }
+
+    pub fn restart(&mut self, baseline: Baseline) {
+        (self.baseline, self.hits) = (baseline, [0; CLAIMS]);
     }
 
     pub fn hits(&self, claim: Claim) -> u32 {

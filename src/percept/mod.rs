@@ -16,6 +16,8 @@ mod score;
 mod settings;
 mod situations;
 mod symbol;
+#[cfg(test)]
+mod tests;
 mod timing;
 mod vocabulary;
 
@@ -77,21 +79,51 @@ struct Forgotten {
 impl Learner {
     /// A learner that knows nothing. The settings must be within their ranges.
     pub fn new(settings: PerceptSettings) -> Self {
-        Self {
+        let mut learner = Self {
             vocabulary: Vocabulary::default(),
-            method: match Paper::new(&settings) {
+            method: match Paper::new(settings.predictor) {
                 Some(paper) => Method::Paper(Box::new(paper)),
-                None => Method::Auto(Box::new(Auto::new(settings.limits.contexts))),
+                None => Method::Auto(Box::default()),
             },
-            timing: Timing::new(settings.limits.contexts / 2),
+            timing: Timing::default(),
             situations: Situations::default(),
-            journal: Journal::new(settings.limits.precedents),
+            journal: Journal::default(),
             forgotten: Forgotten::default(),
             settings,
+        };
+        learner.apply_limits();
+        learner
+    }
+
+    /// Takes on other settings from now on, and keeps what it has learned as far as their limits allow. Names over
+    /// the limit go at the next [`Learner::make_room`], and open intervals at their track's next step.
+    ///
+    /// # Panics
+    /// If the predictor differs.
+    pub fn adopt(&mut self, settings: &PerceptSettings) {
+        if self.settings == *settings {
+            return;
+        }
+        assert_eq!(self.settings.predictor, settings.predictor, "another predictor needs a new learner");
+        let before = std::mem::replace(&mut self.settings, settings.clone());
+        self.apply_limits();
+        if let Method::Paper(paper) = &mut self.method {
+            paper.reindex([&before, settings], &self.vocabulary, &self.situations);
         }
     }
 
-    /// The settings that it was made with.
+    fn apply_limits(&mut self) {
+        let Limits { contexts, situations, precedents, .. } = self.settings.limits;
+        self.timing.set_limit(contexts / 2);
+        self.journal.set_limit(precedents);
+        self.forgotten.situations += self.situations.keep_within(situations);
+        match &mut self.method {
+            Method::Auto(auto) => auto.set_limit(contexts),
+            Method::Paper(paper) => paper.set_limit(contexts, &self.situations),
+        }
+    }
+
+    /// The settings in force.
     pub fn settings(&self) -> &PerceptSettings {
         &self.settings
     }

@@ -61,13 +61,27 @@ impl Present {
     pub fn advance(&mut self, atoms: &[Atom], pause: Duration, settings: &PerceptSettings) -> usize {
         self.wait(pause, settings);
         self.steps += 1;
-        atoms.iter().filter(|atom| self.hold(atom, settings.closings, settings.limits.intervals)).count()
+        self.keep_within(settings.limits.intervals)
+            + atoms.iter().filter(|atom| self.hold(atom, settings.closings, settings.limits.intervals)).count()
     }
 
     /// Lets time pass, and takes in the states of sensors that were not seen to change. It is no step.
     pub fn assume(&mut self, atoms: &[Atom], pause: Duration, settings: &PerceptSettings) -> usize {
         self.wait(pause, settings);
-        atoms.iter().filter(|atom| self.hold(atom, Closings::Remove, settings.limits.intervals)).count()
+        self.keep_within(settings.limits.intervals)
+            + atoms.iter().filter(|atom| self.hold(atom, Closings::Remove, settings.limits.intervals)).count()
+    }
+
+    /// Drops the oldest intervals beyond a limit that has been lowered, and returns how many.
+    #[inline]
+    fn keep_within(&mut self, limit: usize) -> usize {
+        let excess = self.intervals.len().saturating_sub(limit);
+        if excess > 0 {
+            let kept = self.intervals.split_off(excess);
+            (0..excess).rev().for_each(|at| self.close(at));
+            self.intervals = kept;
+        }
+        excess
     }
 
     fn wait(&mut self, pause: Duration, settings: &PerceptSettings) {

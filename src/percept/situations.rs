@@ -52,7 +52,7 @@ impl Situations {
 
     /// Notes that `next` followed the situation of `present`, and returns how many rows made room for it.
     pub fn record(&mut self, present: &Present, next: &[Atom], limit: usize) -> usize {
-        let forgotten = if self.rows.len() >= limit { self.shrink_to(limit * 3 / 4) } else { 0 };
+        let forgotten = if self.rows.len() >= limit { self.make_room(limit) } else { 0 };
         self.reindex();
         self.tick += 1;
         let hash = hash(present);
@@ -67,6 +67,18 @@ impl Situations {
         let row = &mut self.rows[position];
         (row.used, row.count) = (self.tick, row.count + 1);
         row.next.add(next);
+        forgotten
+    }
+
+    /// Forgets the rows least recently used if there are more than `limit`, and returns how many.
+    pub fn keep_within(&mut self, limit: usize) -> usize {
+        if self.rows.len() <= limit {
+            return 0;
+        }
+        let forgotten = self.make_room(limit);
+        self.rows.shrink_to_fit();
+        self.index = HashTable::new();
+        self.reindex();
         forgotten
     }
 
@@ -115,8 +127,8 @@ impl Situations {
         indexed.or_else(|| (self.index.len()..self.rows.len()).find(|&position| self.rows[position].hash == hash))
     }
 
-    fn shrink_to(&mut self, kept: usize) -> usize {
-        let forgotten = self.rows.len() - kept;
+    fn make_room(&mut self, limit: usize) -> usize {
+        let forgotten = self.rows.len() - limit * 3 / 4;
         let mut uses: Vec<u64> = self.rows.iter().map(|row| row.used).collect();
         let oldest_kept = *uses.select_nth_unstable(forgotten).1;
         self.rows.retain(|row| row.used >= oldest_kept);

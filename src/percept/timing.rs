@@ -18,15 +18,15 @@ struct Pauses {
     len: u8,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Timing {
     /// By pair of consecutive predicates, and by the later one alone.
     pauses: Table<Pauses>,
 }
 
 impl Timing {
-    pub fn new(limit: usize) -> Self {
-        Self { pauses: Table::new(limit) }
+    pub fn set_limit(&mut self, limit: usize) {
+        self.pauses.set_limit(limit);
     }
 
     pub fn record(&mut self, last: Symbol, next: Symbol, pause: Duration) {

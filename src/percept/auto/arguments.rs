@@ -61,8 +61,8 @@ impl From<Flag> for usize {
     }
 }
 
-pub fn mixer(limit: usize) -> Mixer {
-    Mixer::new(limit, priors::ARGUMENTS.split_at(COUNT_SOURCES + POINTER_SOURCES + CUE_SOURCES))
+pub fn mixer() -> Mixer {
+    Mixer::new(priors::ARGUMENTS.split_at(COUNT_SOURCES + POINTER_SOURCES + CUE_SOURCES))
 }
 
 /// The argument of `predicate` that follows those already `bound`.

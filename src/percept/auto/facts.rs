@@ -17,7 +17,7 @@ const MAX_ROWS: usize = 512;
 /// Stands in a column that no contender has.
 const NOBODY: Candidate = Candidate::MAX;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Facts(Table<[Weights; QUADS]>);
 
 /// The contenders that share a row, by column.
@@ -28,8 +28,8 @@ pub struct Block {
 }
 
 impl Facts {
-    pub fn new(limit: usize) -> Self {
-        Self(Table::new(limit))
+    pub fn set_limit(&mut self, limit: usize) {
+        self.0.set_limit(limit);
     }
 
     pub fn census(&self) -> [usize; 2] {

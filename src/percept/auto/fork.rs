@@ -32,10 +32,18 @@ struct Branch {
     mixer: Mixer,
 }
 
+impl Default for Experience {
+    fn default() -> Self {
+        Self([predicates::mixer(), super::arguments::mixer()].map(|mixer| Branch { habits: Table::default(), mixer }))
+    }
+}
+
 impl Experience {
-    pub fn new(limit: usize) -> Self {
-        let mixers = [predicates::mixer(limit), super::arguments::mixer(limit)];
-        Self(mixers.map(|mixer| Branch { habits: Table::new(limit / 4), mixer }))
+    pub fn set_limit(&mut self, limit: usize) {
+        for branch in &mut self.0 {
+            branch.habits.set_limit(limit / 4);
+            branch.mixer.set_limit(limit);
+        }
     }
 
     /// How many contexts it has, and how many it has forgotten.

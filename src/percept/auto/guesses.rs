@@ -32,12 +32,12 @@ impl Guess {
 }
 
 /// The atom that last followed each history of atoms. A history is their hashes, newest first.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Successors(Table<Atom>);
 
 impl Successors {
-    pub fn new(limit: usize) -> Self {
-        Self(Table::new(limit))
+    pub fn set_limit(&mut self, limit: usize) {
+        self.0.set_limit(limit);
     }
 
     pub fn record(&mut self, history: &[u64; HISTORY], next: &Atom) {

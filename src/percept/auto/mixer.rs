@@ -74,19 +74,28 @@ pub struct Mixer {
 
 impl Mixer {
     /// Starts from the priors of its sources and those of its flags.
-    pub fn new(limit: usize, (sources, flags): (&Priors, &Priors)) -> Self {
+    pub fn new((sources, flags): (&Priors, &Priors)) -> Self {
         Self {
             shared: Vec::from_iter(priors::weights(sources)).as_chunks().0.iter().copied().map(Weights::new).collect(),
-            selected: Table::new(limit.div_ceil(32)),
+            selected: Table::default(),
             lessons: 0,
             flags: priors::weights(flags).map(Weight::new).collect(),
-            counts: Table::new(limit),
-            pointers: Table::new(limit.div_ceil(8)),
-            cues: Table::new(limit),
-            facts: Facts::new(limit / 2),
+            counts: Table::default(),
+            pointers: Table::default(),
+            cues: Table::default(),
+            facts: Facts::default(),
             calibration: Calibration::default(),
             marginals: None,
         }
+    }
+
+    /// Tables with larger entries get fewer.
+    pub fn set_limit(&mut self, limit: usize) {
+        self.selected.set_limit(limit.div_ceil(32));
+        self.counts.set_limit(limit);
+        self.pointers.set_limit(limit.div_ceil(8));
+        self.cues.set_limit(limit);
+        self.facts.set_limit(limit / 2);
     }
 
     /// In the order of the priors.

@@ -46,7 +46,7 @@ thread_local! {
     static WORKSPACE: RefCell<Workspace> = RefCell::default();
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Auto {
     experience: Experience,
     successors: Successors,
@@ -69,15 +69,9 @@ pub struct Viewpoint<'a> {
 pub struct Imagined(Vec<(Symbol, Profile)>);
 
 impl Auto {
-    pub fn new(limit: usize) -> Self {
-        Self {
-            experience: Experience::new(limit),
-            successors: Successors::new(limit / 2),
-            profiles: Profiles::default(),
-            openers: Vec::new(),
-            tracks_begun: 0,
-            tracks_end: false,
-        }
+    pub fn set_limit(&mut self, limit: usize) {
+        self.experience.set_limit(limit);
+        self.successors.set_limit(limit / 2);
     }
 
     /// How many contexts it has, and how many it has forgotten.

@@ -62,8 +62,8 @@ impl From<Flag> for usize {
     }
 }
 
-pub fn mixer(limit: usize) -> Mixer {
-    Mixer::new(limit, priors::PREDICATES.split_at(COUNT_SOURCES + CUE_SOURCES))
+pub fn mixer() -> Mixer {
+    Mixer::new(priors::PREDICATES.split_at(COUNT_SOURCES + CUE_SOURCES))
 }
 
 /// The context in which a predicate may become a habit.

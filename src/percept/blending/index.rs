@@ -14,7 +14,7 @@ const SHELF_SIZE: usize = 32;
 /// How many shelves go by a random sample of a situation's shapes, which similar situations are likely to share.
 const SAMPLES: u64 = 4;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Index {
     /// One for each row of the table, in its order, with the row's id.
     sketches: Vec<(u64, Sketch)>,
@@ -35,8 +35,17 @@ pub struct Sketch {
 }
 
 impl Index {
-    pub fn new(limit: usize) -> Self {
-        Self { sketches: Vec::new(), shelves: Table::new(limit) }
+    pub fn set_limit(&mut self, limit: usize) {
+        self.shelves.set_limit(limit);
+    }
+
+    /// Indexes all rows anew, as it must once their concepts are made in another way.
+    pub fn rebuild(&mut self, situations: &Situations, concept: impl Fn(&Row) -> Concept) {
+        self.sketches = situations.rows().iter().map(|row| (row.id, Sketch::new(&concept(row)))).collect();
+        self.shelves.retain(|_| false);
+        let mut rows = Vec::from_iter(situations.rows());
+        rows.sort_unstable_by_key(|row| row.used);
+        rows.into_iter().for_each(|row| self.note(row.id, &concept(row), situations));
     }
 
     /// How many shelves it has, and how many it has forgotten.

@@ -57,6 +57,11 @@ impl<'a> Recall<'a> {
         Self { present, vocabulary, predictor, settings }
     }
 
+    /// Whether only constants of one type can correspond.
+    pub fn is_typed(&self) -> bool {
+        self.settings.type_pruning
+    }
+
     pub fn concept(&self, row: &Row) -> Concept {
         Concept::new(row.atoms(self.vocabulary), self.settings.type_pruning)
     }

@@ -14,14 +14,14 @@ const MAX_FOLLOWED: usize = 4_096;
 const RECENT_STEPS: u64 = 4;
 pub const MICROS: f32 = 1e6;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Journal {
     learned: Ring,
     followed: Ring,
     was_frozen: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 struct Ring {
     entries: VecDeque<Entry>,
     /// How many there have ever been, which is also the number of the newest.
@@ -83,9 +83,9 @@ pub struct Thread {
 }
 
 impl Journal {
-    pub fn new(limit: usize) -> Self {
-        let ring = |limit| Ring { entries: VecDeque::new(), count: 0, limit };
-        Self { learned: ring(limit), followed: ring(limit.min(MAX_FOLLOWED)), was_frozen: false }
+    pub fn set_limit(&mut self, limit: usize) {
+        self.learned.set_limit(limit);
+        self.followed.set_limit(limit.min(MAX_FOLLOWED));
     }
 
     pub fn entries(&self) -> &VecDeque<Entry> {
@@ -171,6 +171,12 @@ impl Journal {
 }
 
 impl Ring {
+    fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
+        self.entries.drain(..self.entries.len().saturating_sub(limit));
+        self.entries.shrink_to(limit);
+    }
+
     #[inline]
     fn place(&self, number: u64) -> Option<usize> {
         (self.entries.len() as u64).checked_sub(self.count - number + 1).map(|place| place as usize)

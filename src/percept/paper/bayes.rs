@@ -42,13 +42,18 @@ struct Network {
 struct Support(Each<f64>);
 
 impl Bayes {
-    pub fn simple(limit: usize) -> Self {
-        let (networks, children) = (Table::new(limit), Table::new(limit));
+    pub fn simple() -> Self {
+        let (networks, children) = Default::default();
         Self { mixture_size: 1, networks, children, commonest: Followers::default(), steps: 0 }
     }
 
-    pub fn mixture(limit: usize) -> Self {
-        Self { mixture_size: MIXTURE_SIZE, ..Self::simple(limit) }
+    pub fn mixture() -> Self {
+        Self { mixture_size: MIXTURE_SIZE, ..Self::simple() }
+    }
+
+    pub fn set_limit(&mut self, limit: usize) {
+        self.networks.set_limit(limit);
+        self.children.set_limit(limit);
     }
 
     pub fn census(&self) -> [usize; 2] {

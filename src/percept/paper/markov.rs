@@ -10,7 +10,7 @@ use crate::table::Table;
 use serde::{Deserialize, Serialize};
 
 /// Nodes by the hash of their path from the root. A history is the hashes of a track's last steps, newest first.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct ContextTree(Table<Node>);
 
 #[derive(Default, Serialize, Deserialize)]
@@ -20,8 +20,8 @@ struct Node {
 }
 
 impl ContextTree {
-    pub fn new(limit: usize) -> Self {
-        Self(Table::new(limit))
+    pub fn set_limit(&mut self, limit: usize) {
+        self.0.set_limit(limit);
     }
 
     pub fn census(&self) -> [usize; 2] {

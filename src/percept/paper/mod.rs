@@ -39,18 +39,40 @@ pub struct Standpoint<'a> {
 
 impl Paper {
     /// None for a predictor that is not the paper's.
-    pub fn new(PerceptSettings { predictor, limits, .. }: &PerceptSettings) -> Option<Self> {
+    pub fn new(predictor: Predictor) -> Option<Self> {
         use Predictor::*;
-        // A context here holds up to 32 whole atoms.
-        let contexts = limits.contexts / 4;
         Some(match predictor {
             Auto => return None,
             Slt => Self::LookUp,
-            Vomm => Self::Markov(ContextTree::new(contexts)),
-            Msb => Self::Bayes(Bayes::simple(contexts)),
-            Sbm => Self::Bayes(Bayes::mixture(contexts)),
-            Vm | SsbBacktrack | SsbBestFirst | SsbAstar | SsbStructural => Self::Analogy(Index::new(limits.contexts)),
+            Vomm => Self::Markov(ContextTree::default()),
+            Msb => Self::Bayes(Bayes::simple()),
+            Sbm => Self::Bayes(Bayes::mixture()),
+            Vm | SsbBacktrack | SsbBestFirst | SsbAstar | SsbStructural => Self::Analogy(Index::default()),
         })
+    }
+
+    /// Keeps within so many contexts, and to the rows that the situation table still has.
+    pub fn set_limit(&mut self, limit: usize, situations: &Situations) {
+        match self {
+            Self::LookUp => {}
+            Self::Analogy(index) => {
+                index.set_limit(limit);
+                index.follow(situations);
+            }
+            // A context of these holds up to 32 whole atoms.
+            Self::Markov(tree) => tree.set_limit(limit / 4),
+            Self::Bayes(bayes) => bayes.set_limit(limit / 4),
+        }
+    }
+
+    /// Brings the index, if it has one, in line with a change from the first settings to the second.
+    pub fn reindex(&mut self, settings: [&PerceptSettings; 2], vocabulary: &Vocabulary, situations: &Situations) {
+        let [before, after] = settings.map(|settings| Recall::new(&Present::default(), vocabulary, settings));
+        if let Self::Analogy(index) = self
+            && before.is_typed() != after.is_typed()
+        {
+            index.rebuild(situations, |row| after.concept(row));
+        }
     }
 
     /// How many contexts it has, and how many it has forgotten.
