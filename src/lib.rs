@@ -32,6 +32,7 @@ pub mod mapping;
 #[cfg(feature = "service")]
 mod metrics;
 pub mod model;
+mod moment_log;
 pub mod observation;
 pub mod percept;
 pub mod projection;

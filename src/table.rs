@@ -26,6 +26,13 @@ pub struct Table<V> {
     index: HashTable<u32>,
 }
 
+/// How many keys a table has, and how many it has forgotten.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TableSize {
+    pub kept: usize,
+    pub forgotten: usize,
+}
+
 /// A context and where it was last found, which saves looking again.
 #[derive(Clone, Copy, Default)]
 pub struct Spot {
@@ -45,6 +52,10 @@ impl<V: Default> Table<V> {
             self.forget_stalest();
             *self = (std::mem::take(&mut self.cells), limit, self.added).into();
         }
+    }
+
+    pub fn size(&self) -> TableSize {
+        TableSize { kept: self.cells.len(), forgotten: self.added as usize - self.cells.len() }
     }
 
     /// How many keys it has, and how many it has forgotten.

@@ -1,12 +1,14 @@
-//! How strongly the sightings of a relation speak against chance.
+//! How strongly the hits of a relation speak against chance.
 //!
 //! The measure is an e-value: the winnings of bets against chance, which stays honest however often it is looked at.
-//! The more pairs have been proposed, the more each must win.
+//! The more pairs have been tested, the more each must win.
 
-use super::catalog::Fluent;
+use super::baseline::Baseline;
+use super::catalog::{Catalog, Composite, Fluent, Id};
+use super::rates::{Exposure, TypicalGaps};
 use super::relation::{Relation, Slack};
-use super::tempo::Exposure;
-use serde::{Deserialize, Serialize};
+use super::settings::VectorSettings;
+use super::slack::SlackRule;
 
 /// The accepted risk of a false fluent.
 const RISK: f64 = 0.05;
@@ -15,20 +17,20 @@ const BETS: [f64; 5] = [0.1, 0.3, 0.6, 0.85, 0.97];
 /// Nothing is taken to be rarer by chance, so that a few coincidences prove little.
 const MIN_CHANCE: f64 = 0.005;
 
-/// The totals when a trial began, for the elder fluent and the younger.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Baseline {
-    counts: [u64; 2],
-    seconds_on: [f64; 2],
-    seconds_watched: [f64; 2],
+/// What is needed to say how often chance alone would relate any two fluents.
+#[derive(Clone, Copy)]
+pub struct NullModel {
+    pub slack: SlackRule,
     exposure: Exposure,
+    /// How finely time is told.
+    resolution: f64,
 }
 
 /// What is claimed of a pair.
 #[derive(Clone, Copy)]
-pub struct Thesis {
+pub struct Hypothesis {
     pub relation: Relation,
-    /// Whether X is the elder (0) or the younger.
+    /// Whether X is the older (0) or the younger.
     pub x: usize,
     /// The longest pause of an SE.
     pub pause: f64,
@@ -37,19 +39,47 @@ pub struct Thesis {
 }
 
 /// A pair as it stands now.
-pub struct Hearing<'a> {
-    /// The elder and the younger.
+pub struct PairStats<'a> {
+    /// The older and the younger.
     pub pair: [&'a Fluent; 2],
-    pub exposure: &'a Exposure,
+    exposure: &'a Exposure,
     pub slack: Slack,
-    /// How finely time is told.
-    pub grain: f64,
+    resolution: f64,
 }
 
-impl Hearing<'_> {
+impl NullModel {
+    #[inline]
+    pub fn new(settings: &VectorSettings, exposure: Exposure, gaps: TypicalGaps) -> Self {
+        Self { slack: SlackRule::new(settings, gaps.usual), exposure, resolution: gaps.short }
+    }
+
+    /// For a pair whose older fluent comes first.
+    #[inline]
+    pub fn pair<'a>(&'a self, catalog: &'a Catalog, pair: [Id; 2]) -> PairStats<'a> {
+        let slack = self.slack.between(catalog, pair);
+        PairStats { pair: pair.map(|id| &catalog[id]), exposure: &self.exposure, slack, resolution: self.resolution }
+    }
+
+    /// The evidence for a composite that has been accepted.
+    pub fn evidence(&self, catalog: &Catalog, id: Id, composite: &Composite) -> f64 {
+        let ((pair, x), pause) = (catalog.parts_by_age(composite), self.slack.within(catalog, composite).pause);
+        let hypothesis = Hypothesis { relation: composite.relation, x, pause, by_clock: composite.by_clock };
+        self.pair(catalog, pair).evidence(&composite.baseline, hypothesis, catalog[id].learned - composite.earlier)
+    }
+
+    /// The composites among these, by their evidence.
+    pub fn strongest_first(&self, catalog: &Catalog, ids: impl Iterator<Item = Id>) -> Vec<Id> {
+        let weigh = |(id, composite)| (self.evidence(catalog, id, composite), id);
+        let mut ranked = Vec::from_iter(catalog.composites_among(ids).map(weigh));
+        ranked.sort_by(|(x, a), (y, b)| y.total_cmp(x).then(catalog[*a].serial().cmp(&catalog[*b].serial())));
+        ranked.into_iter().map(|(_, id)| id).collect()
+    }
+}
+
+impl PairStats<'_> {
     /// The natural logarithm of the e-value of so many hits since the baseline.
-    pub fn evidence(&self, since: &Baseline, thesis: Thesis, hits: u64) -> f64 {
-        let (chance, tries) = (self.chance(since, thesis), self.rarer_count(since));
+    pub fn evidence(&self, since: &Baseline, hypothesis: Hypothesis, hits: u64) -> f64 {
+        let (chance, tries) = (self.chance(since, hypothesis), self.rarer_count(since));
         if chance >= 1.0 {
             return -(BETS.len() as f64).ln();
         }
@@ -60,13 +90,13 @@ impl Hearing<'_> {
     }
 
     /// The share of the rarer part's occurrences that chance could give the relation.
-    pub fn chance(&self, since: &Baseline, Thesis { relation, x, pause, by_clock }: Thesis) -> f64 {
+    pub fn chance(&self, since: &Baseline, Hypothesis { relation, x, pause, by_clock }: Hypothesis) -> f64 {
         let counts = self.counts(since).map(|count| count as f64);
         let length = |at: usize| (self.pair[at].seconds_on - since.seconds_on[at]) / counts[at];
         // The range of offsets between an X and a Y that would give the relation.
         let width = match relation {
-            Relation::Swew | Relation::Sweb | Relation::Saew => 2.0 * self.slack.tolerance + self.grain,
-            Relation::Se => self.slack.tolerance + pause + self.grain,
+            Relation::Swew | Relation::Sweb | Relation::Saew => 2.0 * self.slack.tolerance + self.resolution,
+            Relation::Se => self.slack.tolerance + pause + self.resolution,
             Relation::Sbeb => length(0).min(length(1)),
             Relation::Saeb => (length(x) - length(1 - x)).max(length(x) / 2.0),
         };
@@ -80,8 +110,8 @@ impl Hearing<'_> {
     }
 
     pub fn rarer_count(&self, since: &Baseline) -> u64 {
-        let [elder, younger] = self.counts(since);
-        elder.min(younger)
+        let [older, younger] = self.counts(since);
+        older.min(younger)
     }
 
     pub fn baseline(&self) -> Baseline {
@@ -98,7 +128,7 @@ impl Hearing<'_> {
     }
 }
 
-/// The evidence that a claim needs once so many have been put on trial.
-pub fn evidence_needed(claims: u64) -> f64 {
-    (claims.max(1) as f64 / RISK).ln()
+/// The evidence that a variant needs once so many have been tested.
+pub fn evidence_needed(tested: u64) -> f64 {
+    (tested.max(1) as f64 / RISK).ln()
 }

@@ -1,13 +1,22 @@
 //! The times at which a sensor or a fluent has held.
 
 use super::relation::Span;
+use crate::moment_log::MomentLog;
 use serde::{Deserialize, Serialize};
-use std::collections::VecDeque;
 
 /// An ending occurrence is compared with at most this many of any one other fluent.
-pub const LOOK_BACK: usize = 8;
+const LOOK_BACK: usize = 8;
 /// However old, so many occurrences of each fluent are kept to judge it by.
 const ALWAYS_KEPT: usize = 128;
+
+/// A time on a track.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct TrackTime {
+    /// The sum of its pauses, which never runs backward.
+    pub elapsed: f64,
+    /// As the user gave it.
+    pub given: f64,
+}
 
 /// One stretch of time for which a fluent held.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -29,11 +38,24 @@ pub struct Occurrence {
 /// The recent occurrences of one fluent, numbered from 1 in order of completion. Number 0 is none.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Occurrences {
-    recent: VecDeque<Occurrence>,
-    dropped: u64,
+    log: MomentLog<Occurrence>,
 }
 
 impl Occurrence {
+    pub fn of_sensor(start: TrackTime, end: TrackTime, track: u64, step: u64, is_learned: bool) -> Self {
+        let span = Span { start: start.elapsed, end: end.elapsed };
+        let given = Span { start: start.given.min(end.given), end: end.given };
+        Self { span, given, track, step, parts: [0; 2], previous: 0, is_learned }
+    }
+
+    pub fn start(&self) -> TrackTime {
+        TrackTime { elapsed: self.span.start, given: self.given.start }
+    }
+
+    pub fn end(&self) -> TrackTime {
+        TrackTime { elapsed: self.span.end, given: self.given.end }
+    }
+
     /// The occurrence that two parts make, of which `last` ended last.
     pub fn joining([(x_number, x), (y_number, y)]: [(u64, &Self); 2], last: &Self) -> Self {
         let first = if x.span.start <= y.span.start { x } else { y };
@@ -48,48 +70,50 @@ impl Occurrence {
 impl Occurrences {
     /// How many there have ever been, which is the number of the last.
     pub fn count(&self) -> u64 {
-        self.dropped + self.recent.len() as u64
+        self.log.count()
     }
 
     #[inline]
     pub fn get(&self, number: u64) -> Option<&Occurrence> {
-        self.recent.get(number.checked_sub(self.dropped + 1)? as usize)
+        self.log.get(number)
     }
 
     pub fn push(&mut self, occurrence: Occurrence) -> u64 {
-        self.recent.push_back(occurrence);
-        self.count()
+        self.log.push(occurrence)
     }
 
     /// Oldest first.
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = &Occurrence> {
-        self.recent.iter()
+        self.log.entries().iter()
     }
 
     pub fn numbered(&self) -> impl Iterator<Item = (u64, &Occurrence)> {
-        (self.dropped + 1..).zip(&self.recent)
+        self.log.numbered()
     }
 
     /// Those that were learned from, with their numbers, newest first.
     pub fn learned(&self) -> impl Iterator<Item = (u64, &Occurrence)> {
-        (1..=self.count()).rev().zip(self.recent.iter().rev()).filter(|(_, occurrence)| occurrence.is_learned)
+        self.log.numbered().rev().filter(|(_, occurrence)| occurrence.is_learned)
     }
 
     /// The occurrence of this number and a few before it on its track, newest first, that ended at `horizon` or later.
     #[inline]
     pub fn back_from(&self, number: u64, horizon: f64) -> impl Iterator<Item = (u64, &Occurrence)> {
-        let find = |number| self.get(number).map(|occurrence| (number, occurrence));
-        std::iter::successors(find(number), move |(_, occurrence)| find(occurrence.previous))
+        self.log
+            .chain(number, |_, occurrence| occurrence.previous)
             .take(LOOK_BACK)
             .take_while(move |(_, occurrence)| occurrence.span.end >= horizon)
     }
 
+    /// Whether an occurrence of the part on this side is already in one of a composite's last.
+    pub fn has_part(&self, side: usize, number: u64) -> bool {
+        self.iter().rev().take(LOOK_BACK).any(|whole| whole.parts[side] == number)
+    }
+
     /// Drops those completed before the step.
     pub fn drop_before(&mut self, step: u64) {
-        let old = self.recent.partition_point(|occurrence| occurrence.step < step);
-        let old = old.min(self.recent.len().saturating_sub(ALWAYS_KEPT));
-        self.recent.drain(..old);
-        self.recent.shrink_to(self.recent.len() * 2);
-        self.dropped += old as u64;
+        let entries = self.log.entries();
+        let newer = entries.len() - entries.partition_point(|occurrence| occurrence.step < step);
+        self.log.keep_newest(newer.max(ALWAYS_KEPT));
     }
 }

@@ -20,7 +20,7 @@ pub enum Relation {
     Saeb,
 }
 
-/// A stretch of a track's own time, in seconds.
+/// A stretch of a track's elapsed time, in seconds.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Span {
     pub start: f64,

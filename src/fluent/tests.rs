@@ -1,7 +1,8 @@
 use super::*;
-use crate::observation::{Content, Observation, Vector};
+use crate::observation::{Content, Name, Observation, Vector};
 use crate::worlds::{Noise, Robot};
 use fastrand::Rng;
+use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 /// A learner with one track.
@@ -22,13 +23,13 @@ impl Stream {
         let Self { learner, track, present, last_observed } = self;
         let mut findings = learner.make_room([&mut *track].into_iter(), true);
         *present = time.max(*present);
-        let shifts = match time < *present {
+        let transitions = match time < *present {
             true => learner.read_late(track, vector, time, *present),
             false => learner.read(track, vector, time),
         };
         let pause = Duration::from_secs_f64(*present - std::mem::replace(last_observed, *present));
-        let intake = Intake { track: &Name::default(), time: *present, pause, learns: true };
-        learner.observe(track, &shifts, intake, &mut findings);
+        let input = VectorInput { track: &Name::default(), time: *present, pause, learns: true };
+        learner.observe(track, &transitions, input, &mut findings);
         learner.news(findings)
     }
 
@@ -94,7 +95,7 @@ fn other_settings_keep_the_fluents_and_a_lower_limit_tells_of_those_that_go() {
     stream.learner.adopt(&settings);
     let news = stream.play(Robot::new(1).take(1));
     let after = stream.listed();
-    assert_eq!(stream.learner.catalog.composite_count(), 3);
+    assert_eq!(stream.learner.composite_count(), 3);
     assert!(before.iter().all(|name| after.contains(name) || news.contains(&News::Unlisted(name.clone()))));
 }
 
@@ -106,7 +107,7 @@ fn coincidences_under_a_wide_tolerance_are_no_evidence_under_a_narrow_one() {
     settings.tolerance = Some(0.0);
     stream.learner.adopt(&settings);
     stream.play(noise.take(1_500));
-    assert_eq!(stream.learner.catalog.composite_count(), 0);
+    assert_eq!(stream.learner.composite_count(), 0);
 }
 
 #[test]
@@ -127,14 +128,15 @@ fn any_settings_can_be_adopted_at_any_time_and_saving_makes_no_difference() {
                 let news = stream.play(observations.iter().cloned());
                 let Stream { learner, track, .. } = stream;
                 learner.make_room([&mut *track].into_iter(), true);
-                let tiling =
-                    learner.tiling(None, |_| true, [(&Name::default(), &*track)].into_iter()).map(|it| it.boundaries);
-                (news, tiling.unwrap(), learner.under_way(track), learner.candidates(5), learner.forgotten())
+                let segmentation = learner
+                    .segmentation(None, |_| true, [(&Name::default(), &*track)].into_iter())
+                    .map(|it| it.boundaries);
+                (news, segmentation.unwrap(), learner.under_way(track), learner.candidates(5), learner.forgotten())
             });
             assert_eq!(answers, copied);
 
             let learner = &mut stream.learner;
-            assert!(learner.sensor_count() <= sensors && learner.catalog.composite_count() <= fluents);
+            assert!(learner.sensor_count() <= sensors && learner.composite_count() <= fluents);
             assert!(learner.sizes()[2].1 <= candidates);
             let saved = postcard::to_stdvec(learner).unwrap();
             learner.adopt(&settings);

@@ -22,7 +22,14 @@ pub enum Edges {
     Follows,
 }
 
-/// For each kind of [`Edges`], in how many pairs a fluent has been the first, and in how many the second.
+/// One of a pair of edges.
+#[derive(Clone, Copy)]
+pub enum Side {
+    First,
+    Second,
+}
+
+/// For each kind of [`Edges`], in how many pairs a fluent has been on each [`Side`].
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Margins([[u64; 2]; 5]);
 
@@ -59,20 +66,25 @@ impl Edges {
 }
 
 impl Margins {
-    /// Counts a pair in which this was the first (place 0) or the second.
+    /// Counts a pair in which this was on that side.
     #[inline]
-    pub fn count(&mut self, edges: Edges, place: usize) {
-        self.0[edges as usize][place] += 1;
-        self.0[edges as usize][1 - place] += u64::from(edges.has_no_order());
+    pub fn count(&mut self, edges: Edges, side: Side) {
+        self.0[edges as usize][side as usize] += 1;
+        self.0[edges as usize][1 - side as usize] += u64::from(edges.has_no_order());
+    }
+
+    #[inline]
+    fn get(&self, edges: Edges, side: Side) -> u64 {
+        self.0[edges as usize][side as usize]
     }
 }
 
 impl Contingency {
-    /// `both` pairs were of the two parts; `all` has counted each pair of the stream in both places.
+    /// `both` pairs were of the two parts; `all` has counted each pair of the stream on both sides.
     pub fn new(edges: Edges, first: usize, both: u64, parts: [&Margins; 2], all: &Margins) -> Self {
-        let (row, column) = (parts[first].0[edges as usize][0], parts[1 - first].0[edges as usize][1]);
+        let (row, column) = (parts[first].get(edges, Side::First), parts[1 - first].get(edges, Side::Second));
         let both = both.min(row).min(column);
-        let neither = (all.0[edges as usize][0] + both).saturating_sub(row + column);
+        let neither = (all.get(edges, Side::First) + both).saturating_sub(row + column);
         Self { edges, first, counts: [[both, row - both], [column - both, neither]] }
     }
 

@@ -8,24 +8,48 @@ const GAPS: usize = 63;
 /// Once its window is full, an estimate is worked out anew only so often.
 const REFRESH_EVERY: u64 = 8;
 
+/// Quantiles, each as the one in so many values that are below it.
+pub const MEDIAN: usize = 2;
+const LOWER_QUARTILE: usize = 4;
+const LOWER_OCTILE: usize = 8;
+
 /// How long one sensor has lately stayed on and off.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Spells {
-    /// Each with whether it was on.
-    recent: VecDeque<(f32, bool)>,
+pub struct RecentSpells {
+    recent: VecDeque<SpellLength>,
     count: u64,
 }
 
-/// The pace of one track.
+#[derive(Serialize, Deserialize)]
+struct SpellLength {
+    seconds: f32,
+    was_on: bool,
+}
+
+/// How fast one track changes.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Pace {
-    /// The last gaps between changing vectors, each with the number of changes before it.
-    gaps: VecDeque<(f32, u32)>,
+pub struct ChangeRate {
+    gaps: VecDeque<Gap>,
     steps: u64,
     last_changes: u32,
-    /// The median gap, and one that seven in eight exceed, which says how finely time is told.
-    pub usual_gap: f64,
-    pub short_gap: f64,
+    usual_gap: f64,
+    short_gap: f64,
+}
+
+/// The time between two changing vectors.
+#[derive(Clone, Serialize, Deserialize)]
+struct Gap {
+    seconds: f32,
+    changes_before: u32,
+}
+
+/// Seconds between the changing vectors of a track.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct TypicalGaps {
+    /// Seven in eight exceed it, so it says how finely time is told.
+    pub short: f64,
+    /// The median.
+    pub usual: f64,
 }
 
 /// Totals over all tracks, whose differences say how much room there has been for coincidences.
@@ -34,40 +58,50 @@ pub struct Exposure {
     pub seconds: f64,
     pub changes: u64,
     /// The sum, over changes, of the rate of change around them.
-    crowding: f64,
+    summed_rate: f64,
 }
 
-impl Spells {
+impl RecentSpells {
     pub fn is_empty(&self) -> bool {
         self.count == 0
     }
 
-    /// Takes in a spell. Now and then it returns a new tolerance, and a new typical time spent off.
-    pub fn add(&mut self, seconds: f64, was_on: bool) -> Option<(f64, f64)> {
-        push_within(&mut self.recent, (seconds as f32, was_on), SPELLS);
+    /// Takes in a spell, and says whether it is time to work the estimates out anew.
+    pub fn add(&mut self, seconds: f64, was_on: bool) -> bool {
+        push_within(&mut self.recent, SpellLength { seconds: seconds as f32, was_on }, SPELLS);
         self.count += 1;
         is_due(self.count, SPELLS)
-            .then(|| (quantile(self.recent.iter().map(|spell| spell.0), 4) / 5.0, self.typical_rest()))
     }
 
-    pub fn typical_rest(&self) -> f64 {
-        quantile(self.recent.iter().filter(|spell| !spell.1).map(|spell| spell.0), 2)
+    /// How far apart an edge of this sensor and another's may be and still come together.
+    pub fn tolerance(&self) -> f64 {
+        quantile(self.recent.iter().map(|spell| spell.seconds), LOWER_QUARTILE) / 5.0
+    }
+
+    pub fn median_off_time(&self) -> f64 {
+        quantile(self.recent.iter().filter(|spell| !spell.was_on).map(|spell| spell.seconds), MEDIAN)
     }
 }
 
-impl Pace {
+impl ChangeRate {
+    pub fn typical_gaps(&self) -> TypicalGaps {
+        TypicalGaps { short: self.short_gap, usual: self.usual_gap }
+    }
+
     /// Takes in a changing vector, and returns the rate of change that led up to it.
     pub fn step(&mut self, gap: f64, changes: usize) -> f64 {
         if gap > 0.0 {
-            push_within(&mut self.gaps, (gap as f32, std::mem::take(&mut self.last_changes)), GAPS);
+            let changes_before = std::mem::take(&mut self.last_changes);
+            push_within(&mut self.gaps, Gap { seconds: gap as f32, changes_before }, GAPS);
             self.steps += 1;
             if is_due(self.steps, GAPS) {
                 [self.usual_gap, self.short_gap] =
-                    [2, 8].map(|parts| quantile(self.gaps.iter().map(|gap| gap.0), parts));
+                    [MEDIAN, LOWER_OCTILE].map(|parts| quantile(self.gaps.iter().map(|gap| gap.seconds), parts));
             }
         }
         self.last_changes = self.last_changes.saturating_add(changes as u32);
-        let (seconds, changes) = self.gaps.iter().fold((0.0, 0.0), |sum, gap| (sum.0 + gap.0, sum.1 + gap.1 as f32));
+        let add = |(seconds, changes), gap: &Gap| (seconds + gap.seconds, changes + gap.changes_before as f32);
+        let (seconds, changes) = self.gaps.iter().fold((0.0_f32, 0.0), add);
         if seconds > 0.0 { f64::from(changes / seconds) } else { 0.0 }
     }
 }
@@ -76,13 +110,13 @@ impl Exposure {
     pub fn add(&mut self, gap: f64, changes: usize, rate: f64) {
         self.seconds += gap;
         self.changes += changes as u64;
-        self.crowding += changes as f64 * rate;
+        self.summed_rate += changes as f64 * rate;
     }
 
     /// The seconds since `then`, shortened as far as changes have bunched together, as they do by day in a home.
     pub fn busy_seconds_since(&self, then: &Self) -> f64 {
-        let (changes, crowding) = ((self.changes - then.changes) as f64, self.crowding - then.crowding);
-        if crowding > 0.0 { (self.seconds - then.seconds).min(changes * changes / crowding) } else { 0.0 }
+        let (changes, summed_rate) = ((self.changes - then.changes) as f64, self.summed_rate - then.summed_rate);
+        if summed_rate > 0.0 { (self.seconds - then.seconds).min(changes * changes / summed_rate) } else { 0.0 }
     }
 }
 

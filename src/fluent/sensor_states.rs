@@ -9,11 +9,11 @@ use std::collections::BTreeMap;
 pub type State = Option<bool>;
 
 /// Some sensors, each with a state.
-type States = smallvec::SmallVec<[(Id, State); 32]>;
+type StateList = smallvec::SmallVec<[(Id, State); 32]>;
 
 /// A sensor whose state is not what it was.
 #[derive(Clone, Copy)]
-pub struct Shift {
+pub struct Transition {
     pub(super) sensor: Id,
     /// On, off, or none for unknown.
     pub from: State,
@@ -24,27 +24,27 @@ pub struct Shift {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Switchboard {
+pub struct SensorStates {
     /// The states that differ from `others`.
     states: BTreeMap<Id, State>,
     /// The state of every other sensor, those never seen too: unknown until a vector has listed all that is on.
     others: State,
 }
 
-impl Shift {
-    /// Whether it is an opening or a closing, and not a sensor that comes into sight or goes out of it.
+impl Transition {
+    /// Whether it is an opening or a closing, and not a step to or from unknown.
     pub fn is_change(&self) -> bool {
         self.from.is_some() && self.to.is_some()
     }
 }
 
-impl Switchboard {
+impl SensorStates {
     pub fn state(&self, sensor: Id) -> State {
         self.states.get(&sensor).copied().unwrap_or(self.others)
     }
 
-    /// Takes in a vector whose bits have these names. The shifts are in order of sensor.
-    pub fn read(&mut self, vector: &Vector, bit_names: &[Name], catalog: &mut Catalog) -> Vec<Shift> {
+    /// Takes in a vector whose bits have these names. The transitions are in order of sensor.
+    pub fn read(&mut self, vector: &Vector, bit_names: &[Name], catalog: &mut Catalog) -> Vec<Transition> {
         let mut wanted = states_in(vector, bit_names, catalog);
         let others = if matches!(vector, Vector::On(_)) { Some(false) } else { self.others };
         if matches!(vector, Vector::On(_)) {
@@ -66,7 +66,7 @@ impl Switchboard {
         bit_names: &[Name],
         catalog: &mut Catalog,
         outdated: impl Fn(Id) -> bool,
-    ) -> Vec<Shift> {
+    ) -> Vec<Transition> {
         // A source that sends the states of all its sensors has sent newer ones, even of those that did not change.
         let is_partial = matches!(vector, Vector::Values(_));
         let mut wanted = states_in(vector, bit_names, catalog);
@@ -74,12 +74,12 @@ impl Switchboard {
         self.apply(wanted, self.others)
     }
 
-    fn apply(&mut self, wanted: States, others: State) -> Vec<Shift> {
-        let mut shifts = Vec::new();
+    fn apply(&mut self, wanted: StateList, others: State) -> Vec<Transition> {
+        let mut transitions = Vec::new();
         for (sensor, to) in wanted {
             let from = self.state(sensor);
             if from != to {
-                shifts.push(Shift { sensor, from, to, late_time: None });
+                transitions.push(Transition { sensor, from, to, late_time: None });
             }
             if to == others {
                 self.states.remove(&sensor);
@@ -88,7 +88,7 @@ impl Switchboard {
             }
         }
         self.others = others;
-        shifts
+        transitions
     }
 
     pub fn retain(&mut self, keep: impl Fn(Id) -> bool) {
@@ -98,8 +98,8 @@ impl Switchboard {
 
 /// The states that a vector gives, in order of sensor.
 #[inline]
-fn states_in(vector: &Vector, bit_names: &[Name], catalog: &mut Catalog) -> States {
-    let mut states: States = vector.values(bit_names).map(|(name, state)| (catalog.sensor(&name), state)).collect();
+fn states_in(vector: &Vector, bit_names: &[Name], catalog: &mut Catalog) -> StateList {
+    let mut states: StateList = vector.values(bit_names).map(|(name, state)| (catalog.sensor(&name), state)).collect();
     // Of two values for one sensor the later counts, as in JSON.
     states.reverse();
     states.sort_by_key(|&(sensor, _)| sensor);
