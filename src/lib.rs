@@ -29,6 +29,7 @@ pub mod input;
 #[cfg(feature = "service")]
 mod intake;
 pub mod mapping;
+mod math;
 #[cfg(feature = "service")]
 mod metrics;
 pub mod model;

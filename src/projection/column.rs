@@ -1,6 +1,6 @@
 //! One number of a frame as the learners see it: a numeric feature, or whether a category has one of its values.
 
-use super::math::robust_scale;
+use crate::math::Scale;
 use serde::{Deserialize, Serialize};
 
 /// A value is a suspect if it lies outside all that has been seen by this many times the range of that.
@@ -100,7 +100,7 @@ impl Column {
     fn review(&mut self) -> bool {
         let mut values = Vec::from_iter(self.sample.iter().map(|&[value, _]| value));
         values.sort_unstable_by(f64::total_cmp);
-        let (centre, spread) = robust_scale(&values);
+        let Scale { centre, spread } = Scale::of_sorted(&values);
         let tail = values.len() / 16;
         (self.spread, self.usual_range) = (spread, values[values.len() - 1 - tail] - values[tail]);
         let changes = self.sample.iter().map(|&[_, change]| change).filter(|&change| !self.is_break(change));

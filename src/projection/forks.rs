@@ -1,9 +1,9 @@
 //! Finding where precedents part ways though nothing in the present says which way it will be.
 
 use super::Learner;
-use super::math::{Floats, Index, Neighbour, Point};
 use super::projector::{BANDS, Case, Changes};
 use super::window::Window;
+use crate::math::{Floats, Index, Neighbour, Point};
 
 /// Two ways must end this many times further apart than the precedents of either are from their own way's end.
 const PARTING: f32 = 6.0;

@@ -110,6 +110,19 @@ impl Layout {
         })
     }
 
+    /// The path of the first setting by which a known feature or control would have been read differently.
+    pub fn conflict(&self, old: &FrameSettings, new: &FrameSettings) -> Option<String> {
+        let changes_role = |Feature { name, is_control, .. }: &Feature| {
+            if new.controls.contains(name) { !is_control } else { old.controls.contains(name) }
+        };
+        if self.features.iter().any(changes_role) {
+            return Some("controls".into());
+        }
+        self.features.iter().find_map(|Feature { name, settings, .. }| {
+            Some(format!("features.{name}.{}", settings.first_difference(new.of(name))?))
+        })
+    }
+
     /// The columns of the controls.
     pub fn controls(&self) -> impl Iterator<Item = usize> + Clone {
         (0..self.columns.len()).filter(|&column| self.columns[column].is_control)

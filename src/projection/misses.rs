@@ -1,6 +1,6 @@
 //! How far off a blend has lately been, which is what its intervals come from.
 
-use super::math::quantile;
+use crate::math::quantile;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 

@@ -9,7 +9,6 @@ mod course;
 mod decision;
 mod forks;
 mod layout;
-mod math;
 mod misses;
 mod outlook;
 mod probe;
@@ -17,7 +16,10 @@ mod projector;
 mod propositions;
 mod record;
 mod settings;
+mod slots;
 mod standings;
+#[cfg(test)]
+mod tests;
 mod trace;
 mod usage;
 mod window;
@@ -106,9 +108,33 @@ impl Learner {
         }
     }
 
-    /// The settings that it was made with.
+    /// The settings that it has now.
     pub fn settings(&self) -> &FrameSettings {
         &self.settings
+    }
+
+    /// Whether it can take on these settings and keep what it has learned. If not, the error is the path under `frames.`
+    /// of the first setting that needs relearning.
+    pub fn can_adopt(&self, settings: &FrameSettings) -> Result<(), String> {
+        if *settings == self.settings || self.feature_count() == 0 {
+            return Ok(());
+        }
+        let projector = (settings.projector != self.settings.projector).then(|| "projector".into());
+        self.layout.conflict(&self.settings, settings).or(projector).map_or(Ok(()), Err)
+    }
+
+    /// Takes on settings from now on, which [`Self::can_adopt`] must allow. Cases over a lowered limit are forgotten.
+    pub fn adopt(&mut self, settings: &FrameSettings) {
+        debug_assert_eq!(self.can_adopt(settings), Ok(()));
+        if *settings == self.settings {
+            return;
+        }
+        if self.feature_count() == 0 {
+            self.projectors = Self::new(settings.clone()).projectors;
+        }
+        self.projectors.iter_mut().for_each(|projector| projector.set_limit(settings.limits.cases));
+        self.experience.shrink_to(settings.limits.cases);
+        self.settings = settings.clone();
     }
 
     /// Learns from a frame, and moves its track on.

@@ -2,11 +2,11 @@
 
 use super::course::LEG;
 use super::layout::Feature;
-use super::math::Neighbour;
 use super::projector::{BANDS, Case};
 use super::record::Ruler;
 use super::window::Window;
 use super::{Learner, Method, Track};
+use crate::math::Neighbour;
 use crate::observation::{Name, Reading, Readings};
 
 /// The most steps in a projection.

@@ -133,6 +133,13 @@ impl FeatureSettings {
         self.kind.map_or(!is_set_as_number && first.number().is_none(), |kind| kind == Kind::Category)
     }
 
+    /// The name of the first field in which the two differ.
+    pub(super) fn first_difference(&self, Self { period, range, kind }: Self) -> Option<&'static str> {
+        [("period", self.period != period), ("range", self.range != range), ("kind", self.kind != kind)]
+            .into_iter()
+            .find_map(|(field, differs)| differs.then_some(field))
+    }
+
     fn fault(&self) -> Option<(&'static str, &'static str)> {
         if self.period.is_some_and(|period| !(1e-30..=MAX_NUMBER).contains(&period)) {
             Some(("period", "above 0 and at most 1e30"))

@@ -140,7 +140,7 @@ impl<'a> Ballot<'a> {
         }
         let weights = self.mixer.weights(self.selected, source, level);
         for &(candidate, features) in &self.choice.features[start..] {
-            self.choice.scores[usize::from(candidate)] += (features * weights).reduce_add();
+            self.choice.scores[usize::from(candidate)] += (features * weights).total();
         }
         self.choice.votes.push(Vote { source, level: level as u8, features: start as u16..end as u16 });
     }

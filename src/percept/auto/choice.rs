@@ -3,10 +3,10 @@
 use super::calibration::Calibration;
 use super::facts::Block;
 use super::tallies::POINTERS;
+use crate::math::Quad;
 use crate::percept::symbol::Symbol;
 use crate::table::Spot;
 use std::ops::Range;
-use wide::f32x4;
 
 /// A symbol's place in a choice.
 pub type Candidate = u8;
@@ -42,7 +42,7 @@ pub struct Choice {
     /// Whether it is among the changes of sensors, of which several may come at once.
     pub is_of_sensors: bool,
     pub votes: Vec<Vote>,
-    pub features: Vec<(Candidate, f32x4)>,
+    pub features: Vec<(Candidate, Quad)>,
     /// The count tables, and whether each sees `P+` as `P-` and the reverse.
     pub contexts: Vec<(Spot, bool)>,
     pub cues: Vec<(Candidate, Spot)>,
@@ -119,14 +119,14 @@ impl Choice {
         let best = self.best_score();
         self.leader = self.scores.iter().position(|&score| score == best).unwrap_or_default() as Candidate;
         self.scores[self.len..self.len + 4].fill(f32::MIN);
-        let mut sum = f32x4::ZERO;
+        let mut sum = Quad::ZERO;
         let (lanes, _) = self.scores[..self.len + 3].as_chunks_mut();
         for scores in lanes.iter_mut() {
-            let odds = (f32x4::from(*scores) - best).fast_max(f32x4::splat(-30.0)).exp();
-            *scores = odds.to_array();
+            let odds = (Quad(*scores) - best).max(-30.0).exp();
+            *scores = odds.0;
             sum += odds;
         }
-        let scale = 1.0 / sum.reduce_add();
+        let scale = 1.0 / sum.total();
         lanes.as_flattened_mut().iter_mut().for_each(|odds| *odds *= scale);
 
         // However far the leader is marked down, it stays ahead.
@@ -140,14 +140,14 @@ impl Choice {
     }
 
     #[inline]
-    pub fn features_of(&self, vote: &Vote) -> &[(Candidate, f32x4)] {
+    pub fn features_of(&self, vote: &Vote) -> &[(Candidate, Quad)] {
         &self.features[vote.features.start.into()..vote.features.end.into()]
     }
 
     /// Which way the weights of a vote should move, given each candidate's error.
     #[inline]
-    pub fn gradient(&self, vote: &Vote, error: impl Fn(Candidate) -> f32) -> f32x4 {
-        self.features_of(vote).iter().fold(f32x4::ZERO, |sum, &(candidate, features)| sum + features * error(candidate))
+    pub fn gradient(&self, vote: &Vote, error: impl Fn(Candidate) -> f32) -> Quad {
+        self.features_of(vote).iter().fold(Quad::ZERO, |sum, &(candidate, features)| sum + features * error(candidate))
     }
 
     /// The probability to state for a candidate, once the choice is finished.

@@ -1,11 +1,10 @@
 //! The symbols that have followed a context. Each turns into four features of a candidate.
 
 use super::tallies::{fade, trust};
-use super::weight::rough_log2;
 use crate::bit_set::members;
+use crate::math::{Quad, rough_log2};
 use crate::percept::symbol::Symbol;
 use serde::{Deserialize, Serialize};
-use wide::f32x4;
 
 const FEW: usize = 2;
 const MANY: usize = 8;
@@ -67,7 +66,7 @@ impl Counts {
 
     /// Tells `hear` of each symbol with a share worth mentioning, and returns how far the table can be trusted.
     #[inline]
-    pub fn speak(&self, hear: impl FnMut(Symbol, f32x4)) -> usize {
+    pub fn speak(&self, hear: impl FnMut(Symbol, Quad)) -> usize {
         match self {
             Self::Few(ways) => ways.speak(hear),
             Self::Many(ways) => ways.speak(hear),
@@ -124,14 +123,14 @@ impl<const N: usize> Ways<N> {
     }
 
     #[inline]
-    fn speak(&self, mut hear: impl FnMut(Symbol, f32x4)) -> usize {
+    fn speak(&self, mut hear: impl FnMut(Symbol, Quad)) -> usize {
         let least = (self.total * MIN_SHARE * f32::from(ONE)) as u16;
         let ways = (0..N).fold(0u32, |mask, way| mask | u32::from(self.slow[way] > least) << way);
-        let scale = f32x4::from([1.0 / ((self.total + 0.15) * f32::from(ONE)), 0.25, 1.5 / FULL, 0.5]);
+        let scale = Quad([1.0 / ((self.total + 0.15) * f32::from(ONE)), 0.25, 1.5 / FULL, 0.5]);
         for way in members(ways) {
             let slow = f32::from(self.slow[way % N]);
             let log = rough_log2(1.0 + slow * (4.8 / f32::from(ONE)));
-            hear(self.symbols[way % N], f32x4::from([slow, log, self.fast[way % N].into(), 1.0]) * scale);
+            hear(self.symbols[way % N], Quad([slow, log, self.fast[way % N].into(), 1.0]) * scale);
         }
         trust(self.total) * 2 + usize::from(ways & ways.wrapping_sub(1) == 0)
     }

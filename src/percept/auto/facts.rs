@@ -5,10 +5,10 @@ use super::choice::{Candidate, Choice};
 use super::weight::{Pace, Weights};
 use crate::bit_set::members;
 use crate::hash::mix;
+use crate::math::Quad;
 use crate::percept::symbol::Sign;
 use crate::table::Table;
 use serde::{Deserialize, Serialize};
-use wide::f32x4;
 
 const QUADS: usize = 4;
 const COLUMNS: usize = 4 * QUADS;
@@ -55,23 +55,18 @@ impl Facts {
     #[inline]
     fn sum(&self, facts: &[u64], block: &Block, mut hear: impl FnMut(Candidate, f32)) {
         let rows = facts.iter().filter_map(|&fact| self.0.get(mix(fact, block.number)));
-        let sums =
-            rows.fold([f32x4::ZERO; QUADS], |sum, row| std::array::from_fn(|quad| sum[quad] + row[quad].value()));
+        let sums = rows.fold([Quad::ZERO; QUADS], |sum, row| std::array::from_fn(|quad| sum[quad] + row[quad].value()));
         for (members, sums) in block.members.into_iter().zip(sums).filter(|(members, _)| *members != [NOBODY; 4]) {
-            members.into_iter().zip(sums.to_array()).for_each(|(candidate, sum)| hear(candidate, sum));
+            members.into_iter().zip(sums.0).for_each(|(candidate, sum)| hear(candidate, sum));
         }
     }
 
     /// A row in which no error is greater than `least` is left alone.
     pub fn learn(&mut self, choice: &Choice, error: impl Fn(Candidate) -> f32, least: f32, pace: Pace) {
         for block in &choice.blocks {
-            let errors = block.members.map(|members| f32x4::from(members.map(&error)));
-            if errors
-                .iter()
-                .fold(f32x4::ZERO, |most, errors| most.fast_max(errors.abs()))
-                .simd_gt(f32x4::splat(least))
-                .none()
-            {
+            let errors = block.members.map(|members| Quad(members.map(&error)));
+            let Quad(largest) = errors.iter().fold(Quad::ZERO, |most, errors| most.max(errors.abs()));
+            if !largest.iter().any(|&error| error > least) {
                 continue;
             }
             let quads = (0..QUADS).fold(0u8, |set, quad| set | u8::from(block.members[quad] != [NOBODY; 4]) << quad);

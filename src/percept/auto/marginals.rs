@@ -5,9 +5,9 @@
 
 use super::choice::{Candidate, Choice, PerCandidate};
 use super::mixer::SOURCES;
-use super::weight::{Pace, Weights, rough_log2};
+use super::weight::{Pace, Weights};
+use crate::math::{Quad, rough_log2};
 use serde::{Deserialize, Serialize};
-use wide::f32x4;
 
 const VERDICT_PACE: Pace = Pace { rate: 0.5, damping: 1.0 };
 const VOTE_PACE: Pace = Pace { rate: 0.02, damping: 1.0 };
@@ -26,12 +26,11 @@ impl Marginals {
         let mut scores: PerCandidate<f32> = [0.0; 256];
         for vote in &choice.votes {
             for &(candidate, features) in choice.features_of(vote) {
-                scores[usize::from(candidate)] +=
-                    (features * self.votes[usize::from(vote.source)].value()).reduce_add();
+                scores[usize::from(candidate)] += (features * self.votes[usize::from(vote.source)].value()).total();
             }
         }
         for candidate in 0..choice.named().end {
-            let (at, own) = (usize::from(candidate), (verdict(choice, candidate) * self.verdict.value()).reduce_add());
+            let (at, own) = (usize::from(candidate), (verdict(choice, candidate) * self.verdict.value()).total());
             choice.stated[at] =
                 if choice.scores[at] < RULED_OUT { 0.0 } else { 0.9999 / (1.0 + (-scores[at] - own).exp()) };
         }
@@ -58,7 +57,7 @@ impl Default for Marginals {
     }
 }
 
-fn verdict(choice: &Choice, candidate: Candidate) -> f32x4 {
+fn verdict(choice: &Choice, candidate: Candidate) -> Quad {
     let raw = choice.scores[usize::from(candidate)];
-    f32x4::from([1.0, rough_log2(raw + 1e-3) / 4.0, rough_log2(1.001 - raw) / 4.0, raw])
+    Quad([1.0, rough_log2(raw + 1e-3) / 4.0, rough_log2(1.001 - raw) / 4.0, raw])
 }

@@ -13,10 +13,10 @@ use super::priors::{self, Priors};
 use super::tallies::{PointerRates, Record};
 use super::weight::{Pace, Weight, Weights};
 use crate::bit_set::members;
+use crate::math::Quad;
 use crate::percept::symbol::Symbol;
 use crate::table::Table;
 use serde::{Deserialize, Serialize};
-use wide::f32x4;
 
 /// The most sources that vote in one choice.
 pub const SOURCES: usize = 16;
@@ -118,8 +118,8 @@ impl Mixer {
 
     /// The weights of a source's features, with the corrections `selected` for a choice.
     #[inline]
-    pub fn weights(&self, selected: Option<&[Weights; SOURCES]>, source: u8, level: usize) -> f32x4 {
-        let correction = selected.map_or(f32x4::ZERO, |selected| selected[usize::from(source)].value());
+    pub fn weights(&self, selected: Option<&[Weights; SOURCES]>, source: u8, level: usize) -> Quad {
+        let correction = selected.map_or(Quad::ZERO, |selected| selected[usize::from(source)].value());
         self.shared[usize::from(source) * LEVELS + level].value() + correction
     }
 

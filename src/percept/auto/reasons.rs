@@ -126,7 +126,7 @@ impl Mixer {
         for vote in &choice.votes {
             let weights = self.weights(self.selected.at(choice.selector), vote.source, vote.level.into());
             for &(whose, features) in choice.features_of(vote) {
-                add(legend.sources[usize::from(vote.source)], whose, (features * weights).reduce_add());
+                add(legend.sources[usize::from(vote.source)], whose, (features * weights).total());
             }
         }
         let cue_names = &legend.sources[legend.sources.len() - legend.cues..];

@@ -1,5 +1,7 @@
 //! Short lists kept newest first, and coarse scales of how long ago.
 
+use crate::math::log_steps;
+
 #[inline]
 pub fn push_front<T: Copy, const N: usize>(list: &mut [T; N], item: T) {
     list.copy_within(..N - 1, 1);
@@ -25,7 +27,6 @@ pub fn count_class(count: u64) -> usize {
 
 /// Sorts a duration into so many classes for each fourfold. No time at all has a class of its own.
 #[inline]
-pub fn duration_class(seconds: f32, per_fourfold: u64) -> u32 {
-    // The bits of a float are nearly its logarithm.
-    ((u64::from(seconds.to_bits()) * per_fourfold) >> 24) as u32
+pub fn duration_class(seconds: f32, per_fourfold: u32) -> u32 {
+    log_steps(0.0, seconds, per_fourfold)
 }

@@ -1,9 +1,8 @@
 //! Hit rates kept for one context. Each turns into four features of a candidate.
 
-use super::weight::rough_log2;
+use crate::math::{Quad, rough_log2};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
-use wide::f32x4;
 
 pub const POINTERS: usize = 22;
 /// A pointer's hits and tries are fixed-point numbers, and this is one.
@@ -52,7 +51,7 @@ impl Record {
     }
 
     #[inline]
-    pub fn features(&self) -> f32x4 {
+    pub fn features(&self) -> Quad {
         let Tried { doubt, confidence, .. } = *self.tried();
         rate_features(f32::from(self.rate) / 65_536.0, doubt) * confidence
     }
@@ -93,7 +92,7 @@ impl PointerRates {
     }
 
     #[inline]
-    pub fn features(&self, rate: f32) -> f32x4 {
+    pub fn features(&self, rate: f32) -> Quad {
         rate_features(rate, 0.5 / (self.total + 1.0))
     }
 }
@@ -111,6 +110,6 @@ pub fn trust(seen: f32) -> usize {
 }
 
 #[inline]
-fn rate_features(rate: f32, doubt: f32) -> f32x4 {
-    f32x4::from([rate * 2.0, rough_log2(rate + doubt) * 0.3, 0.8, rate * rate])
+fn rate_features(rate: f32, doubt: f32) -> Quad {
+    Quad([rate * 2.0, rough_log2(rate + doubt) * 0.3, 0.8, rate * rate])
 }

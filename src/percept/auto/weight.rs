@@ -1,7 +1,7 @@
 //! Weights that learn by AdaGrad.
 
+use crate::math::Quad;
 use serde::{Deserialize, Serialize};
-use wide::f32x4;
 
 /// Old gradients fade, so that a weight can still follow drift after a year.
 const ENERGY_KEPT: f32 = 0.9999;
@@ -47,20 +47,14 @@ impl Weights {
     }
 
     #[inline]
-    pub fn value(&self) -> f32x4 {
-        self.value.into()
+    pub fn value(&self) -> Quad {
+        Quad(self.value)
     }
 
     #[inline]
-    pub fn step(&mut self, gradient: f32x4, pace: Pace) {
-        let energy = f32x4::from(self.energy) * ENERGY_KEPT + gradient * gradient + TINY;
-        self.value = (self.value() + gradient * pace.rate / (energy + pace.damping).sqrt()).to_array();
-        self.energy = energy.to_array();
+    pub fn step(&mut self, gradient: Quad, pace: Pace) {
+        let energy = Quad(self.energy) * ENERGY_KEPT + gradient * gradient + TINY;
+        self.value = (self.value() + gradient * pace.rate / (energy + pace.damping).sqrt()).0;
+        self.energy = energy.0;
     }
-}
-
-/// A piecewise linear base-2 logarithm: quick, and the same on every machine.
-#[inline]
-pub fn rough_log2(x: f32) -> f32 {
-    x.to_bits() as i32 as f32 / (1 << 23) as f32 - 127.0
 }

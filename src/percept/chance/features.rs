@@ -5,6 +5,7 @@ use super::forest::{LEVELS, Sample};
 use super::journal::{Entry, MICROS, Sketch, time_level};
 use super::pattern::Target;
 use crate::hash::key;
+use crate::math::log_steps;
 use crate::percept::symbol::Sign;
 use serde::{Deserialize, Serialize};
 
@@ -226,5 +227,5 @@ fn add(one: [f32; 2], other: [f32; 2]) -> [f32; 2] {
 
 /// Two levels for each doubling.
 fn count_level(count: u32) -> u8 {
-    ((count as f32 + 1.0).to_bits() >> 22).saturating_sub(254).min(30) as u8
+    log_steps(1.0, count as f32 + 1.0, 4).min(30) as u8
 }

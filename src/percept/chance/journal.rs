@@ -1,6 +1,7 @@
 //! The last percepts of all tracks, each with a sketch of its moment. It knows of no question, so it can answer any.
 
 use crate::hash::key;
+use crate::math::log_steps;
 use crate::percept::symbol::{Atom, Sign};
 use crate::percept::timing::LONGEST;
 use crate::percept::{Intake, Track};
@@ -232,5 +233,5 @@ impl Sketch {
 /// The logarithm to base 2 in whole steps, from a millisecond (1) to some days (30).
 #[inline]
 pub fn time_level(seconds: f32) -> u8 {
-    (seconds.to_bits() >> 23).saturating_sub(116).min(30) as u8
+    log_steps(1.0 / 2_048.0, seconds, 2).min(30) as u8
 }

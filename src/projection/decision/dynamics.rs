@@ -1,7 +1,7 @@
 //! Imagining one step from a state alone: the nearest move, adapted by how its neighbours differ from it.
 
 use super::experience::Experience;
-use crate::projection::math::{Matrix, Neighbour, Padded, Point, Ridge, padded};
+use crate::math::{Matrix, Neighbour, Padded, Point, Ridge, padded};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 

@@ -2,7 +2,7 @@
 
 use super::basis::Basis;
 use super::experience::Move;
-use crate::projection::math::{Binned, Tree, TreeShape};
+use crate::math::tree::{BinnedRows, Tree, TreeLimits};
 use serde::{Deserialize, Serialize};
 
 /// The most ends that the tree is grown on.
@@ -29,8 +29,8 @@ impl Endings {
             ends.iter().rev().take(SAMPLE).flat_map(|end| [(basis.state_of(&end.to), 1.0), (end.state.clone(), 0.0)]);
         let others = sample.iter().take(ends.len().min(SAMPLE) * 2 + 16).map(|&slot| (moves[slot].state.clone(), 0.0));
         let (states, targets): (Vec<_>, Vec<_>) = close.chain(others).unzip();
-        let binned = Binned::new(&Vec::from_iter(states.iter().map(Vec::as_slice)), basis.state.len());
-        let grown = binned.grow(&targets, TreeShape { leaves: 12, least_rows: 2 });
+        let binned = BinnedRows::new(&Vec::from_iter(states.iter().map(Vec::as_slice)), basis.state.len());
+        let grown = binned.grow(&targets, TreeLimits { leaves: 12, least_rows: 2 });
         let mut tallies = vec![[0.0, 0.0]; grown.leaves.len()];
         for one in moves {
             let [ended, arrived] =

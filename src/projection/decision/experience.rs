@@ -6,9 +6,10 @@ use super::endings::Endings;
 use super::foresight::{Foresight, Guesses};
 use super::relevance;
 use super::values::Values;
+use crate::math::{Axis, Index, Scale, sample_indices};
 use crate::observation::Name;
 use crate::projection::layout::Layout;
-use crate::projection::math::{Axis, Index, robust_scale};
+use crate::projection::slots::keep_slots;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 use std::collections::VecDeque;
@@ -90,7 +91,8 @@ impl Experience {
             self.moves.push(new);
             self.moves.len() - 1
         } else {
-            let slot = self.index.spare_slot(&new.state, self.moves.len(), self.added, |slot| &self.moves[slot].state);
+            let slot =
+                self.index.slot_to_evict(&new.state, self.moves.len(), self.added, |slot| &self.moves[slot].state);
             // Ends are few, and all that is known of what to fear.
             let is_precious = self.moves[slot].ends && self.endings.count * 10 < self.moves.len();
             let slot = if is_precious { (slot + 1) % self.moves.len() } else { slot };
@@ -111,8 +113,7 @@ impl Experience {
         }
         let goal = known.unwrap_or(self.goals.len() - 1);
         for (age, &(slot, number)) in trail.moves.iter().enumerate() {
-            let earner = &mut self.moves[slot];
-            if earner.number == number {
+            if let Some(earner) = self.moves.get_mut(slot).filter(|earner| earner.number == number) {
                 earner.merits.resize(self.goals.len(), 0.0);
                 earner.merits[goal] += reward as f32 * CREDIT.1.powi(age as i32);
                 earner.reward += if age == 0 { reward } else { 0.0 };
@@ -160,8 +161,20 @@ impl Experience {
         self.due = self.due.min(self.added + 32);
     }
 
+    /// Forgets moves at random until there are at most `limit`.
+    pub fn shrink_to(&mut self, limit: usize) {
+        if self.moves.len() <= limit {
+            return;
+        }
+        let kept = sample_indices(self.moves.len(), limit, self.added);
+        keep_slots(&mut self.moves, &kept);
+        self.values.keep(&kept);
+        self.index.refill(limit, |slot| &self.moves[slot].state);
+        self.due = self.added;
+    }
+
     fn last_move(&mut self, trail: &Trail) -> Option<&mut Move> {
-        trail.moves.front().and_then(|&(slot, number)| Some(&mut self.moves[slot]).filter(|last| last.number == number))
+        trail.moves.front().and_then(|&(slot, number)| self.moves.get_mut(slot).filter(|last| last.number == number))
     }
 
     fn measure(&mut self, imagined: &[f64], to: &[f64]) {
@@ -192,14 +205,14 @@ impl Experience {
             let values = sample.iter().map(|&slot| key.of(&self.moves[slot].from));
             let mut values = Vec::from_iter(values.filter(|value| !value.is_nan()));
             values.sort_unstable_by(f64::total_cmp);
-            robust_scale(&values)
+            Scale::of_sorted(&values)
         };
         let scales = Vec::from_iter(self.basis.keys().map(scale));
-        let axis = |(key, &(centre, spread)): (usize, &(f64, f64))| {
+        let axis = |(key, &Scale { centre, spread }): (usize, &Scale)| {
             (spread > 0.0).then(|| Axis { key, centre, factor: spread.recip() })
         };
         let axes = scales[..self.basis.state.len()].iter().enumerate().filter_map(axis).collect();
-        self.spreads = scales.into_iter().map(|(_, spread)| spread).collect();
+        self.spreads = scales.into_iter().map(|scale| scale.spread).collect();
         self.index = Index::new(axes, count, |slot| &self.moves[slot].state);
         self.endings = Endings::new(&self.moves, &self.basis, &sample);
     }

@@ -1,8 +1,9 @@
 //! Which of many features a decision need look at.
 
 use super::experience::Move;
+use crate::math::dot;
+use crate::math::tree::{BinnedRows, TreeLimits};
 use crate::projection::layout::Layout;
-use crate::projection::math::{Binned, TreeShape, dot};
 
 /// The most columns in a state.
 pub const MOST_COLUMNS: usize = 24;
@@ -27,8 +28,8 @@ pub fn telling_columns(layout: &Layout, moves: &[&Move], before: &[usize]) -> Ve
         series(&|one, column| value(&one.to, column) - value(&one.from, column)),
     );
     let merits = Vec::from_iter(moves.iter().map(|one| one.merits.iter().sum()));
-    let binned = Binned::new(&Vec::from_iter(moves.iter().map(|one| &*one.from)), layout.columns.len());
-    let gains = binned.grow(&merits, TreeShape { leaves: 8, least_rows: 16 }).gains;
+    let binned = BinnedRows::new(&Vec::from_iter(moves.iter().map(|one| &*one.from)), layout.columns.len());
+    let gains = binned.grow(&merits, TreeLimits { leaves: 8, least_rows: 16 }).gains;
 
     let mut chosen = Vec::from_iter(layout.controls().take(MOST_COLUMNS));
     let controls = chosen.len();

@@ -4,6 +4,7 @@
 use super::experience::Experience;
 use super::menu::Menu;
 use crate::projection::layout::Layout;
+use crate::projection::slots::keep_slots;
 use serde::{Deserialize, Serialize};
 
 /// What a reward one step later is worth.
@@ -46,6 +47,13 @@ impl Values {
 
     pub fn relink(&mut self, slot: usize, number: u64, links: Vec<Link>) {
         self.links[slot] = (links, number);
+    }
+
+    /// Keeps only these slots. Links name slots, so they must all be made again.
+    pub fn keep(&mut self, slots: &[usize]) {
+        keep_slots(&mut self.worths, slots);
+        self.links = slots.iter().map(|_| Default::default()).collect();
+        self.swept = 0;
     }
 
     /// Newest first, since rewards flow backward in time.

@@ -1,8 +1,9 @@
 //! A projector's cases, and which of them makes room for a new one.
 
 use super::changes::Changes;
+use crate::math::{Index, sample_indices};
 use crate::observation::Name;
-use crate::projection::math::Index;
+use crate::projection::slots::keep_slots;
 use crate::projection::trace::Stamp;
 use serde::{Deserialize, Serialize};
 
@@ -55,6 +56,19 @@ impl Cases {
         self.known[slot].0 <= seq && self.known[slot].1 >= step
     }
 
+    /// Forgets at random those that are over the new limit, and returns whether there were any.
+    pub fn set_limit(&mut self, limit: usize, indexes: &mut [Index]) -> bool {
+        self.limit = limit;
+        if self.len() <= limit {
+            return false;
+        }
+        let kept = sample_indices(self.len(), limit, self.added as u64);
+        keep_slots(&mut self.slots, &kept);
+        keep_slots(&mut self.known, &kept);
+        indexes.iter_mut().for_each(|index| index.refill(limit, |slot| &self.slots[slot].keys));
+        true
+    }
+
     pub fn add(&mut self, case: Case, known: (u64, usize), indexes: &mut [Index]) {
         self.added += 1;
         let limit = self.limit.min(MOST_BYTES / (size_of_val(&*case.keys) + size_of_val(case.changes.all())));
@@ -63,7 +77,8 @@ impl Cases {
             self.known.push(known);
             self.len() - 1
         } else {
-            let slot = indexes[0].spare_slot(&case.keys, self.len(), self.added as u64, |slot| &self.slots[slot].keys);
+            let slot =
+                indexes[0].slot_to_evict(&case.keys, self.len(), self.added as u64, |slot| &self.slots[slot].keys);
             (self.slots[slot], self.known[slot]) = (case, known);
             slot
         };

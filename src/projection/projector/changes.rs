@@ -1,6 +1,6 @@
 //! What followed a situation, and what several such come to together.
 
-use crate::projection::math::{Floats, Padded, WIDTH, medians, weighted_sum};
+use crate::math::{Floats, Padded, WIDTH, medians, weighted_sum};
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
 

@@ -2,7 +2,8 @@
 //! so that no frame waits for all of it.
 
 use super::{Changes, GROUP, Projector, Target};
-use crate::projection::math::{Axis, Binned, Index, TreeShape};
+use crate::math::tree::{BinnedRows, TreeLimits};
+use crate::math::{Axis, Index, Scale};
 use crate::projection::settings::ProjectorKind;
 use crate::projection::window::Term;
 use serde::{Deserialize, Serialize};
@@ -35,7 +36,7 @@ pub struct Growth {
 #[derive(Serialize, Deserialize)]
 struct Season {
     slots: Vec<usize>,
-    binned: Binned,
+    binned: BinnedRows,
     /// The targets that there were at its start, and how many of them have their tree.
     targets: usize,
     grown: usize,
@@ -46,6 +47,11 @@ impl Growth {
     /// New columns should not wait for a long stream's next season.
     pub fn hasten(&mut self, added: usize) {
         self.due = self.due.min(added + 64);
+    }
+
+    /// Starts again with the next case, as the slots of the sample have changed.
+    pub fn restart(&mut self) {
+        *self = Self::default();
     }
 }
 
@@ -77,7 +83,13 @@ impl Projector {
         self.growth.due = self.cases.added() + (count as f64 * RENEWAL).ceil() as usize;
         let slots = fastrand::Rng::with_seed(self.cases.added() as u64).choose_multiple(0..count, count.min(SAMPLE));
         let rows = Vec::from_iter(slots.iter().map(|&slot| &*self.cases.get(slot).keys));
-        Season { binned: Binned::new(&rows, self.keys.len()), slots, targets: self.targets.len(), grown: 0, indexed: 0 }
+        Season {
+            binned: BinnedRows::new(&rows, self.keys.len()),
+            slots,
+            targets: self.targets.len(),
+            grown: 0,
+            indexed: 0,
+        }
     }
 
     fn grow_tree(&mut self, at: usize, Season { slots, binned, .. }: &Season) {
@@ -91,9 +103,9 @@ impl Projector {
         let soften = |change: f32| if is_plain { change } else { change.abs().sqrt().copysign(change) };
         let targets = Vec::from_iter((0..slots.len()).map(|row| soften(change(row, place))));
         let shape = if is_plain {
-            TreeShape { leaves: 256, least_rows: 3 }
+            TreeLimits { leaves: 256, least_rows: 3 }
         } else {
-            TreeShape { leaves: 48, least_rows: (slots.len() / 8).clamp(2, 16) }
+            TreeLimits { leaves: 48, least_rows: (slots.len() / 8).clamp(2, 16) }
         };
         let grown = binned.grow(&targets, shape);
         let mut leaves = Vec::with_capacity(grown.leaves.len() * places.len());
@@ -126,9 +138,9 @@ impl Projector {
     }
 
     /// The keys that the targets' trees have use for.
-    fn axes<'a>(&self, targets: impl Iterator<Item = &'a Target> + Clone, binned: &Binned) -> Vec<Axis> {
+    fn axes<'a>(&self, targets: impl Iterator<Item = &'a Target> + Clone, binned: &BinnedRows) -> Vec<Axis> {
         let gain = |key| targets.clone().filter_map(|target| target.gains.get(key).copied()).fold(0.0, f32::max);
-        let gains = Vec::from_iter((0..binned.scales.len()).map(gain));
+        let gains = Vec::from_iter((0..binned.scales().len()).map(gain));
         // A tree seldom gets as far as the finer keys of a feature, but a smooth surface needs them all.
         let mut keys = Vec::new();
         for kin in self.keys[..gains.len()].chunk_by(|a, b| a.column() == b.column()) {
@@ -139,7 +151,7 @@ impl Projector {
         keys.sort_by(|a, b| b.1.total_cmp(&a.1));
         let knows_relevance = self.cases.len() >= RELEVANCE_CASES && keys[0].1 > LEAST_GAIN;
         let axis = |(key, gain): (usize, f32)| {
-            let (centre, spread) = binned.scales[key];
+            let Scale { centre, spread } = binned.scales()[key];
             let weight = if knows_relevance { (gain - LEAST_GAIN).max(0.0).powf(0.03) } else { 1.0 };
             let emphasis = match self.keys[key] {
                 Term::Change { from, .. } => CHANGE_EMPHASES[usize::from(from > 1)],

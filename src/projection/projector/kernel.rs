@@ -1,6 +1,6 @@
 //! A smooth surface laid through some precedents, as the share that each has in its height at the present.
 
-use crate::projection::math::{Index, Neighbour, Padded, System, WIDTH, padded};
+use crate::math::{Index, LinearSystem, Neighbour, Padded, WIDTH, padded};
 
 /// From one for exact data to one for mostly noise.
 pub const SURFACES: [Surface; 4] = [
@@ -40,7 +40,7 @@ pub struct Kernel {
 impl Kernel {
     /// How alike the precedents are to each other, and on the right-hand side to the present. It is a polynomial of
     /// where they lie from the present, mostly linear, so that it carries trends past the last of them.
-    pub fn likeness(self, index: &Index, point: &[f32], nearest: &[Neighbour]) -> System {
+    pub fn likeness(self, index: &Index, point: &[f32], nearest: &[Neighbour]) -> LinearSystem {
         let (count, height) = (nearest.len(), point.len());
         let mut offsets = vec![[0.0; WIDTH]; count.div_ceil(WIDTH) * height];
         for (panel, nearest) in offsets.chunks_exact_mut(height).zip(nearest.chunks(WIDTH)) {
@@ -50,7 +50,7 @@ impl Kernel {
                 }
             }
         }
-        let (mut likeness, unit) = (System::zeros(count, 1), reach(nearest).recip());
+        let (mut likeness, unit) = (LinearSystem::zeros(count, 1), reach(nearest).recip());
         likeness.add_products(&offsets, height, height);
         let bend = self.bend * unit;
         likeness.map(move |product| {
@@ -63,7 +63,7 @@ impl Kernel {
 
 impl Surface {
     /// How much each precedent counts. They sum to 1, and some may be negative.
-    pub fn shares(self, mut likeness: System, nearest: &[Neighbour]) -> Padded {
+    pub fn shares(self, mut likeness: LinearSystem, nearest: &[Neighbour]) -> Padded {
         let (count, reach) = (nearest.len(), reach(nearest));
         let noise = |neighbour: &Neighbour| match self.noise {
             Noise::Fixed(noise) => noise / reach.max(LEAST_REACH),

@@ -1,8 +1,8 @@
 //! Linear models of the changes of a group of features, learned as cases arrive.
 
 use super::{Band, Weights, expert};
+use crate::math::{Lanes, Matrix, Padded, Ridge, dot, padded};
 use crate::projection::column::Column;
-use crate::projection::math::{Lanes, Matrix, Padded, Ridge, dot, padded};
 use crate::projection::window::{LAGS, Term, Window};
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
@@ -150,7 +150,7 @@ impl Model {
         if self.unfitted < wait {
             return;
         }
-        self.ridge.fade(0.5_f64.powf(std::mem::take(&mut self.unfitted) as f64 / design.half_life as f64));
+        self.ridge.decay(0.5_f64.powf(std::mem::take(&mut self.unfitted) as f64 / design.half_life as f64));
         // The less noise there is, the less there is to hold back.
         let noise = (self.typical_miss / self.typical_change).min(1.0).powi(3);
         let fit = self.ridge.fit(|_, variance| design.penalty * noise * variance);

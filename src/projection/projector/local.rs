@@ -3,7 +3,7 @@
 use super::changes::Changes;
 use super::kernel::{PRECEDENTS, SURFACES};
 use super::{GROUP, Projector, Target, Weights, expert};
-use crate::projection::math::{Index, Neighbour, Padded, Point, padded};
+use crate::math::{Index, Neighbour, Padded, Point, padded};
 use crate::projection::window::Window;
 use smallvec::SmallVec;
 

@@ -11,9 +11,10 @@ pub use cases::{Case, Source};
 pub use changes::Changes;
 
 use super::layout::Layout;
-use super::math::{Index, Neighbour, Tree};
 use super::settings::ProjectorKind;
 use super::window::{Term, Window};
+use crate::math::tree::Tree;
+use crate::math::{Index, Neighbour};
 use cases::Cases;
 use growth::Growth;
 use linear::{DESIGNS, Linears};
@@ -108,6 +109,12 @@ impl Projector {
             indexes: Vec::new(),
             linears: Vec::new(),
             growth,
+        }
+    }
+
+    pub fn set_limit(&mut self, limit: usize) {
+        if self.cases.set_limit(limit, &mut self.indexes) {
+            self.growth.restart();
         }
     }
 

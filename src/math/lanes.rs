@@ -1,6 +1,6 @@
 //! Numbers in groups that a processor works on at once.
 
-use super::widely;
+use super::simd::simd_dispatch;
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ impl Matrix {
     /// The sum of the rows, each times its factor.
     pub fn combine(&self, factors: &[f64]) -> Padded {
         let mut sums = Padded::new();
-        widely!(|simd| for panel in self.lanes.chunks_exact(self.height) {
+        simd_dispatch!(|simd| for panel in self.lanes.chunks_exact(self.height) {
             let mut sum = [0.0; WIDTH];
             for (&row, &factor) in panel.iter().zip(factors) {
                 sum = scaled_sum(simd, sum, factor, row);
@@ -45,7 +45,7 @@ impl Matrix {
 
 /// The sum of the rows, each times its weight.
 pub fn weighted_sum<'a>(rows: impl Iterator<Item = &'a Floats>, weights: &[f64]) -> Lanes {
-    widely!(|simd| {
+    simd_dispatch!(|simd| {
         let mut sum = [0.0; WIDTH];
         for (row, &weight) in rows.zip(weights) {
             sum = scaled_sum(simd, sum, weight, std::array::from_fn(|lane| row[lane].into()));
@@ -69,19 +69,19 @@ pub fn padded(count: usize, values: impl Iterator<Item = f64>) -> Padded {
     padded
 }
 
-/// The sum of each value, as `shape` has it, times its factor.
+/// The sum of each value, after `transform`, times its factor.
 #[inline(always)]
-pub fn dot(values: &[f64], factors: &[f64], shape: impl Fn(f64) -> f64) -> f64 {
+pub fn dot(values: &[f64], factors: &[f64], transform: impl Fn(f64) -> f64) -> f64 {
     let count = values.len().min(factors.len());
     let ((values, last_values), (factors, last_factors)) =
         (values[..count].as_chunks::<WIDTH>(), factors[..count].as_chunks::<WIDTH>());
     let mut sums = [0.0; WIDTH];
     for (values, factors) in values.iter().zip(factors) {
         for lane in 0..WIDTH {
-            sums[lane] += shape(values[lane]) * factors[lane];
+            sums[lane] += transform(values[lane]) * factors[lane];
         }
     }
-    last_values.iter().zip(last_factors).map(|(&value, factor)| shape(value) * factor).chain(sums).sum()
+    last_values.iter().zip(last_factors).map(|(&value, factor)| transform(value) * factor).chain(sums).sum()
 }
 
 #[inline(always)]

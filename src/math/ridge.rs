@@ -1,7 +1,7 @@
 //! Ridge regression by running sums.
 
-use super::matrix::{Lanes, Matrix, WIDTH};
-use super::system::System;
+use super::cholesky::LinearSystem;
+use super::lanes::{Lanes, Matrix, WIDTH};
 use serde::{Deserialize, Serialize};
 
 /// Samples are summed so many at a time, which is several times faster than one by one.
@@ -10,7 +10,7 @@ const BATCH: usize = 8;
 /// The normal equations of some inputs and outputs. The first input must always be 1.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Ridge {
-    sums: System,
+    sums: LinearSystem,
     /// Panels of the samples that are not in the sums yet, and how many those are.
     pending: Vec<Lanes>,
     count: usize,
@@ -20,7 +20,7 @@ impl Ridge {
     /// Inputs may be added: they count as 0 until now.
     pub fn widen(&mut self, inputs: usize, outputs: usize) {
         if inputs > self.sums.unknowns() {
-            self.settle();
+            self.flush();
             self.sums = self.sums.widened(inputs, outputs);
             self.pending = vec![[0.0; WIDTH]; (inputs.div_ceil(WIDTH) + outputs.div_ceil(WIDTH)) * BATCH];
         }
@@ -36,13 +36,13 @@ impl Ridge {
         }
         self.count += 1;
         if self.count == BATCH {
-            self.settle();
+            self.flush();
         }
     }
 
     /// Makes the samples so far count for less.
-    pub fn fade(&mut self, factor: f64) {
-        self.settle();
+    pub fn decay(&mut self, factor: f64) {
+        self.flush();
         self.sums.map(|value| value * factor);
     }
 
@@ -53,7 +53,7 @@ impl Ridge {
 
     /// A row of coefficients for each input. `penalty` says by how much to hold one back, given its place and variance.
     pub fn fit(&mut self, penalty: impl Fn(usize, f64) -> f64) -> Matrix {
-        self.settle();
+        self.flush();
         let mut system = self.sums.clone();
         for input in 1..system.unknowns() {
             let variance = (self.mean_square(input) - (self.sums.get(0, input) / self.sums.get(0, 0)).powi(2)).max(0.0);
@@ -64,7 +64,7 @@ impl Ridge {
         Matrix::from_panels(system.unknowns(), system.sides_mut().to_vec())
     }
 
-    fn settle(&mut self) {
+    fn flush(&mut self) {
         if self.count > 0 {
             self.sums.add_products(&self.pending, BATCH, std::mem::take(&mut self.count));
         }

@@ -1,8 +1,7 @@
-//! Small symmetric systems. The general libraries round differently from one processor to the next, and a stream must
-//! give the same answers wherever its log is replayed.
+//! Small symmetric systems. The general libraries round differently from one processor to the next.
 
-use super::matrix::{Lanes, WIDTH, scaled, scaled_sum};
-use super::widely;
+use super::lanes::{Lanes, WIDTH, scaled, scaled_sum};
+use super::simd::simd_dispatch;
 use pulp::Simd;
 use serde::{Deserialize, Serialize};
 
@@ -27,14 +26,14 @@ type Block = [Lanes; WIDTH];
 
 /// The upper triangle of a system and then its right-hand sides, in panels of [`WIDTH`] columns.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct System {
+pub struct LinearSystem {
     /// Panel after panel, each from the top down to the diagonal.
     blocks: Vec<Block>,
     /// How many blocks the diagonal has.
     depth: usize,
 }
 
-impl System {
+impl LinearSystem {
     /// Both counts are rounded up to whole panels.
     #[inline(always)]
     pub fn zeros(unknowns: usize, sides: usize) -> Self {
@@ -79,14 +78,14 @@ impl System {
         self.blocks[start(self.depth)..].as_flattened_mut()
     }
 
-    /// Puts in each place what `shape` makes of it.
-    pub fn map(&mut self, shape: impl Fn(f64) -> f64 + Copy) {
+    /// Puts in each place what `transform` makes of it.
+    pub fn map(&mut self, transform: impl Fn(f64) -> f64 + Copy) {
         let values = self.blocks.as_flattened_mut().as_flattened_mut();
-        widely!(|_simd| {
+        simd_dispatch!(|_simd| {
             // A copy cannot be among the values, so the loop can work on many at once.
-            let own_shape = shape;
+            let own_transform = transform;
             for value in values {
-                *value = own_shape(*value);
+                *value = own_transform(*value);
             }
         });
     }
@@ -95,17 +94,17 @@ impl System {
     /// which the first `count` are in use.
     pub fn add_products(&mut self, samples: &[Lanes], height: usize, count: usize) {
         let mut blocks = self.blocks.iter_mut();
-        widely!(|simd| for (panel, columns) in samples.chunks_exact(height).enumerate() {
+        simd_dispatch!(|simd| for (panel, columns) in samples.chunks_exact(height).enumerate() {
             for (rows, block) in samples.chunks_exact(height).take(self.depth.min(panel + 1)).zip(&mut blocks) {
                 *block = accumulated(simd, *block, 1.0, &rows[..count], columns);
             }
         });
     }
 
-    /// Turns the right-hand sides into solutions, by Cholesky's method, and spoils the rest. An unknown that the others
+    /// Turns the right-hand sides into solutions, by Cholesky's method, and overwrites the rest. An unknown that the others
     /// already determine comes out as 0.
     pub fn solve(&mut self) {
-        widely!(|simd| self.solve_with(simd));
+        simd_dispatch!(|simd| self.solve_with(simd));
     }
 
     #[inline(always)]
@@ -113,8 +112,8 @@ impl System {
         let depth = self.depth;
         for level in 0..depth {
             let (above, rest) = self.blocks[start(level)..].split_at_mut(level);
-            let (above, Some((corner, mut rest))) = (above.as_flattened(), rest.split_first_mut()) else { return };
-            factor(simd, accumulated(simd, *corner, -1.0, above, above), corner);
+            let (above, Some((diagonal, mut rest))) = (above.as_flattened(), rest.split_first_mut()) else { return };
+            factor(simd, accumulated(simd, *diagonal, -1.0, above, above), diagonal);
             let mut height = level + 1;
             while !rest.is_empty() {
                 height = depth.min(height + 1);
@@ -123,9 +122,9 @@ impl System {
                 let mut rows = accumulated(simd, panel[level], -1.0, above, panel.as_flattened());
                 unrolled!(|at| {
                     unrolled!(|later| if later > at {
-                        rows[later] = scaled_sum(simd, rows[later], -corner[at][later], rows[at]);
+                        rows[later] = scaled_sum(simd, rows[later], -diagonal[at][later], rows[at]);
                     });
-                    panel[level][at] = scaled(simd, rows[at], corner[at][at]);
+                    panel[level][at] = scaled(simd, rows[at], diagonal[at][at]);
                 });
             }
         }
@@ -150,22 +149,22 @@ fn accumulated(simd: impl Simd, mut sums: Block, sign: f64, factors: &[Lanes], t
     sums
 }
 
-/// Factors a corner into the place where it was `before` the rows above were taken off, which tells what is rounding.
+/// Factors a block of the diagonal into the place where it was `before` the rows above were taken off, which tells what is rounding.
 /// Each row is kept over its diagonal, and there is the inverse of that.
 #[inline(always)]
-fn factor(simd: impl Simd, mut corner: Block, before: &mut Block) {
+fn factor(simd: impl Simd, mut diagonal: Block, before: &mut Block) {
     // Or the sums that made it would be taken apart too.
-    std::hint::black_box(&mut corner);
+    std::hint::black_box(&mut diagonal);
     let mut inverses = [0.0; WIDTH];
     unrolled!(|at| {
-        let (row, pivot) = (corner[at], corner[at][at]);
+        let (row, pivot) = (diagonal[at], diagonal[at][at]);
         inverses[at] = if pivot > 1e-14 * before[at][at].abs() { pivot.recip() } else { 0.0 };
-        corner[at] = scaled(simd, row, inverses[at]);
+        diagonal[at] = scaled(simd, row, inverses[at]);
         unrolled!(|later| if later > at {
-            corner[later] = scaled_sum(simd, corner[later], -row[later], corner[at]);
+            diagonal[later] = scaled_sum(simd, diagonal[later], -row[later], diagonal[at]);
         });
     });
-    *before = corner;
+    *before = diagonal;
     unrolled!(|at| before[at][at] = inverses[at].sqrt());
 }
 
@@ -173,7 +172,7 @@ fn factor(simd: impl Simd, mut corner: Block, before: &mut Block) {
 #[inline(always)]
 fn substitute(simd: impl Simd, triangle: &[Block], side: &mut [Block]) {
     for level in (0..side.len()).rev() {
-        let (corner, mut rows) = (&triangle[start(level) + level], side[level]);
+        let (diagonal, mut rows) = (&triangle[start(level) + level], side[level]);
         for (panel, solved) in side.iter().enumerate().skip(level + 1) {
             let factors = &triangle[start(panel) + level];
             for (later, &solved) in solved.iter().enumerate() {
@@ -182,12 +181,12 @@ fn substitute(simd: impl Simd, triangle: &[Block], side: &mut [Block]) {
         }
         unrolled!(
             backward | at | {
-                rows[at] = scaled(simd, rows[at], corner[at][at]);
+                rows[at] = scaled(simd, rows[at], diagonal[at][at]);
                 unrolled!(
                     backward
                         | later
                         | if later > at {
-                            rows[at] = scaled_sum(simd, rows[at], -corner[at][later], rows[later]);
+                            rows[at] = scaled_sum(simd, rows[at], -diagonal[at][later], rows[later]);
                         }
                 );
             }
@@ -208,7 +207,7 @@ mod tests {
         let output = |row, side: usize| (0..24).map(|at| (at + side) as f64 * input(row, at)).sum();
         let outputs = Vec::from_iter((0..height).map(|row| std::array::from_fn(|side| output(row, side))));
         samples.extend(outputs);
-        let mut system = System::zeros(24, WIDTH);
+        let mut system = LinearSystem::zeros(24, WIDTH);
         system.add_products(&samples, height, height);
         let mut narrow = system.clone();
         system.solve();
