@@ -35,7 +35,7 @@ pub struct TableSize {
 
 /// A context and where it was last found, which saves looking again.
 #[derive(Clone, Copy, Default)]
-pub struct Spot {
+pub struct Lookup {
     key: u32,
     place: u32,
 }
@@ -58,39 +58,34 @@ impl<V: Default> Table<V> {
         TableSize { kept: self.cells.len(), forgotten: self.added as usize - self.cells.len() }
     }
 
-    /// How many keys it has, and how many it has forgotten.
-    pub fn census(&self) -> [usize; 2] {
-        [self.cells.len(), self.added as usize - self.cells.len()]
-    }
-
     #[inline]
     pub fn get(&self, context: u64) -> Option<&V> {
-        self.at(self.spot(context))
+        self.at(self.lookup(context))
     }
 
     #[inline]
-    pub fn spot(&self, context: u64) -> Spot {
+    pub fn lookup(&self, context: u64) -> Lookup {
         let key = context as u32;
         let place = self.index.find(spread(key), |&place| self.cells[place as usize].key == key);
-        Spot { key, place: place.copied().unwrap_or(u32::MAX) }
+        Lookup { key, place: place.copied().unwrap_or(u32::MAX) }
     }
 
-    /// The value at a spot that was found since the last write.
+    /// The value of a lookup that was made since the last write.
     #[inline]
-    pub fn at(&self, spot: Spot) -> Option<&V> {
-        self.cells.get(spot.place as usize).map(|cell| &cell.value)
+    pub fn at(&self, lookup: Lookup) -> Option<&V> {
+        self.cells.get(lookup.place as usize).map(|cell| &cell.value)
     }
 
     #[inline]
     pub fn write(&mut self, context: u64) -> &mut V {
-        let place = self.place(self.spot(context), true).expect("it was admitted");
+        let place = self.place(self.lookup(context), true).expect("it was admitted");
         &mut self.cells[place].value
     }
 
-    /// The value to write to. One that was missing when the spot was found is made only if `admit`.
+    /// The value to write to. One that was missing when the lookup was made is made only if `admit`.
     #[inline]
-    pub fn write_at(&mut self, spot: Spot, admit: bool) -> Option<&mut V> {
-        self.place(spot, admit).map(|place| &mut self.cells[place].value)
+    pub fn write_at(&mut self, lookup: Lookup, admit: bool) -> Option<&mut V> {
+        self.place(lookup, admit).map(|place| &mut self.cells[place].value)
     }
 
     pub fn values(&self) -> impl Iterator<Item = &V> {
@@ -107,18 +102,18 @@ impl<V: Default> Table<V> {
     }
 
     #[inline]
-    fn place(&mut self, spot: Spot, admit: bool) -> Option<usize> {
-        match self.cells.get_mut(spot.place as usize).filter(|cell| cell.key == spot.key) {
+    fn place(&mut self, lookup: Lookup, admit: bool) -> Option<usize> {
+        match self.cells.get_mut(lookup.place as usize).filter(|cell| cell.key == lookup.key) {
             Some(cell) => {
                 cell.written = clock(self.added) | 1;
-                Some(spot.place as usize)
+                Some(lookup.place as usize)
             }
-            None => admit.then(|| self.admit(spot.key)),
+            None => admit.then(|| self.admit(lookup.key)),
         }
     }
 
     fn admit(&mut self, key: u32) -> usize {
-        if let Some(place) = self.place(self.spot(key.into()), false) {
+        if let Some(place) = self.place(self.lookup(key.into()), false) {
             return place;
         }
         if self.cells.len() >= self.limit {
@@ -178,6 +173,15 @@ impl<V> From<(Vec<Cell<V>>, usize, u64)> for Table<V> {
     }
 }
 
+impl std::iter::Sum for TableSize {
+    fn sum<I: Iterator<Item = Self>>(sizes: I) -> Self {
+        sizes.fold(Self::default(), |sum, size| Self {
+            kept: sum.kept + size.kept,
+            forgotten: sum.forgotten + size.forgotten,
+        })
+    }
+}
+
 /// What to reserve before adding to a list. A quarter more wastes less than doubling, and streams and tracks are many.
 #[inline]
 pub fn room_to_add(len: usize, capacity: usize) -> usize {
@@ -202,25 +206,25 @@ mod tests {
     use crate::hash::key;
 
     #[test]
-    fn a_spot_still_leads_to_its_context_after_the_cells_have_moved() {
+    fn a_lookup_still_leads_to_its_context_after_the_cells_have_moved() {
         let mut table = Table::<u32>::new(100);
         (1..=3u32).for_each(|n| *table.write(key!(n)) = n);
-        let [moved, missing] = [2u32, 4].map(|n| table.spot(key!(n)));
+        let [moved, missing] = [2u32, 4].map(|n| table.lookup(key!(n)));
         table.retain(|&value| value != 1);
         *table.write(key!(4u32)) = 4;
-        assert_eq!([moved, missing].map(|spot| table.write_at(spot, true).copied()), [Some(2), Some(4)]);
-        assert_eq!(table.census(), [3, 1]);
+        assert_eq!([moved, missing].map(|lookup| table.write_at(lookup, true).copied()), [Some(2), Some(4)]);
+        assert_eq!(table.size(), TableSize { kept: 3, forgotten: 1 });
     }
 
     #[test]
-    fn a_context_in_use_outlives_any_number_that_pass_once() {
+    fn a_context_in_use_outlives_any_number_that_are_written_once() {
         let mut table = Table::<u32>::new(100);
-        for passer in 1..10_000u32 {
-            *table.write(key!(passer)) += 1;
-            if passer % 50 == 0 {
+        for once in 1..10_000u32 {
+            *table.write(key!(once)) += 1;
+            if once % 50 == 0 {
                 *table.write(key!(0u32)) += 1;
             }
-            assert!(table.census()[0] <= 100);
+            assert!(table.size().kept <= 100);
         }
         assert_eq!(table.get(key!(0u32)), Some(&199));
         assert_eq!(table.get(key!(1u32)), None);

@@ -1,12 +1,15 @@
 //! Why a prediction is made: its closest precedent, and what weighed most.
 
-use super::auto::Imagined;
-use super::blending::{Foretold, Precedent, Recall, Sketch};
+use super::auto::SimulatedProfiles;
+use super::blending::{MappedFollower, Precedent, Retrieval, Sketch};
+use super::forecaster::Forecaster;
+use super::method::Method;
 use super::paper::occasions;
+use super::reason::Reason;
 use super::settings::Predictor;
 use super::situations::Row;
 use super::symbol::{Atom, Symbol};
-use super::{Method, Outlook};
+use super::track::Track;
 use crate::observation::{Name, Percept};
 use compact_str::format_compact;
 
@@ -56,47 +59,45 @@ pub struct Binding {
     pub now: Name,
 }
 
-/// One thing that speaks for a prediction.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Reason {
-    /// The predicate or constant that it speaks for, if not for the whole percept.
-    pub part: Option<Name>,
-    /// In words.
-    pub evidence: String,
-    /// Log-odds for `auto`, `msb` and `sbm`, and for the others a part of the prediction's probability.
-    pub weight: f32,
+/// Explains the predictions for one track.
+pub struct Explainer<'a> {
+    forecaster: Forecaster<'a>,
+    track: &'a Track,
+    retrieval: Retrieval<'a>,
+    /// The precedents that the predictor goes by; none if it goes by tables of its own.
+    voters: Option<Vec<Precedent<'a>>>,
 }
 
-impl Outlook<'_> {
-    /// Explains each of these predictions when it is asked for.
-    pub fn explanations<'p>(&self, percepts: impl Iterator<Item = &'p Percept>) -> impl Iterator<Item = Explanation> {
-        let standpoint = self.learner.standpoint(self.track);
-        let recall = standpoint.recall();
-        let voters = match &self.learner.method {
+impl<'a> Explainer<'a> {
+    pub fn new(forecaster: Forecaster<'a>, track: &'a Track) -> Self {
+        let query = forecaster.query(track);
+        let voters = match forecaster.method {
             Method::Auto(_) => None,
-            Method::Paper(paper) => paper.precedents(standpoint),
+            Method::Paper(paper) => paper.precedents(query),
         };
-        percepts.map(move |percept| match self.learner.vocabulary.find(percept) {
-            Some(atom) => {
-                let (analogy, mut reasons) = match &voters {
-                    Some(voters) => self.explain_vote(voters, &atom),
-                    None => (self.find_analogy(&recall, &atom), self.reasons(&atom)),
-                };
-                reasons.retain(|reason| reason.weight > 0.0);
-                reasons.sort_by(|a, b| b.weight.total_cmp(&a.weight));
-                reasons.truncate(MAX_REASONS);
-                Explanation { analogy, reasons }
-            }
-            None => Explanation { analogy: None, reasons: Vec::new() },
-        })
+        Self { forecaster, track, retrieval: query.retrieval(), voters }
+    }
+
+    pub fn explain(&self, percept: &Percept) -> Explanation {
+        let Some(atom) = self.forecaster.vocabulary.find(percept) else {
+            return Explanation { analogy: None, reasons: Vec::new() };
+        };
+        let (analogy, mut reasons) = match &self.voters {
+            Some(voters) => self.explain_vote(voters, &atom),
+            None => (self.find_analogy(&atom), self.reasons(&atom)),
+        };
+        reasons.retain(|reason| reason.weight > 0.0);
+        reasons.sort_by(|a, b| b.weight.total_cmp(&a.weight));
+        reasons.truncate(MAX_REASONS);
+        Explanation { analogy, reasons }
     }
 
     /// For a predictor whose precedents are the cause of its predictions.
     fn explain_vote(&self, voters: &[Precedent], atom: &Atom) -> (Option<Analogy>, Vec<Reason>) {
-        let backers =
+        let supporting =
             || voters.iter().filter_map(|precedent| Some((precedent, strongest(precedent, |it| it == atom)?)));
-        let reason = |(precedent, Foretold { follower, count, .. }): (&Precedent, &Foretold)| {
-            let (follower, common) = (self.learner.vocabulary.percept(follower), precedent.mapping.pairs.len());
+        let reason = |(precedent, MappedFollower { follower, count, .. }): (&Precedent, &MappedFollower)| {
+            let (follower, common) = (self.forecaster.vocabulary.percept(follower), precedent.mapping.pairs.len());
             let (size, all) = (precedent.concept.atoms.len(), precedent.row.count);
             let evidence = format!(
                 "{follower} followed on {count} of {all} occasions of a situation that has {common} of its {size} \
@@ -104,40 +105,42 @@ impl Outlook<'_> {
             );
             Reason { part: None, evidence, weight: *count as f32 / occasions(voters) }
         };
-        let first = backers().min_by_key(|(_, foretold)| std::cmp::Reverse(foretold.count));
-        (first.map(|(precedent, foretold)| self.analogy(precedent, foretold)), backers().map(reason).collect())
+        let first = supporting().min_by_key(|(_, mapped)| std::cmp::Reverse(mapped.count));
+        (first.map(|(precedent, mapped)| self.analogy(precedent, mapped)), supporting().map(reason).collect())
     }
 
     /// The closest situation whose follower carries over to the atom, or failing that has its predicate.
-    fn find_analogy(&self, recall: &Recall, atom: &Atom) -> Option<Analogy> {
+    fn find_analogy(&self, atom: &Atom) -> Option<Analogy> {
         let led_to_it = |row: &&Row| row.next.iter().any(|(next, _)| next.predicate == atom.predicate);
         let mut names = 0;
-        let rows = self.learner.situations.rows().iter().rev().filter(led_to_it).take_while(|row| {
+        let rows = self.forecaster.situations.rows().iter().rev().filter(led_to_it).take_while(|row| {
             names += row.names();
             names <= NAMES_COMPARED
         });
-        let rows: Vec<_> = rows.map(|row| (row, Sketch::new(&recall.concept(row)))).collect();
+        let rows: Vec<_> = rows.map(|row| (row, Sketch::new(&self.retrieval.concept(row)))).collect();
         [true, false].into_iter().find_map(|is_exact| {
             let fits = |other: &Atom| if is_exact { other == atom } else { other.predicate == atom.predicate };
-            let precedents = recall.closest(&rows, fits);
+            let precedents = self.retrieval.closest(&rows, fits);
             let precedent = precedents.first()?;
             Some(self.analogy(precedent, strongest(precedent, fits)?))
         })
     }
 
     fn reasons(&self, atom: &Atom) -> Vec<Reason> {
-        match &self.learner.method {
-            Method::Auto(auto) => auto.reasons(self.learner.viewpoint(self.track, &Imagined::default()), atom),
-            Method::Paper(paper) => paper.reasons(self.learner.standpoint(self.track), atom),
+        match self.forecaster.method {
+            Method::Auto(auto) => {
+                auto.reasons(self.track.view(self.forecaster.vocabulary, &SimulatedProfiles::default()), atom)
+            }
+            Method::Paper(paper) => paper.reasons(self.forecaster.query(self.track), atom),
         }
     }
 
-    fn analogy(&self, Precedent { row, concept, mapping, .. }: &Precedent, foretold: &Foretold) -> Analogy {
-        let vocabulary = &self.learner.vocabulary;
-        let is_structural = self.learner.settings.predictor == Predictor::SsbStructural;
+    fn analogy(&self, Precedent { row, concept, mapping, .. }: &Precedent, mapped: &MappedFollower) -> Analogy {
+        let vocabulary = self.forecaster.vocabulary;
+        let is_structural = self.forecaster.settings.predictor == Predictor::SsbStructural;
         let variable = |constant: Symbol| match concept.constant(constant).kind {
             kind if is_structural && kind != Symbol::NONE => vocabulary.predicate_name(kind),
-            _ => format_compact!("?{}", 1 + mapping.bindings.iter().take_while(|it| it.0 != constant).count()),
+            _ => format_compact!("?{}", 1 + mapping.bindings.iter().take_while(|&&(then, _)| then != constant).count()),
         };
         let generic = |atom: &Atom| Percept {
             predicate: vocabulary.predicate_name(atom.predicate),
@@ -151,18 +154,18 @@ impl Outlook<'_> {
         let atoms = || concept.atoms.iter().enumerate().rev();
         Analogy {
             precedent: atoms().map(|(_, atom)| vocabulary.percept(atom)).collect(),
-            follower: vocabulary.percept(foretold.follower),
-            count: foretold.count,
+            follower: vocabulary.percept(mapped.follower),
+            count: mapped.count,
             occasions: row.count,
             bindings: mapping.bindings.iter().map(binding).collect(),
             generic_space: atoms().filter(|&(at, _)| is_common(at)).map(|(_, atom)| generic(atom)).collect(),
             blend: atoms().map(|(_, atom)| vocabulary.percept(&mapping.carry(atom))).collect(),
-            blended_follower: vocabulary.percept(&foretold.atom),
+            blended_follower: vocabulary.percept(&mapped.atom),
         }
     }
 }
 
-/// The most frequent of what a precedent foretells that `fits`.
-fn strongest<'a>(precedent: &'a Precedent, fits: impl Fn(&Atom) -> bool) -> Option<&'a Foretold<'a>> {
-    precedent.foretold.iter().filter(|foretold| fits(&foretold.atom)).max_by_key(|foretold| foretold.count)
+/// The most frequent of a precedent's mapped followers that `fits`.
+fn strongest<'a>(precedent: &'a Precedent, fits: impl Fn(&Atom) -> bool) -> Option<&'a MappedFollower<'a>> {
+    precedent.followers.iter().filter(|mapped| fits(&mapped.atom)).max_by_key(|mapped| mapped.count)
 }

@@ -36,7 +36,7 @@ impl<C: Default> Followers<C> {
     }
 
     /// Drops those that mention a forgotten name, and says whether any is left.
-    pub fn scrub(&mut self, vocabulary: &Vocabulary) -> bool {
+    pub fn drop_forgotten(&mut self, vocabulary: &Vocabulary) -> bool {
         self.0.retain(|(atom, _)| vocabulary.knows(atom));
         !self.0.is_empty()
     }

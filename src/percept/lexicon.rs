@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::hash::{BuildHasher, RandomState};
 
 /// Beyond its limit, a frozen stream has room for at most so many names.
-const MAX_GUESTS: usize = 32_768;
+const MAX_PROVISIONAL: usize = 32_768;
 
 #[derive(Clone, Serialize, Deserialize)]
 struct Word {
@@ -18,7 +18,7 @@ struct Word {
     /// The tick of the last use; 0 while the slot is free.
     used: u64,
     /// Whether it has only been seen while the stream was frozen.
-    is_guest: bool,
+    is_provisional: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -26,7 +26,7 @@ struct Words {
     slots: Vec<Word>,
     free: Vec<u32>,
     tick: u64,
-    guests: usize,
+    provisional: usize,
 }
 
 #[derive(Deserialize)]
@@ -53,12 +53,12 @@ impl Lexicon {
     pub fn intern(&mut self, name: &str, tag: u8, learns: bool) -> (Symbol, bool) {
         let known = self.find(name, tag);
         let symbol = known.unwrap_or_else(|| self.add(name, tag));
-        let Words { slots, tick, guests, .. } = &mut self.words;
+        let Words { slots, tick, provisional, .. } = &mut self.words;
         let word = &mut slots[symbol.slot()];
-        let is_guest = !learns && (word.is_guest || known.is_none());
-        *guests = *guests + usize::from(is_guest) - usize::from(word.is_guest);
+        let is_provisional = !learns && (word.is_provisional || known.is_none());
+        *provisional = *provisional + usize::from(is_provisional) - usize::from(word.is_provisional);
         *tick += 1;
-        (word.used, word.is_guest) = (*tick, is_guest);
+        (word.used, word.is_provisional) = (*tick, is_provisional);
         (symbol, known.is_none())
     }
 
@@ -70,26 +70,26 @@ impl Lexicon {
         self.words.slots[symbol.slot()].tag
     }
 
-    /// False for a symbol whose name has been forgotten. The reserved symbols always live.
-    pub fn is_living(&self, symbol: Symbol) -> bool {
+    /// False for a symbol whose name has been forgotten. The reserved symbols are always known.
+    pub fn is_known(&self, symbol: Symbol) -> bool {
         self.words.slots[symbol.slot()].symbol == symbol.family()
     }
 
-    /// Whether there are too many names. While it does not learn, only guests count, so that they push out no others.
-    pub fn is_crowded(&self, limit: usize, learns: bool) -> bool {
-        if learns { self.len() > limit } else { self.words.guests > limit.min(MAX_GUESTS) }
+    /// Whether there are too many names. While it does not learn, only provisional names count, so that they push out no others.
+    pub fn is_over_limit(&self, limit: usize, learns: bool) -> bool {
+        if learns { self.len() > limit } else { self.words.provisional > limit.min(MAX_PROVISIONAL) }
     }
 
-    /// If it is crowded, forgets the third of its names least recently used, and returns how many. The first of the
-    /// `precious` count as just used, up to another third.
-    pub fn make_room(&mut self, limit: usize, learns: bool, precious: impl Iterator<Item = Symbol>) -> usize {
-        if !self.is_crowded(limit, learns) {
+    /// If it is over its limit, forgets the third of its names least recently used, and returns how many. The first of the
+    /// `protected` count as just used, up to another third.
+    pub fn make_room(&mut self, limit: usize, learns: bool, protected: impl Iterator<Item = Symbol>) -> usize {
+        if !self.is_over_limit(limit, learns) {
             return 0;
         }
-        let third = if learns { limit } else { limit.min(MAX_GUESTS) } / 3;
-        let Words { slots, free, tick, guests } = &mut self.words;
-        let (may_go, now) = (|word: &Word| word.used > 0 && (learns || word.is_guest), *tick);
-        for symbol in precious {
+        let third = if learns { limit } else { limit.min(MAX_PROVISIONAL) } / 3;
+        let Words { slots, free, tick, provisional } = &mut self.words;
+        let (may_go, now) = (|word: &Word| word.used > 0 && (learns || word.is_provisional), *tick);
+        for symbol in protected {
             let word = &mut slots[symbol.slot()];
             if may_go(word) && word.used <= now && *tick < now + third as u64 {
                 *tick += 1;
@@ -100,7 +100,7 @@ impl Lexicon {
         let forgotten = uses.len() - 2 * third;
         let oldest_kept = *uses.select_nth_unstable(forgotten).1;
         for (slot, word) in slots.iter_mut().enumerate().filter(|(_, word)| may_go(word) && word.used < oldest_kept) {
-            *guests -= usize::from(word.is_guest);
+            *provisional -= usize::from(word.is_provisional);
             *word = Word::vacant(word.symbol.next_generation());
             free.push(slot as u32);
         }
@@ -127,7 +127,7 @@ impl Lexicon {
 
 impl Word {
     fn vacant(symbol: Symbol) -> Self {
-        Self { name: Name::default(), tag: 0, symbol, used: 0, is_guest: false }
+        Self { name: Name::default(), tag: 0, symbol, used: 0, is_provisional: false }
     }
 }
 
@@ -169,7 +169,7 @@ mod tests {
         let (fresh, is_new) = lexicon.intern("fresh", 0, true);
 
         assert!(is_new && fresh.slot() == old.slot() && fresh != old);
-        assert_eq!([old, kept, fresh].map(|symbol| lexicon.is_living(symbol)), [false, true, true]);
+        assert_eq!([old, kept, fresh].map(|symbol| lexicon.is_known(symbol)), [false, true, true]);
         assert_eq!((lexicon.find("old", 0), lexicon.find("kept", 0)), (None, Some(kept)));
     }
 }

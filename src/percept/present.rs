@@ -31,7 +31,7 @@ impl Moment {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Held {
+pub struct HeldAtom {
     pub atom: Atom,
     pub hash: u64,
     since: Moment,
@@ -46,14 +46,20 @@ pub struct Present {
     /// Whether it has had a vector. Its intervals with no arguments are then sensors, which obey their states.
     pub has_switches: bool,
     /// Oldest first, like `points`.
-    intervals: Vec<Held>,
-    points: Vec<Held>,
+    intervals: Vec<HeldAtom>,
+    points: Vec<HeldAtom>,
     /// How many intervals each opening predicate has open, in order of symbol.
-    open_counts: Vec<(Symbol, u32)>,
+    open_counts: Vec<OpenCount>,
     /// A hash of the set of those predicates.
     pub openers_hash: u64,
     /// Their [`Symbol::bit`]s, of which two alike cancel out.
     pub openers_set: u64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct OpenCount {
+    opener: Symbol,
+    intervals: u32,
 }
 
 impl Present {
@@ -91,7 +97,7 @@ impl Present {
     }
 
     fn hold(&mut self, atom: &Atom, closings: Closings, limit: usize) -> bool {
-        let held = Held { atom: atom.clone(), hash: atom.hash(), since: self.now, step: self.steps };
+        let held = HeldAtom { atom: atom.clone(), hash: atom.hash(), since: self.now, step: self.steps };
         let sign = atom.predicate.sign();
         if sign != Sign::Point && self.open_count(atom.predicate) > 0 {
             let opener = atom.predicate.with_sign(Sign::Open);
@@ -120,17 +126,17 @@ impl Present {
     }
 
     pub fn open_count(&self, predicate: Symbol) -> u32 {
-        self.find_count(predicate.with_sign(Sign::Open)).map_or(0, |at| self.open_counts[at].1)
+        self.find_count(predicate.with_sign(Sign::Open)).map_or(0, |at| self.open_counts[at].intervals)
     }
 
     /// The newest of the open intervals, then of the points within the window.
-    pub fn situation(&self) -> impl Iterator<Item = &Held> + Clone {
+    pub fn situation(&self) -> impl Iterator<Item = &HeldAtom> + Clone {
         let (intervals, points) = self.newest();
         intervals.iter().chain(points)
     }
 
     /// The situation in order of arrival.
-    pub fn in_order(&self) -> impl Iterator<Item = &Held> {
+    pub fn in_order(&self) -> impl Iterator<Item = &HeldAtom> {
         let (mut intervals, mut points) = self.newest();
         std::iter::from_fn(move || match (intervals, points) {
             ([interval, ..], [point, ..]) if point.step < interval.step => points.split_off_first(),
@@ -139,7 +145,7 @@ impl Present {
     }
 
     #[inline]
-    fn newest(&self) -> (&[Held], &[Held]) {
+    fn newest(&self) -> (&[HeldAtom], &[HeldAtom]) {
         let mut intervals = &self.intervals[self.intervals.len().saturating_sub(SITUATION_SIZE)..];
         let mut points = &self.points[..];
         while intervals.len() + points.len() > SITUATION_SIZE {
@@ -161,15 +167,15 @@ impl Present {
         before - self.intervals.len()
     }
 
-    fn open(&mut self, held: Held, limit: usize) -> bool {
+    fn open(&mut self, held: HeldAtom, limit: usize) -> bool {
         let is_full = self.intervals.len() >= limit;
         if is_full {
             self.close(0);
         }
         match self.find_count(held.atom.predicate) {
-            Ok(at) => self.open_counts[at].1 += 1,
+            Ok(at) => self.open_counts[at].intervals += 1,
             Err(at) => {
-                self.open_counts.insert(at, (held.atom.predicate, 1));
+                self.open_counts.insert(at, OpenCount { opener: held.atom.predicate, intervals: 1 });
                 self.openers_hash ^= key!(held.atom.predicate);
                 self.openers_set ^= held.atom.predicate.bit();
             }
@@ -181,8 +187,8 @@ impl Present {
     fn close(&mut self, at: usize) {
         let closed = self.intervals.remove(at).atom.predicate;
         let Ok(at) = self.find_count(closed) else { return };
-        self.open_counts[at].1 -= 1;
-        if self.open_counts[at].1 == 0 {
+        self.open_counts[at].intervals -= 1;
+        if self.open_counts[at].intervals == 0 {
             self.open_counts.remove(at);
             self.openers_hash ^= key!(closed);
             self.openers_set ^= closed.bit();
@@ -190,6 +196,6 @@ impl Present {
     }
 
     fn find_count(&self, opener: Symbol) -> Result<usize, usize> {
-        self.open_counts.binary_search_by_key(&u64::from(opener), |&(other, _)| other.into())
+        self.open_counts.binary_search_by_key(&u64::from(opener), |count| count.opener.into())
     }
 }

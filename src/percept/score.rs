@@ -8,7 +8,7 @@ const EXPECTED: usize = 3;
 
 /// How to take in a percept.
 #[derive(Clone, Copy)]
-pub struct Intake<'a> {
+pub struct PerceptInput<'a> {
     /// The time since the track's last percept.
     pub pause: Duration,
     /// The stream's time, in seconds from any start. It never runs backward.
@@ -35,7 +35,7 @@ pub struct Score {
 }
 
 /// A predictor's part of a [`Score`].
-pub(super) struct Verdict {
+pub(super) struct PredictorScore {
     pub probability: f32,
     pub rank: Option<usize>,
     pub is_unmatched: bool,
@@ -50,9 +50,9 @@ impl Score {
     }
 }
 
-impl Intake<'_> {
+impl PerceptInput<'_> {
     /// For learning alone.
-    pub(super) const LESSON: Self =
+    pub(super) const LEARN_ONLY: Self =
         Self { pause: Duration::ZERO, now: 0.0, ranks: 0, learns: true, is_alarming: &|_| false };
 }
 

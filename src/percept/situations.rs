@@ -96,7 +96,7 @@ impl Situations {
     #[inline]
     pub fn reindex(&mut self) {
         for position in self.index.len()..self.rows.len() {
-            self.index.insert_unique(self.rows[position].hash, (self.rows[position].hash, position), |entry| entry.0);
+            self.index.insert_unique(self.rows[position].hash, (self.rows[position].hash, position), |&(hash, _)| hash);
         }
     }
 
@@ -113,17 +113,18 @@ impl Situations {
     }
 
     /// Drops whatever mentions a forgotten name, and returns how many rows that took.
-    pub fn scrub(&mut self, vocabulary: &Vocabulary) -> usize {
+    pub fn drop_forgotten(&mut self, vocabulary: &Vocabulary) -> usize {
         let before = self.rows.len();
-        self.rows
-            .retain_mut(|row| row.next.scrub(vocabulary) && row.atoms(vocabulary).all(|atom| vocabulary.knows(&atom)));
+        self.rows.retain_mut(|row| {
+            row.next.drop_forgotten(vocabulary) && row.atoms(vocabulary).all(|atom| vocabulary.knows(&atom))
+        });
         self.index.clear();
         before - self.rows.len()
     }
 
     #[inline]
     fn position(&self, hash: u64) -> Option<usize> {
-        let indexed = self.index.find(hash, |entry| entry.0 == hash).map(|entry| entry.1);
+        let indexed = self.index.find(hash, |&(other, _)| other == hash).map(|&(_, position)| position);
         indexed.or_else(|| (self.index.len()..self.rows.len()).find(|&position| self.rows[position].hash == hash))
     }
 

@@ -44,7 +44,7 @@ impl Symbol {
         Self(self.0.wrapping_add(Self::INDICES as u32))
     }
 
-    /// A number that no two living symbols share.
+    /// A number that no two known symbols share.
     pub fn index(self) -> usize {
         self.0 as usize % Self::INDICES
     }

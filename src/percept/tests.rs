@@ -1,6 +1,9 @@
 use super::*;
+use crate::observation::Percept;
 use crate::worlds::Dungeon;
 use fastrand::Rng;
+use serde::Serialize;
+use std::time::Duration;
 use strum::VariantArray;
 
 fn bytes(value: &impl Serialize) -> Vec<u8> {
@@ -12,8 +15,8 @@ fn percepts(seed: u64) -> impl Iterator<Item = Percept> {
 }
 
 fn feed(learner: &mut Learner, track: &mut Track, percept: &Percept, learns: bool) -> Score {
-    let intake = Intake { pause: Duration::from_millis(40), ranks: 1, learns, ..Intake::LESSON };
-    let (score, _) = learner.observe(track, percept, intake);
+    let input = PerceptInput { pause: Duration::from_millis(40), ranks: 1, learns, ..PerceptInput::LEARN_ONLY };
+    let (score, _) = learner.observe(track, percept, input);
     learner.make_room([track].into_iter(), learns);
     score
 }
@@ -109,7 +112,7 @@ fn a_lowered_limit_keeps_the_newest_intervals() {
 
     let open = Vec::from_iter(track.present.intervals());
     assert_eq!((open.len(), track.present.open_count(open[0].predicate)), (64, 64));
-    assert_eq!(learner.vocabulary.percept(open[0]), Percept::new("held+", &["136"]));
+    assert!(learner.situation(&track).contains(&Percept::new("held+", &["199"])));
     assert_eq!(learner.forgotten()[5], ("intervals", 136));
 }
 

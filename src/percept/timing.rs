@@ -46,15 +46,15 @@ impl Timing {
         if last == Symbol::NONE {
             return None;
         }
-        self.recall(last, next).map(Pauses::median)
+        self.find(last, next).map(Pauses::median)
     }
 
-    /// One of the recent pauses from `last` to `next`, chosen by a lot from 0 to below 1.
-    pub fn draw(&self, last: Symbol, next: Symbol, lot: f32) -> f32 {
-        self.recall(last, next).map_or(0.0, |pauses| pauses.newest_first[(lot * f32::from(pauses.len)) as usize])
+    /// One of the recent pauses from `last` to `next`, chosen by a random number from 0 to below 1.
+    pub fn draw(&self, last: Symbol, next: Symbol, uniform: f32) -> f32 {
+        self.find(last, next).map_or(0.0, |pauses| pauses.newest_first[(uniform * f32::from(pauses.len)) as usize])
     }
 
-    fn recall(&self, last: Symbol, next: Symbol) -> Option<&Pauses> {
+    fn find(&self, last: Symbol, next: Symbol) -> Option<&Pauses> {
         contexts(last, next).into_iter().find_map(|context| self.pauses.get(context))
     }
 }

@@ -15,21 +15,21 @@ pub struct Vocabulary {
     pub constants: Lexicon,
 }
 
-/// An atom that has just come.
-pub struct Arrival {
+/// An atom that has just come, and which of its names are new.
+pub struct InternedAtom {
     pub atom: Atom,
     /// One bit for each of [`Atom::symbols`] whose name had never been seen.
     new_names: u64,
 }
 
-impl Arrival {
+impl InternedAtom {
     pub fn end() -> Self {
         Self { atom: Atom::new(Symbol::END, &[]), new_names: 0 }
     }
 
     /// The atoms that come together.
-    pub fn atoms(arrivals: &[Self]) -> Vec<Atom> {
-        arrivals.iter().map(|arrival| arrival.atom.clone()).collect()
+    pub fn atoms(interned_atoms: &[Self]) -> Vec<Atom> {
+        interned_atoms.iter().map(|interned| interned.atom.clone()).collect()
     }
 
     pub fn is_novel(&self) -> bool {
@@ -43,19 +43,19 @@ impl Arrival {
 }
 
 impl Vocabulary {
-    pub fn intern(&mut self, percept: &Percept, learns: bool) -> Arrival {
+    pub fn intern(&mut self, percept: &Percept, learns: bool) -> InternedAtom {
         assert!(percept.args.len() <= MAX_ARITY, "a percept has too many arguments");
         let (stem, tag, sign) = spelling(percept);
         let (family, is_new) = self.predicates.intern(stem, tag, learns);
-        let mut arrival = Arrival { atom: Atom::new(family.with_sign(sign), &[]), new_names: is_new.into() };
+        let mut interned = InternedAtom { atom: Atom::new(family.with_sign(sign), &[]), new_names: is_new.into() };
         for (place, name) in percept.args.iter().enumerate() {
             let (constant, is_new) = self.constants.intern(name, 0, learns);
-            let is_repeated_new = || arrival.atom.args.iter().position(|&arg| arg == constant);
-            let is_new = is_new || is_repeated_new().is_some_and(|first| arrival.is_new(first + 1));
-            arrival.atom.args.push(constant);
-            arrival.new_names |= u64::from(is_new) << (place + 1);
+            let is_repeated_new = || interned.atom.args.iter().position(|&arg| arg == constant);
+            let is_new = is_new || is_repeated_new().is_some_and(|first| interned.is_new(first + 1));
+            interned.atom.args.push(constant);
+            interned.new_names |= u64::from(is_new) << (place + 1);
         }
-        arrival
+        interned
     }
 
     /// None if the percept has a name that is not known.
@@ -75,7 +75,7 @@ impl Vocabulary {
 
     /// Whether no name of the atom has been forgotten.
     pub fn knows(&self, atom: &Atom) -> bool {
-        self.predicates.is_living(atom.predicate) && atom.args.iter().all(|&arg| self.constants.is_living(arg))
+        self.predicates.is_known(atom.predicate) && atom.args.iter().all(|&arg| self.constants.is_known(arg))
     }
 
     pub fn predicate_name(&self, predicate: Symbol) -> Name {

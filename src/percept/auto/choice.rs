@@ -1,11 +1,11 @@
 //! One choice among candidate symbols: the evidence gathered for each, and the softmax over its sum.
 
+use super::argument::{Pointer, Targets};
 use super::calibration::Calibration;
-use super::facts::Block;
-use super::tallies::POINTERS;
+use super::priors::WEIGHTS;
 use crate::math::Quad;
 use crate::percept::symbol::Symbol;
-use crate::table::Spot;
+use crate::table::Lookup;
 use std::ops::Range;
 
 /// A symbol's place in a choice.
@@ -17,15 +17,30 @@ pub const OTHER: Candidate = 0;
 pub const NEW: Candidate = 1;
 const FIRST_NAMED: Candidate = 2;
 const MAX_CANDIDATES: usize = 128;
+/// A [`Block`] has so many times four columns.
+pub const BLOCK_QUADS: usize = 4;
 
 /// A value per candidate. It is as long as a `u8` counts, so indexing needs no check.
 pub type PerCandidate<T> = [T; 256];
 
 /// The features that one source gave, and the set of weights that applied to them.
-pub struct Vote {
-    pub source: u8,
+pub struct SourceFeatures {
+    /// The place of the source among those of the choice's evidence.
+    pub number: u8,
+    /// How far it can be trusted.
     pub level: u8,
     pub features: Range<u16>,
+}
+
+/// One case of one flag.
+#[derive(Clone, Copy)]
+pub struct FlagCase(u16);
+
+/// The shortlisted candidates that share a row in the table of facts, by column.
+#[derive(Clone, Copy)]
+pub struct Block {
+    pub number: u32,
+    pub members: [[Candidate; 4]; BLOCK_QUADS],
 }
 
 /// Everything that was consulted for a choice, so that learning can go back to it. It is reused to save allocations.
@@ -38,33 +53,51 @@ pub struct Choice {
     /// The probabilities to state: the leader's, and the others'.
     pub lead: f32,
     pub stated: PerCandidate<f32>,
-    pub selector: Spot,
+    pub selector: Lookup,
     /// Whether it is among the changes of sensors, of which several may come at once.
     pub is_of_sensors: bool,
-    pub votes: Vec<Vote>,
+    pub sources: Vec<SourceFeatures>,
     pub features: Vec<(Candidate, Quad)>,
     /// The count tables, and whether each sees `P+` as `P-` and the reverse.
-    pub contexts: Vec<(Spot, bool)>,
-    pub cues: Vec<(Candidate, Spot)>,
-    pub flags: Vec<(Candidate, u16)>,
+    pub contexts: Vec<(Lookup, bool)>,
+    pub cues: Vec<(Candidate, Lookup)>,
+    pub flags: Vec<(Candidate, FlagCase)>,
     pub facts: Vec<u64>,
-    /// The blocks of columns that the contenders have in the rows of the facts.
     pub blocks: Vec<Block>,
-    pub pointer_contexts: Vec<Spot>,
-    pub pointers: [Symbol; POINTERS],
-    /// The candidates that are near enough to the lead to be looked at closely.
-    pub contenders: Vec<Candidate>,
+    pub pointer_contexts: Vec<Lookup>,
+    pub targets: Targets,
+    /// The candidates that are near enough to the lead to get flags, cues and facts.
+    pub shortlist: Vec<Candidate>,
 }
 
 /// Where each symbol stands in the choice being built. Stale entries are told by looking there, so it is never cleared.
 pub struct Places(Box<[Candidate; Symbol::INDICES]>);
 
+impl FlagCase {
+    #[inline]
+    pub fn new(flag: impl Into<usize>, case: usize) -> Self {
+        debug_assert!(case < WEIGHTS);
+        Self((flag.into() * WEIGHTS + case) as u16)
+    }
+
+    /// The place of its flag in the family.
+    pub fn flag(self) -> usize {
+        self.index() / WEIGHTS
+    }
+
+    /// Its place among the cases of all flags.
+    #[inline]
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
 impl Choice {
-    pub fn start(&mut self, selector: Spot) {
+    pub fn start(&mut self, selector: Lookup) {
         self.scores[..self.len + 4].fill(0.0);
         self.len = FIRST_NAMED.into();
         (self.selector, self.is_of_sensors) = (selector, false);
-        self.votes.clear();
+        self.sources.clear();
         self.features.clear();
         self.contexts.clear();
         self.cues.clear();
@@ -72,7 +105,7 @@ impl Choice {
         self.facts.clear();
         self.blocks.clear();
         self.pointer_contexts.clear();
-        self.contenders.clear();
+        self.shortlist.clear();
     }
 
     #[inline]
@@ -93,7 +126,7 @@ impl Choice {
         self.symbols().iter().position(|&other| other == symbol).map(|place| place as Candidate)
     }
 
-    /// Makes the symbol a candidate if it is not one. This is the hottest spot of all, so it does not branch.
+    /// Makes the symbol a candidate if it is not one. This is the hottest code of all, so it does not branch.
     #[inline]
     pub fn propose(&mut self, places: &mut Places, symbol: Symbol) -> Candidate {
         let noted = &mut places.0[symbol.index()];
@@ -140,14 +173,16 @@ impl Choice {
     }
 
     #[inline]
-    pub fn features_of(&self, vote: &Vote) -> &[(Candidate, Quad)] {
-        &self.features[vote.features.start.into()..vote.features.end.into()]
+    pub fn features_of(&self, source: &SourceFeatures) -> &[(Candidate, Quad)] {
+        &self.features[source.features.start.into()..source.features.end.into()]
     }
 
-    /// Which way the weights of a vote should move, given each candidate's error.
+    /// Which way the weights of a source should move, given each candidate's error.
     #[inline]
-    pub fn gradient(&self, vote: &Vote, error: impl Fn(Candidate) -> f32) -> Quad {
-        self.features_of(vote).iter().fold(Quad::ZERO, |sum, &(candidate, features)| sum + features * error(candidate))
+    pub fn gradient(&self, source: &SourceFeatures, error: impl Fn(Candidate) -> f32) -> Quad {
+        self.features_of(source)
+            .iter()
+            .fold(Quad::ZERO, |sum, &(candidate, features)| sum + features * error(candidate))
     }
 
     /// The probability to state for a candidate, once the choice is finished.
@@ -168,9 +203,9 @@ impl Default for Choice {
             leader: OTHER,
             lead: 0.0,
             stated: [0.0; 256],
-            selector: Spot::default(),
+            selector: Lookup::default(),
             is_of_sensors: false,
-            votes: Vec::new(),
+            sources: Vec::new(),
             features: Vec::new(),
             contexts: Vec::new(),
             cues: Vec::new(),
@@ -178,8 +213,8 @@ impl Default for Choice {
             facts: Vec::new(),
             blocks: Vec::new(),
             pointer_contexts: Vec::new(),
-            pointers: [Symbol::NONE; POINTERS],
-            contenders: Vec::new(),
+            targets: [Symbol::NONE; Pointer::COUNT],
+            shortlist: Vec::new(),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The symbols that have followed a context. Each turns into four features of a candidate.
 
-use super::tallies::{fade, trust};
+use super::hit_rates::{decay, trust};
 use crate::bit_set::members;
 use crate::math::{Quad, rough_log2};
 use crate::percept::symbol::Symbol;
@@ -15,7 +15,7 @@ const FULL: f32 = 32768.0;
 /// The share of a count that survives each later occurrence of its context.
 const SLOW_KEPT: f32 = 0.99;
 const FAST_KEPT: f32 = 0.52;
-/// A count table is silent about a symbol with a smaller share.
+/// A count table gives no features to a symbol with a smaller share.
 const MIN_SHARE: f32 = 0.015;
 
 /// Most contexts are only ever followed by a symbol or two, and so take little room.
@@ -41,8 +41,8 @@ impl Counts {
     #[inline]
     pub fn add(&mut self, symbols: impl Iterator<Item = Symbol>) {
         match self {
-            Self::Few(ways) => ways.fade(),
-            Self::Many(ways) => ways.fade(),
+            Self::Few(ways) => ways.decay(),
+            Self::Many(ways) => ways.decay(),
         }
         for symbol in symbols.take(MANY) {
             match self {
@@ -57,19 +57,19 @@ impl Counts {
         }
     }
 
-    pub fn scrub(&mut self, is_living: impl Fn(Symbol) -> bool) {
+    pub fn drop_forgotten(&mut self, is_known: impl Fn(Symbol) -> bool) {
         match self {
-            Self::Few(ways) => ways.scrub(is_living),
-            Self::Many(ways) => ways.scrub(is_living),
+            Self::Few(ways) => ways.drop_forgotten(is_known),
+            Self::Many(ways) => ways.drop_forgotten(is_known),
         }
     }
 
-    /// Tells `hear` of each symbol with a share worth mentioning, and returns how far the table can be trusted.
+    /// Visits the features of each symbol with a share worth mentioning, and returns how far the table can be trusted.
     #[inline]
-    pub fn speak(&self, hear: impl FnMut(Symbol, Quad)) -> usize {
+    pub fn features(&self, visit: impl FnMut(Symbol, Quad)) -> usize {
         match self {
-            Self::Few(ways) => ways.speak(hear),
-            Self::Many(ways) => ways.speak(hear),
+            Self::Few(ways) => ways.features(visit),
+            Self::Many(ways) => ways.features(visit),
         }
     }
 }
@@ -92,9 +92,9 @@ impl<const N: usize> Ways<N> {
     }
 
     #[inline]
-    fn fade(&mut self) {
-        self.slow = self.slow.map(|count| fade(count, SLOW_KEPT));
-        self.fast = self.fast.map(|count| fade(count, FAST_KEPT));
+    fn decay(&mut self) {
+        self.slow = self.slow.map(|count| decay(count, SLOW_KEPT));
+        self.fast = self.fast.map(|count| decay(count, FAST_KEPT));
         self.total = self.total * SLOW_KEPT + 1.0;
     }
 
@@ -114,23 +114,23 @@ impl<const N: usize> Ways<N> {
         way
     }
 
-    fn scrub(&mut self, is_living: impl Fn(Symbol) -> bool) {
+    fn drop_forgotten(&mut self, is_known: impl Fn(Symbol) -> bool) {
         for way in 0..N {
-            if !is_living(self.symbols[way]) {
+            if !is_known(self.symbols[way]) {
                 (self.symbols[way], self.slow[way], self.fast[way]) = (Symbol::NONE, 0, 0);
             }
         }
     }
 
     #[inline]
-    fn speak(&self, mut hear: impl FnMut(Symbol, Quad)) -> usize {
+    fn features(&self, mut visit: impl FnMut(Symbol, Quad)) -> usize {
         let least = (self.total * MIN_SHARE * f32::from(ONE)) as u16;
         let ways = (0..N).fold(0u32, |mask, way| mask | u32::from(self.slow[way] > least) << way);
         let scale = Quad([1.0 / ((self.total + 0.15) * f32::from(ONE)), 0.25, 1.5 / FULL, 0.5]);
         for way in members(ways) {
             let slow = f32::from(self.slow[way % N]);
             let log = rough_log2(1.0 + slow * (4.8 / f32::from(ONE)));
-            hear(self.symbols[way % N], Quad([slow, log, self.fast[way % N].into(), 1.0]) * scale);
+            visit(self.symbols[way % N], Quad([slow, log, self.fast[way % N].into(), 1.0]) * scale);
         }
         trust(self.total) * 2 + usize::from(ways & ways.wrapping_sub(1) == 0)
     }

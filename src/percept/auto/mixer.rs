@@ -1,38 +1,32 @@
 //! What is learned about one kind of choice, and how it learns.
-//!
-//! Evidence has five forms. *Counts* say which symbols followed a context. *Pointers* lead to constants of the present
-//! and have a hit rate per context. *Cues* are hashed facts about a candidate, with a hit rate and a weight. *Flags*
-//! are facts that name no symbol, with a weight. *Facts* about the present have a weight for each candidate.
 
 use super::calibration::Calibration;
-use super::choice::{Candidate, Choice, OTHER, PerCandidate};
+use super::choice::{Candidate, Choice, FlagCase, OTHER, PerCandidate};
 use super::counts::Counts;
+use super::evidence::{Evidence, MAX_SOURCES};
 use super::facts::Facts;
+use super::hit_rates::{CueStats, PointerRates};
 use super::marginals::Marginals;
-use super::priors::{self, Priors};
-use super::tallies::{PointerRates, Record};
-use super::weight::{Pace, Weight, Weights};
+use super::priors::WEIGHTS;
+use super::weight::{LearningRate, Weight, Weights};
 use crate::bit_set::members;
 use crate::math::Quad;
 use crate::percept::symbol::Symbol;
-use crate::table::Table;
+use crate::table::{Table, TableSize};
 use serde::{Deserialize, Serialize};
 
-/// The most sources that vote in one choice.
-pub const SOURCES: usize = 16;
-/// Each source has a set of weights for each degree of trust.
-const LEVELS: usize = CASES / 4;
-/// The cases of one flag.
-pub const CASES: usize = 32;
+/// Each source has a set of weights for each level of trust.
+const LEVELS: usize = WEIGHTS / 4;
 
+/// Corrections are large and slow to pay, so there are none until so many choices have moved the weights.
 const SELECTED_AFTER: u32 = 250;
 
-const SHARED_PACE: Pace = Pace { rate: 0.08, damping: 2.0 };
-const SELECTED_PACE: Pace = Pace { rate: 0.03, damping: 0.5 };
-const FLAG_PACE: Pace = Pace { rate: 0.19, damping: 1.6 };
-const FACT_PACE: Pace = Pace { rate: 0.088, damping: 1.0 };
+const SHARED_RATE: LearningRate = LearningRate { rate: 0.08, damping: 2.0 };
+const SELECTED_RATE: LearningRate = LearningRate { rate: 0.03, damping: 0.5 };
+const FLAG_RATE: LearningRate = LearningRate { rate: 0.19, damping: 1.6 };
+const FACT_RATE: LearningRate = LearningRate { rate: 0.088, damping: 1.0 };
 /// Sensors give many more facts, so each moves less.
-const SENSOR_FACT_PACE: Pace = Pace { rate: 0.055, damping: 0.5 };
+const SENSOR_FACT_RATE: LearningRate = LearningRate { rate: 0.055, damping: 0.5 };
 
 /// How much more a step teaches for each further change in it.
 const SET_GAIN: f32 = 0.3;
@@ -55,18 +49,21 @@ impl Outcome {
     }
 }
 
+/// What is added to the shared weights of each source.
+pub type Corrections = [Weights; MAX_SOURCES];
+
 #[derive(Serialize, Deserialize)]
 pub struct Mixer {
     shared: Vec<Weights>,
-    /// Corrections to the shared weights, by a choice's selector.
-    pub(super) selected: Table<[Weights; SOURCES]>,
+    /// By a choice's selector.
+    selected: Table<Corrections>,
     /// How many choices have moved the weights.
-    lessons: u32,
-    pub(super) flags: Vec<Weight>,
-    pub(super) counts: Table<Counts>,
-    pub(super) pointers: Table<PointerRates>,
-    pub(super) cues: Table<Record>,
-    pub(super) facts: Facts,
+    updates: u32,
+    flags: Vec<Weight>,
+    counts: Table<Counts>,
+    pointers: Table<PointerRates>,
+    cues: Table<CueStats>,
+    facts: Facts,
     calibration: Calibration,
     /// Made when a track first has sensors.
     marginals: Option<Box<Marginals>>,
@@ -74,12 +71,14 @@ pub struct Mixer {
 
 impl Mixer {
     /// Starts from the priors of its sources and those of its flags.
-    pub fn new((sources, flags): (&Priors, &Priors)) -> Self {
+    pub fn new(evidence: &Evidence) -> Self {
+        let priors = Vec::from_iter(evidence.priors().flat_map(|(_, prior)| prior.weights()));
+        let (sources, flags) = priors.split_at(evidence.source_count() * WEIGHTS);
         Self {
-            shared: Vec::from_iter(priors::weights(sources)).as_chunks().0.iter().copied().map(Weights::new).collect(),
+            shared: sources.as_chunks().0.iter().copied().map(Weights::new).collect(),
             selected: Table::default(),
-            lessons: 0,
-            flags: priors::weights(flags).map(Weight::new).collect(),
+            updates: 0,
+            flags: flags.iter().copied().map(Weight::new).collect(),
             counts: Table::default(),
             pointers: Table::default(),
             cues: Table::default(),
@@ -107,18 +106,43 @@ impl Mixer {
             .chain(self.flags.iter_mut().map(|flag| &mut flag.value))
     }
 
-    /// The [`Table::census`] of each table of evidence.
-    pub fn censuses(&self) -> [[usize; 2]; 4] {
-        [self.counts.census(), self.pointers.census(), self.cues.census(), self.facts.census()]
+    /// Of the tables of evidence together.
+    pub fn size(&self) -> TableSize {
+        [self.counts.size(), self.pointers.size(), self.cues.size(), self.facts.size()].into_iter().sum()
     }
 
-    pub fn scrub(&mut self, is_living: impl Fn(Symbol) -> bool) {
-        self.counts.values_mut().for_each(|counts| counts.scrub(&is_living));
+    pub fn selected(&self) -> &Table<Corrections> {
+        &self.selected
+    }
+
+    pub fn counts(&self) -> &Table<Counts> {
+        &self.counts
+    }
+
+    pub fn pointers(&self) -> &Table<PointerRates> {
+        &self.pointers
+    }
+
+    pub fn cues(&self) -> &Table<CueStats> {
+        &self.cues
+    }
+
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    #[inline]
+    pub fn flag_weight(&self, case: FlagCase) -> f32 {
+        self.flags[case.index()].value
+    }
+
+    pub fn drop_forgotten(&mut self, is_known: impl Fn(Symbol) -> bool) {
+        self.counts.values_mut().for_each(|counts| counts.drop_forgotten(&is_known));
     }
 
     /// The weights of a source's features, with the corrections `selected` for a choice.
     #[inline]
-    pub fn weights(&self, selected: Option<&[Weights; SOURCES]>, source: u8, level: usize) -> Quad {
+    pub fn weights(&self, selected: Option<&Corrections>, source: u8, level: usize) -> Quad {
         let correction = selected.map_or(Quad::ZERO, |selected| selected[usize::from(source)].value());
         self.shared[usize::from(source) * LEVELS + level].value() + correction
     }
@@ -141,7 +165,7 @@ impl Mixer {
         if choice.is_of_sensors {
             self.marginals.get_or_insert_default().learn(choice, is_right);
         } else {
-            self.calibration.learn(choice, !is_right(choice.leader));
+            self.calibration.learn(choice.scores[usize::from(choice.leader)], !is_right(choice.leader));
         }
         // A new name also counts as such, so that a table learns where new names come.
         let novelty = outcomes.iter().any(|outcome| outcome.is_new).then_some(Symbol::NEW);
@@ -152,8 +176,8 @@ impl Mixer {
             }
         }
         if let ([outcome], false) = (outcomes, choice.pointer_contexts.is_empty()) {
-            let tried = choice.pointers.map(|symbol| symbol != Symbol::NONE);
-            let hit = choice.pointers.map(|symbol| symbol == outcome.symbol);
+            let tried = choice.targets.map(|symbol| symbol != Symbol::NONE);
+            let hit = choice.targets.map(|symbol| symbol == outcome.symbol);
             for &context in &choice.pointer_contexts {
                 if let Some(rates) = self.pointers.write_at(context, is_worth_learning) {
                     rates.add(&tried, &hit);
@@ -176,29 +200,28 @@ impl Mixer {
         let error = |candidate: Candidate| errors[usize::from(candidate)];
         for &(candidate, cue) in &choice.cues {
             let error = error(candidate);
-            if let Some(record) = self.cues.write_at(cue, error.abs() > MIN_CANDIDATE_ERROR) {
-                record.learn(error);
+            if let Some(stats) = self.cues.write_at(cue, error.abs() > MIN_CANDIDATE_ERROR) {
+                stats.learn(error);
             }
         }
-        self.learn_votes(choice, error);
+        self.learn_sources(choice, error);
         for &(candidate, flag) in &choice.flags {
-            self.flags[usize::from(flag)].step(error(candidate), FLAG_PACE);
+            self.flags[flag.index()].step(error(candidate), FLAG_RATE);
         }
         if !choice.facts.is_empty() {
-            let pace = if choice.is_of_sensors { SENSOR_FACT_PACE } else { FACT_PACE };
-            self.facts.learn(choice, error, MIN_ERROR, pace);
+            let rate = if choice.is_of_sensors { SENSOR_FACT_RATE } else { FACT_RATE };
+            self.facts.learn(choice, error, MIN_ERROR, rate);
         }
     }
 
-    fn learn_votes(&mut self, choice: &Choice, error: impl Fn(Candidate) -> f32) {
-        // Corrections are large and slow to pay, so a stream that stays small goes without.
-        let mut selected = self.selected.write_at(choice.selector, self.lessons >= SELECTED_AFTER);
-        self.lessons = self.lessons.saturating_add(1);
-        for vote in &choice.votes {
-            let gradient = choice.gradient(vote, &error);
-            self.shared[usize::from(vote.source) * LEVELS + usize::from(vote.level)].step(gradient, SHARED_PACE);
+    fn learn_sources(&mut self, choice: &Choice, error: impl Fn(Candidate) -> f32) {
+        let mut selected = self.selected.write_at(choice.selector, self.updates >= SELECTED_AFTER);
+        self.updates = self.updates.saturating_add(1);
+        for source in &choice.sources {
+            let gradient = choice.gradient(source, &error);
+            self.shared[usize::from(source.number) * LEVELS + usize::from(source.level)].step(gradient, SHARED_RATE);
             if let Some(selected) = &mut selected {
-                selected[usize::from(vote.source)].step(gradient, SELECTED_PACE);
+                selected[usize::from(source.number)].step(gradient, SELECTED_RATE);
             }
         }
     }

@@ -47,14 +47,28 @@ pub struct Profile {
     /// Newest first, like the lists below.
     pub roles: [Role; 3],
     /// Hashes of its last atoms, with itself left out.
-    pub trail: [u32; 2],
+    pub atom_hashes: [u32; 2],
     /// The constants that it last shared an atom with.
     pub links: [Symbol; 3],
 }
 
+/// A step of one track.
+#[derive(Clone, Copy)]
+pub struct TrackStep {
+    track: u32,
+    step: u32,
+}
+
+impl TrackStep {
+    /// Only differences between steps count, so they may wrap.
+    pub fn new(track: u32, step: u64) -> Self {
+        Self { track, step: step as u32 }
+    }
+}
+
 impl Profile {
     /// Takes in that the constant stood at `place` of `atom`.
-    pub fn note(&mut self, atom: &Atom, place: usize, (track, step): (u32, u32)) {
+    fn note(&mut self, atom: &Atom, place: usize, TrackStep { track, step }: TrackStep) {
         let (role, symbol) = (Role::new(atom.predicate, place), atom.args[place]);
         if self.symbol != symbol {
             *self = Self { symbol, ..Self::default() };
@@ -68,7 +82,7 @@ impl Profile {
             hash = mix(hash, other);
             move_to_front(&mut self.links, other);
         }
-        push_front(&mut self.trail, hash as u32);
+        push_front(&mut self.atom_hashes, hash as u32);
         push_front(&mut self.roles, role);
         self.uses = self.uses.saturating_add(1);
         (self.track, self.step) = (track, step);
@@ -91,18 +105,39 @@ impl Profiles {
         self.slots.get(symbol.slot()).filter(|profile| profile.symbol == symbol).unwrap_or(&self.blank)
     }
 
-    pub fn note(&mut self, atom: &Atom, track: (u32, u32)) {
+    pub fn note(&mut self, atom: &Atom, at: TrackStep) {
         for (place, symbol) in atom.args.iter().enumerate() {
             if self.slots.len() <= symbol.slot() {
                 self.slots.resize(symbol.slot() + 1, Profile::default());
             }
-            self.slots[symbol.slot()].note(atom, place, track);
+            self.slots[symbol.slot()].note(atom, place, at);
         }
     }
 
-    pub fn scrub(&mut self, is_living: impl Fn(Symbol) -> bool) {
+    pub fn drop_forgotten(&mut self, is_known: impl Fn(Symbol) -> bool) {
         for profile in &mut self.slots {
-            profile.links = profile.links.map(|link| if is_living(link) { link } else { Symbol::NONE });
+            profile.links = profile.links.map(|link| if is_known(link) { link } else { Symbol::NONE });
+        }
+    }
+}
+
+/// The profiles that the simulated steps of a track have changed.
+#[derive(Clone, Default)]
+pub struct SimulatedProfiles(Vec<Profile>);
+
+impl SimulatedProfiles {
+    #[inline]
+    pub fn get(&self, constant: Symbol) -> Option<&Profile> {
+        self.0.iter().find(|profile| profile.symbol == constant)
+    }
+
+    pub fn note(&mut self, atom: &Atom, at: TrackStep, real: &Profiles) {
+        for (place, &constant) in atom.args.iter().enumerate() {
+            let index = self.0.iter().position(|profile| profile.symbol == constant).unwrap_or_else(|| {
+                self.0.push(*real.get(constant));
+                self.0.len() - 1
+            });
+            self.0[index].note(atom, place, at);
         }
     }
 }

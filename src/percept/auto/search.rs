@@ -1,8 +1,8 @@
 //! Best-first search along the chain of choices, which yields whole atoms from the likeliest down.
 
 use super::choice::Places;
-use super::fork::{Experience, Fork};
-use super::scene::Scene;
+use super::choice_model::{ChoiceModels, ChoicePoint};
+use super::state::State;
 use crate::percept::symbol::{Atom, Symbol};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
@@ -10,8 +10,8 @@ use std::collections::BinaryHeap;
 
 /// An atom less likely than this is not worth naming.
 pub const MIN_PROBABILITY: f32 = 1e-4;
-/// One search opens at most this many forks, however many atoms are asked for.
-const MAX_FORKS: usize = 256;
+/// One search opens at most this many choice points, however many atoms are asked for.
+const MAX_CHOICES: usize = 256;
 
 pub type Prefix = SmallVec<[Symbol; 6]>;
 
@@ -19,7 +19,7 @@ pub type Prefix = SmallVec<[Symbol; 6]>;
 #[derive(Clone, Copy)]
 struct Node {
     parent: u32,
-    /// None for the root, and for all that may follow the parent but its reflex.
+    /// None for the root, and for all that may follow the parent but its cached answer.
     symbol: Symbol,
 }
 
@@ -29,9 +29,9 @@ const ROOT: u32 = 0;
 #[derive(Default)]
 pub struct Workspace {
     pub places: Places,
-    /// The forks along the atom being learned, which its search need not weigh again.
-    pub path: Vec<Fork>,
-    pub spare: Fork,
+    /// The choice points along the atom being learned, which its search need not score again.
+    pub path: Vec<ChoicePoint>,
+    pub spare: ChoicePoint,
     nodes: Vec<Node>,
     /// The bits of a probability, which order as it does, and a node. Of equals, the older goes first.
     frontier: BinaryHeap<(u32, Reverse<u32>)>,
@@ -39,20 +39,20 @@ pub struct Workspace {
 
 /// Yields atoms with their probabilities. They may hold [`Symbol::NEW`] or be [`Symbol::END`].
 pub struct Search<'a> {
-    experience: &'a Experience,
-    scene: &'a Scene<'a>,
+    models: &'a ChoiceModels,
+    state: &'a State<'a>,
     workspace: &'a mut Workspace,
-    /// The symbols whose forks are in the workspace's path.
+    /// The symbols whose choice points are in the workspace's path.
     walked: &'a [Symbol],
     least: f32,
-    forks_left: usize,
+    choices_left: usize,
 }
 
 impl<'a> Search<'a> {
     /// A search for the atoms at least as likely as `least`.
     pub fn new(
-        experience: &'a Experience,
-        scene: &'a Scene,
+        models: &'a ChoiceModels,
+        state: &'a State,
         workspace: &'a mut Workspace,
         walked: &'a [Symbol],
         least: f32,
@@ -61,7 +61,7 @@ impl<'a> Search<'a> {
         workspace.frontier.clear();
         workspace.nodes.push(Node { parent: ROOT, symbol: Symbol::NONE });
         workspace.frontier.push((1f32.to_bits(), Reverse(ROOT)));
-        Self { experience, scene, workspace, walked, least: least.max(MIN_PROBABILITY), forks_left: MAX_FORKS }
+        Self { models, state, workspace, walked, least: least.max(MIN_PROBABILITY), choices_left: MAX_CHOICES }
     }
 
     fn prefix(&self, mut node: u32) -> Prefix {
@@ -79,11 +79,11 @@ impl<'a> Search<'a> {
 
     fn expand(&mut self, parent: u32, prefix: &[Symbol], probability: f32) {
         let Workspace { places, path, spare, nodes, frontier } = &mut *self.workspace;
-        let is_doubt = parent != ROOT && nodes[parent as usize].symbol == Symbol::NONE;
+        let excludes_cached = parent != ROOT && nodes[parent as usize].symbol == Symbol::NONE;
         let is_walked = prefix.len() < self.walked.len() && self.walked.starts_with(prefix);
-        let fork = if is_walked { &mut path[prefix.len()] } else { spare };
+        let point = if is_walked { &mut path[prefix.len()] } else { spare };
         if !is_walked {
-            self.experience.approach(self.scene, prefix, fork);
+            self.models.prepare(self.state, prefix, point);
         }
         let mut reach = |symbol: Symbol, probability: f32| {
             if probability >= self.least {
@@ -91,11 +91,11 @@ impl<'a> Search<'a> {
                 nodes.push(Node { parent, symbol });
             }
         };
-        if let Some(reflex) = fork.reflex.filter(|_| !is_doubt) {
-            reach(reflex.symbol, probability * (1.0 - reflex.doubt));
-            return reach(Symbol::NONE, probability * reflex.doubt);
+        if let Some(cached) = point.cached_answer.filter(|_| !excludes_cached) {
+            reach(cached.symbol, probability * (1.0 - cached.error_rate));
+            return reach(Symbol::NONE, probability * cached.error_rate);
         }
-        let choice = self.experience.weigh(self.scene, prefix, fork, places);
+        let choice = self.models.score(self.state, prefix, point, places);
         for (&symbol, candidate) in choice.symbols().iter().zip(0..) {
             if symbol != Symbol::OTHER {
                 reach(symbol, probability * choice.probability(candidate));
@@ -111,11 +111,11 @@ impl Iterator for Search<'_> {
         while let Some((bits, Reverse(index))) = self.workspace.frontier.pop() {
             let prefix = self.prefix(index);
             match prefix.split_first() {
-                Some((&predicate, args)) if args.len() == self.scene.vocabulary.arity(predicate) => {
+                Some((&predicate, args)) if args.len() == self.state.vocabulary.arity(predicate) => {
                     return Some((Atom::new(predicate, args), f32::from_bits(bits)));
                 }
-                _ if self.forks_left > 0 => {
-                    self.forks_left -= 1;
+                _ if self.choices_left > 0 => {
+                    self.choices_left -= 1;
                     self.expand(index, &prefix, f32::from_bits(bits));
                 }
                 _ => {}

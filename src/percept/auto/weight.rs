@@ -3,34 +3,34 @@
 use crate::math::Quad;
 use serde::{Deserialize, Serialize};
 
-/// Old gradients fade, so that a weight can still follow drift after a year.
-const ENERGY_KEPT: f32 = 0.9999;
-/// Keeps what fades clear of the subnormal range, where arithmetic is slow.
+/// Old gradients decay, so that a weight can still follow drift after a year.
+const GRADIENTS_KEPT: f32 = 0.9999;
+/// Keeps what decays clear of the subnormal range, where arithmetic is slow.
 pub const TINY: f32 = 1e-9;
 
 /// How fast a weight moves.
 #[derive(Clone, Copy)]
-pub struct Pace {
+pub struct LearningRate {
     pub rate: f32,
-    /// Energy that it starts with: the more, the gentler its first steps.
+    /// Added to the sum of squared gradients: the more, the gentler its first steps.
     pub damping: f32,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Weight {
     pub value: f32,
-    energy: f32,
+    squared_gradients: f32,
 }
 
 impl Weight {
     pub fn new(value: f32) -> Self {
-        Self { value, energy: 0.0 }
+        Self { value, squared_gradients: 0.0 }
     }
 
     #[inline]
-    pub fn step(&mut self, gradient: f32, pace: Pace) {
-        self.energy = self.energy * ENERGY_KEPT + gradient * gradient;
-        self.value += pace.rate * gradient / (self.energy + pace.damping).sqrt();
+    pub fn step(&mut self, gradient: f32, LearningRate { rate, damping }: LearningRate) {
+        self.squared_gradients = self.squared_gradients * GRADIENTS_KEPT + gradient * gradient;
+        self.value += rate * gradient / (self.squared_gradients + damping).sqrt();
     }
 }
 
@@ -38,12 +38,12 @@ impl Weight {
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Weights {
     pub value: [f32; 4],
-    energy: [f32; 4],
+    squared_gradients: [f32; 4],
 }
 
 impl Weights {
     pub fn new(value: [f32; 4]) -> Self {
-        Self { value, energy: [0.0; 4] }
+        Self { value, squared_gradients: [0.0; 4] }
     }
 
     #[inline]
@@ -52,9 +52,9 @@ impl Weights {
     }
 
     #[inline]
-    pub fn step(&mut self, gradient: Quad, pace: Pace) {
-        let energy = Quad(self.energy) * ENERGY_KEPT + gradient * gradient + TINY;
-        self.value = (self.value() + gradient * pace.rate / (energy + pace.damping).sqrt()).0;
-        self.energy = energy.0;
+    pub fn step(&mut self, gradient: Quad, LearningRate { rate, damping }: LearningRate) {
+        let squared_gradients = Quad(self.squared_gradients) * GRADIENTS_KEPT + gradient * gradient + TINY;
+        self.value = (self.value() + gradient * rate / (squared_gradients + damping).sqrt()).0;
+        self.squared_gradients = squared_gradients.0;
     }
 }

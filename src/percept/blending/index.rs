@@ -3,15 +3,15 @@
 use super::concept::Concept;
 use crate::hash::key;
 use crate::percept::situations::{Row, Situations};
-use crate::table::Table;
+use crate::table::{Table, TableSize};
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 /// So many of the newest rows are always compared. In a table no larger, none is passed over.
 const NEWEST_ROWS: usize = 256;
-/// A shelf keeps the rows last used.
-const SHELF_SIZE: usize = 32;
-/// How many shelves go by a random sample of a situation's shapes, which similar situations are likely to share.
+/// A bucket keeps the rows last used.
+const BUCKET_SIZE: usize = 32;
+/// How many buckets go by a random sample of a situation's shapes, which similar situations are likely to share.
 const SAMPLES: u64 = 4;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -19,7 +19,7 @@ pub struct Index {
     /// One for each row of the table, in its order, with the row's id.
     sketches: Vec<(u64, Sketch)>,
     /// The ids of rows that have something in common. Some may have been forgotten since.
-    shelves: Table<SmallVec<[u64; 2]>>,
+    buckets: Table<SmallVec<[u64; 2]>>,
 }
 
 /// Enough of a situation to tell how close it can be to another at best.
@@ -36,21 +36,20 @@ pub struct Sketch {
 
 impl Index {
     pub fn set_limit(&mut self, limit: usize) {
-        self.shelves.set_limit(limit);
+        self.buckets.set_limit(limit);
     }
 
     /// Indexes all rows anew, as it must once their concepts are made in another way.
     pub fn rebuild(&mut self, situations: &Situations, concept: impl Fn(&Row) -> Concept) {
         self.sketches = situations.rows().iter().map(|row| (row.id, Sketch::new(&concept(row)))).collect();
-        self.shelves.retain(|_| false);
+        self.buckets.retain(|_| false);
         let mut rows = Vec::from_iter(situations.rows());
         rows.sort_unstable_by_key(|row| row.used);
         rows.into_iter().for_each(|row| self.note(row.id, &concept(row), situations));
     }
 
-    /// How many shelves it has, and how many it has forgotten.
-    pub fn census(&self) -> [usize; 2] {
-        self.shelves.census()
+    pub fn size(&self) -> TableSize {
+        self.buckets.size()
     }
 
     /// Notes a use of the row with this id and concept. Every new row must be noted before the next is made.
@@ -59,11 +58,11 @@ impl Index {
             self.sketches.push((id, Sketch::new(concept)));
         }
         self.follow(situations);
-        for label in labels(concept) {
-            let shelf = self.shelves.write(label);
-            shelf.retain(|other| *other != id);
-            shelf.truncate(SHELF_SIZE - 1);
-            shelf.insert(0, id);
+        for key in bucket_keys(concept) {
+            let bucket = self.buckets.write(key);
+            bucket.retain(|other| *other != id);
+            bucket.truncate(BUCKET_SIZE - 1);
+            bucket.insert(0, id);
         }
     }
 
@@ -80,7 +79,7 @@ impl Index {
         let newest = self.sketches.len().saturating_sub(NEWEST_ROWS);
         let mut older = Vec::new();
         if newest > 0 {
-            older.extend(labels(present).flat_map(|label| self.shelf(label)).filter(|&place| place < newest));
+            older.extend(bucket_keys(present).flat_map(|key| self.bucket(key)).filter(|&place| place < newest));
             older.sort_unstable();
             older.dedup();
         }
@@ -89,17 +88,22 @@ impl Index {
 
     /// The rows that are likely to be the present but for the names of constants.
     pub fn isomorphic<'a>(&self, present: &Concept, situations: &'a Situations) -> Vec<(&'a Row, Sketch)> {
-        self.fetch(self.shelf(present.signature()), situations)
+        self.fetch(self.bucket(present.signature()), situations)
     }
 
-    /// The places of a shelf's rows in the table.
-    fn shelf(&self, label: u64) -> impl Iterator<Item = usize> {
-        let ids = self.shelves.get(label).into_iter().flatten();
+    /// The places of a bucket's rows in the table.
+    fn bucket(&self, key: u64) -> impl Iterator<Item = usize> {
+        let ids = self.buckets.get(key).into_iter().flatten();
         ids.filter_map(|id| self.sketches.binary_search_by_key(id, |&(id, _)| id).ok())
     }
 
     fn fetch<'a>(&self, places: impl Iterator<Item = usize>, situations: &'a Situations) -> Vec<(&'a Row, Sketch)> {
-        places.map(|place| (&situations.rows()[place], self.sketches[place].1)).collect()
+        places
+            .map(|place| {
+                let (_, sketch) = self.sketches[place];
+                (&situations.rows()[place], sketch)
+            })
+            .collect()
     }
 }
 
@@ -126,8 +130,8 @@ fn tokens(concept: &Concept) -> impl Iterator<Item = u64> {
     shapes.iter().enumerate().map(token)
 }
 
-/// The shelves that a situation belongs on: by its whole structure, by its newest atoms, and by samples of the rest.
-fn labels(concept: &Concept) -> impl Iterator<Item = u64> {
+/// The buckets that a situation belongs in: by its whole structure, by its newest atoms, and by samples of the rest.
+fn bucket_keys(concept: &Concept) -> impl Iterator<Item = u64> {
     let [newest, second] = [0, 1].map(|at| concept.shapes.get(at).copied().unwrap_or_default());
     let tokens: SmallVec<[u64; 32]> = tokens(concept).collect();
     let sample = move |seed: u64| tokens.iter().map(|&token| key!(seed, token)).min().unwrap_or_default();

@@ -3,8 +3,8 @@
 //! Each level of the tree binds one constant of the present, or leaves it out. The three strategies differ only in
 //! which node of the fringe they take next.
 
-use super::Mapping;
 use super::concept::{AtomSet, Concept};
+use super::mapping::Mapping;
 use crate::bit_set::members;
 use crate::percept::present::SITUATION_SIZE;
 use crate::percept::settings::Blending;
@@ -32,12 +32,12 @@ struct Node {
     level: usize,
     mismatches: i32,
     /// The most that any path through it can come to.
-    ceiling: Merit,
+    bound: Quality,
 }
 
 /// How good a path is. Later fields settle ties.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-struct Merit {
+struct Quality {
     common: u32,
     types_matched: u32,
     is_aligned: bool,
@@ -69,35 +69,35 @@ impl<'a> Search<'a> {
     /// The best mapping that it finds in so many `steps`, which it counts down. It does not try for one with fewer
     /// than `least` common atoms.
     pub fn run(&self, precedent: &Concept, least: u32, steps: &mut usize) -> Mapping {
-        let mut root = Node { options: [0; SITUATION_SIZE], level: 0, mismatches: 0, ceiling: Merit::default() };
+        let mut root = Node { options: [0; SITUATION_SIZE], level: 0, mismatches: 0, bound: Quality::default() };
         for (options, &shape) in root.options.iter_mut().zip(&self.present.shapes) {
             *options = precedent.alike(shape);
         }
-        self.appraise(&mut root);
-        let (mut best, mut best_merit) = (root, self.merit(&root, self.settled[root.level]));
-        let is_hopeless =
-            |node: &Node, best: Merit| self.settings.max_len && (node.ceiling <= best || node.ceiling.common < least);
+        self.set_bound(&mut root);
+        let (mut best, mut best_quality) = (root, self.quality(&root, self.settled[root.level]));
+        let can_prune =
+            |node: &Node, best: Quality| self.settings.max_len && (node.bound <= best || node.bound.common < least);
         // The last goes first: by priority, then the children of the newest node, then the most promising of them.
         let mut fringe = BTreeMap::from([((0, 0, Reverse(0)), root)]);
         let mut parents = 0usize;
         let steps_to_a_leaf = self.present.constants.len() * (precedent.constants.len().min(precedent.atoms.len()) + 1);
         while *steps > 0
-            && !is_hopeless(&root, best_merit)
+            && !can_prune(&root, best_quality)
             && let Some((_, node)) = fringe.pop_last()
         {
-            if node.level == self.present.constants.len() || is_hopeless(&node, best_merit) {
+            if node.level == self.present.constants.len() || can_prune(&node, best_quality) {
                 continue;
             }
             parents += 1;
             for (place, partner) in self.partners(&node, precedent).into_iter().take(*steps).enumerate() {
                 *steps -= 1;
                 let child = self.bind(&node, precedent, partner);
-                let merit = self.merit(&child, self.settled[child.level]);
-                if merit > best_merit {
-                    (best, best_merit) = (child, merit);
+                let quality = self.quality(&child, self.settled[child.level]);
+                if quality > best_quality {
+                    (best, best_quality) = (child, quality);
                 }
-                if !is_hopeless(&child, best_merit) {
-                    fringe.insert((self.priority(&child, merit), parents, Reverse(place)), child);
+                if !can_prune(&child, best_quality) {
+                    fringe.insert((self.priority(&child, quality), parents, Reverse(place)), child);
                 }
             }
             // A wide search that ran out of steps would have only short paths to show, so its last ones are greedy.
@@ -109,11 +109,11 @@ impl<'a> Search<'a> {
         self.mapping(&best, precedent)
     }
 
-    fn priority(&self, node: &Node, merit: Merit) -> i32 {
+    fn priority(&self, node: &Node, quality: Quality) -> i32 {
         match self.strategy {
             Strategy::Backtrack => 0,
-            Strategy::BestFirst => merit.common as i32,
-            Strategy::AStar => node.ceiling.common as i32 - node.mismatches,
+            Strategy::BestFirst => quality.common as i32,
+            Strategy::AStar => node.bound.common as i32 - node.mismatches,
         }
     }
 
@@ -145,24 +145,24 @@ impl<'a> Search<'a> {
             child.options[now] = members(node.options[now] & taken).filter(fits).fold(0, |set, then| set | 1 << then);
         }
         child.mismatches += i32::from(partner.is_some_and(|partner| partner.kind != constant.kind));
-        self.appraise(&mut child);
+        self.set_bound(&mut child);
         child
     }
 
-    /// Sets the node's ceiling, and passes over the constants whose atoms have no counterpart left.
-    fn appraise(&self, node: &mut Node) {
-        let alive = alive(node);
+    /// Sets the node's bound, and passes over the constants whose atoms have no counterpart left.
+    fn set_bound(&self, node: &mut Node) {
+        let matchable = matchable(node);
         let most = |&group: &AtomSet| {
-            let offered = members(group & alive).fold(0, |set, now| set | node.options[now]);
-            offered.count_ones().min((group & alive).count_ones())
+            let offered = members(group & matchable).fold(0, |set, now| set | node.options[now]);
+            offered.count_ones().min((group & matchable).count_ones())
         };
-        node.ceiling = Merit { common: self.groups.iter().map(most).sum(), ..self.merit(node, AtomSet::MAX) };
-        node.level += self.present.constants[node.level..].iter().take_while(|it| it.atoms & alive == 0).count();
+        node.bound = Quality { common: self.groups.iter().map(most).sum(), ..self.quality(node, AtomSet::MAX) };
+        node.level += self.present.constants[node.level..].iter().take_while(|it| it.atoms & matchable == 0).count();
     }
 
-    fn merit(&self, node: &Node, among: AtomSet) -> Merit {
-        let common = alive(node) & among;
-        Merit {
+    fn quality(&self, node: &Node, among: AtomSet) -> Quality {
+        let common = matchable(node) & among;
+        Quality {
             common: common.count_ones(),
             types_matched: if self.settings.type_sort { (common & self.present.typings).count_ones() } else { 0 },
             is_aligned: common & node.options[0] & 1 == 1,
@@ -171,7 +171,7 @@ impl<'a> Search<'a> {
 
     fn mapping(&self, node: &Node, precedent: &Concept) -> Mapping {
         let mut mapping = Mapping::default();
-        for now in members(alive(node) & self.settled[node.level]) {
+        for now in members(matchable(node) & self.settled[node.level]) {
             mapping.pair((precedent, node.options[now].trailing_zeros() as usize), (self.present, now));
         }
         mapping
@@ -184,6 +184,6 @@ impl<'a> Search<'a> {
 }
 
 /// The atoms of the present that have or may get a counterpart.
-fn alive(node: &Node) -> AtomSet {
+fn matchable(node: &Node) -> AtomSet {
     node.options.iter().zip(0..).fold(0, |set, (&options, now)| set | AtomSet::from(options != 0) << now)
 }

@@ -1,8 +1,8 @@
 //! Structural mapping, which needs no search: constants are replaced by their types, and atoms that then read alike
 //! are common.
 
-use super::Mapping;
 use super::concept::{AtomSet, Concept};
+use super::mapping::Mapping;
 use crate::bit_set::members;
 use crate::percept::symbol::Symbol;
 

@@ -1,5 +1,7 @@
+use super::concept::Concept;
+use super::index::Sketch;
+use super::mapping::Mapping;
 use super::search::{Search, Strategy};
-use super::{Concept, Mapping, Sketch};
 use crate::observation::Percept;
 use crate::percept::settings::Blending;
 use crate::percept::symbol::{Atom, Symbol};

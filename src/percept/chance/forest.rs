@@ -1,6 +1,6 @@
 //! A small random forest that sorts past moments by whether a match followed, and how soon.
 
-use super::features::{FEATURES, Row};
+use super::row::{FEATURES, Row};
 use crate::math::Quad;
 use crate::math::tree::{BINS, Grower, Rows, Split, Sums};
 use serde::{Deserialize, Serialize};

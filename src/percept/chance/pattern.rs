@@ -26,7 +26,7 @@ pub struct Target(Atom);
 
 impl Pattern {
     /// None if no percept of this predicate and arity is remembered.
-    pub(super) fn target(&self, vocabulary: &Vocabulary) -> Option<Target> {
+    pub(crate) fn target(&self, vocabulary: &Vocabulary) -> Option<Target> {
         let form = Percept { predicate: self.predicate.clone(), args: vec![Name::default(); self.args.len()] };
         let find = |name: &Name| vocabulary.constants.find(name, 0).unwrap_or(Symbol::OTHER);
         let args = self.args.iter().map(|arg| arg.as_ref().map_or(Symbol::NONE, find)).collect();
@@ -34,7 +34,7 @@ impl Pattern {
     }
 
     /// Its names that the stream does not know.
-    pub(super) fn unknown(&self, vocabulary: &Vocabulary) -> Vec<Name> {
+    pub(crate) fn unknown(&self, vocabulary: &Vocabulary) -> Vec<Name> {
         let predicate = self.target(vocabulary).is_none().then_some(&self.predicate);
         let constants = self.args.iter().flatten().filter(|name| vocabulary.constants.find(name, 0).is_none());
         predicate.into_iter().chain(constants).cloned().collect()

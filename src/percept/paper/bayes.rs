@@ -2,17 +2,17 @@
 //!
 //! `msb` has one network for each next atom. `sbm` has a mixture of several, fitted by incremental EM.
 
-use super::tally::Tally;
-use crate::percept::explanation::Reason;
+use super::atom_map::AtomMap;
 use crate::percept::followers::{Followers, MAX_FOLLOWERS};
 use crate::percept::present::Present;
+use crate::percept::reason::Reason;
 use crate::percept::symbol::Atom;
 use crate::percept::vocabulary::Vocabulary;
-use crate::table::Table;
+use crate::table::{Table, TableSize};
 use serde::{Deserialize, Serialize};
 
 const MIXTURE_SIZE: usize = 4;
-/// What is added to every count. Laplace's 1 drowns the few counts of a young stream.
+/// What is added to every count. Laplace's 1 outweighs the few counts of a young stream.
 const SMOOTHING: f64 = 0.1;
 
 /// A number for each network of a mixture.
@@ -56,8 +56,8 @@ impl Bayes {
         self.children.set_limit(limit);
     }
 
-    pub fn census(&self) -> [usize; 2] {
-        [0, 1].map(|at| self.networks.census()[at] + self.children.census()[at])
+    pub fn size(&self) -> TableSize {
+        [self.networks.size(), self.children.size()].into_iter().sum()
     }
 
     pub fn learn(&mut self, present: &Present, next: &[Atom]) {
@@ -79,7 +79,7 @@ impl Bayes {
 
     /// The posterior of each atom that has followed one of the present, or is among the commonest.
     pub fn chances(&self, present: &Present) -> Vec<(Atom, f32)> {
-        let mut candidates = Tally::<Support>::default();
+        let mut candidates = AtomMap::<Support>::default();
         for followers in present.situation().filter_map(|held| self.children.get(held.hash)) {
             followers.iter().for_each(|(atom, counts)| candidates.entry(atom).add(counts));
         }
@@ -114,13 +114,13 @@ impl Bayes {
         reasons.chain([prior]).collect()
     }
 
-    pub fn scrub(&mut self, vocabulary: &Vocabulary) {
-        self.children.values_mut().for_each(|followers| _ = followers.scrub(vocabulary));
-        self.commonest.scrub(vocabulary);
+    pub fn drop_forgotten(&mut self, vocabulary: &Vocabulary) {
+        self.children.values_mut().for_each(|followers| _ = followers.drop_forgotten(vocabulary));
+        self.commonest.drop_forgotten(vocabulary);
     }
 
     /// Whether the atom has ever come with its own interval as it is now, open or not. Smoothing would otherwise
-    /// favour an echo of the last percept, whose situation was nearly the same.
+    /// favour a repeat of the last percept, whose situation was nearly the same.
     fn is_coherent(&self, atom: &Atom, networks: &Each<Network>, present: &Present) -> bool {
         let Some(interval) = atom.interval().as_ref().map(Atom::hash) else { return true };
         let while_open = self.counts(interval, atom).map_or(0.0, |counts| counts.iter().sum::<f32>());
@@ -152,7 +152,7 @@ impl Bayes {
 
     /// How much less likely the network finds an atom that it has never had than an even guess among all atoms does.
     fn dilution(&self, network: &Network) -> f64 {
-        1.0 + network.atoms / SMOOTHING / (self.children.census()[0] + 1) as f64
+        1.0 + network.atoms / SMOOTHING / (self.children.size().kept + 1) as f64
     }
 
     fn support(&self, present: &Present, atom: &Atom) -> Support {

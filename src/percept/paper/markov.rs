@@ -1,12 +1,12 @@
-//! A variable-order Markov model on a context tree. Atoms are propositions to it: it sees nothing of their insides.
+//! A variable-order Markov model on a context tree. Atoms are propositions to it: it ignores their structure.
 
-use super::tally::Tally;
+use super::atom_map::AtomMap;
 use crate::hash::{key, mix};
-use crate::percept::explanation::Reason;
 use crate::percept::followers::Followers;
+use crate::percept::reason::Reason;
 use crate::percept::symbol::Atom;
 use crate::percept::vocabulary::Vocabulary;
-use crate::table::Table;
+use crate::table::{Table, TableSize};
 use serde::{Deserialize, Serialize};
 
 /// Nodes by the hash of their path from the root. A history is the hashes of a track's last steps, newest first.
@@ -24,8 +24,8 @@ impl ContextTree {
         self.0.set_limit(limit);
     }
 
-    pub fn census(&self) -> [usize; 2] {
-        self.0.census()
+    pub fn size(&self) -> TableSize {
+        self.0.size()
     }
 
     /// Counts `next` along the history's path, which grows by one node. So only contexts that recur get deep.
@@ -41,8 +41,8 @@ impl ContextTree {
     }
 
     pub fn chances(&self, history: &[u64]) -> Vec<(Atom, f32)> {
-        let mut chances = Tally::<f32>::default();
-        for (_, node, worth) in self.voices(history) {
+        let mut chances = AtomMap::<f32>::default();
+        for (_, node, worth) in self.matching_nodes(history) {
             node.next.iter().for_each(|(atom, count)| *chances.entry(atom) += worth * *count as f32);
         }
         chances.into_iter().collect()
@@ -54,16 +54,16 @@ impl ContextTree {
             let evidence = format!("it followed the context of order {order} on {count} of {} occasions", node.count);
             Some(Reason { part: None, evidence, weight: worth * count as f32 })
         };
-        self.voices(history).filter_map(reason).collect()
+        self.matching_nodes(history).filter_map(reason).collect()
     }
 
-    pub fn scrub(&mut self, vocabulary: &Vocabulary) {
-        self.0.values_mut().for_each(|node| _ = node.next.scrub(vocabulary));
+    pub fn drop_forgotten(&mut self, vocabulary: &Vocabulary) {
+        self.0.values_mut().for_each(|node| _ = node.next.drop_forgotten(vocabulary));
     }
 
     /// The nodes that match, deepest first, each with its order and the probability that one count in it is worth. A
     /// node leaves the shorter contexts as much as it has met with variety (Witten and Bell's rule).
-    fn voices(&self, history: &[u64]) -> impl Iterator<Item = (usize, &Node, f32)> {
+    fn matching_nodes(&self, history: &[u64]) -> impl Iterator<Item = (usize, &Node, f32)> {
         let nodes: Vec<_> = path(history).map_while(|context| self.0.get(context)).collect();
         nodes.into_iter().enumerate().rev().scan(1.0, |left, (order, node)| {
             let variety = node.next.iter().len().max(1) as f32;

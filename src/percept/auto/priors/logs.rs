@@ -1,4 +1,4 @@
-//! Short made-up logs of three common kinds. Each draws its own sizes, rules and conventions by lot.
+//! Short made-up logs of three common kinds. Each draws its own sizes, rules and conventions at random.
 
 use crate::hash::mix;
 use crate::observation::Percept;
@@ -55,7 +55,7 @@ impl Writer {
                 next = past[past.len() - 1 - self.skewed(past.len().min(4))];
             }
             self.wait(0.7);
-            self.say(&format!("p{next}"), &[]);
+            self.write(&format!("p{next}"), &[]);
             past.push(next);
         }
     }
@@ -82,7 +82,7 @@ impl Writer {
             let (last, values, held): &mut (u64, _, Vec<(usize, Vec<String>)>) = &mut sessions[0];
             if *last == 0 || self.random.f32() < ending {
                 for (kind, args) in std::mem::take(held).into_iter().rev() {
-                    self.say(&format!("p{kind}-"), &args);
+                    self.write(&format!("p{kind}-"), &args);
                 }
                 (*last, values[0]) =
                     (0, if is_recurring { format!("c0_{}", self.skewed(pool)) } else { self.new_name() });
@@ -99,12 +99,12 @@ impl Writer {
                 (Vec::from_iter(forms[kind].0.iter().map(|&field| values[field].clone())), forms[kind].1);
             self.wait(0.4);
             match held.iter().position(|(other, _)| *other == kind) {
-                Some(at) => self.say(&format!("p{kind}-"), &held.remove(at).1),
+                Some(at) => self.write(&format!("p{kind}-"), &held.remove(at).1),
                 None if holds => {
-                    self.say(&format!("p{kind}+"), &args);
+                    self.write(&format!("p{kind}+"), &args);
                     held.push((kind, args));
                 }
-                None => self.say(&format!("p{kind}"), &args),
+                None => self.write(&format!("p{kind}"), &args),
             }
             *last = 1 + kind as u64;
         }
@@ -121,7 +121,7 @@ impl Writer {
             pair.rotate_left(is_group_first.into());
             let mut atoms = [(format!("in{sign}"), pair), (format!("k{kind}{sign}"), vec![name.clone()])];
             atoms.rotate_left(usize::from(is_kind_first ^ (unwinds && sign == '-')));
-            atoms.iter().for_each(|(predicate, args)| writer.say(predicate, args));
+            atoms.iter().for_each(|(predicate, args)| writer.write(predicate, args));
         };
         let thing =
             |writer: &mut Self| (writer.new_name(), writer.random.usize(..kinds), writer.random.usize(..groups));
@@ -136,16 +136,16 @@ impl Writer {
                 let joined = (is_exclusive || dropped.is_empty()).then_some((group, '+'));
                 connected.extend(joined.map(|_| group));
                 for (group, sign) in dropped.into_iter().map(|group| (group, '-')).chain(joined) {
-                    self.say(&format!("up{sign}"), &[format!("g{group}")]);
+                    self.write(&format!("up{sign}"), &[format!("g{group}")]);
                     things.iter().filter(|thing| thing.2 == group).for_each(|thing| report(self, thing, sign));
                 }
                 continue;
             }
-            let (at, lot) = (seen[self.skewed(seen.len())], self.random.f32());
-            if lot < moving + leaving {
+            let (at, draw) = (seen[self.skewed(seen.len())], self.random.f32());
+            if draw < moving + leaving {
                 report(self, &things[at], '-');
                 let fresh = thing(self);
-                things[at] = if lot < moving { (things[at].0.clone(), things[at].1, fresh.2) } else { fresh };
+                things[at] = if draw < moving { (things[at].0.clone(), things[at].1, fresh.2) } else { fresh };
                 if connected.contains(&things[at].2) {
                     report(self, &things[at], '+');
                 }
@@ -156,10 +156,10 @@ impl Writer {
             if verb % 3 == 2 || args[0] == args[1] {
                 args[1] = format!("t{}", self.skewed(6));
             }
-            self.say(&format!("v{verb}"), &args);
+            self.write(&format!("v{verb}"), &args);
             if verb % 2 == usize::from(unwinds) {
                 args.rotate_left(usize::from(verb % 3 == 1));
-                self.say(&format!("r{verb}"), &args);
+                self.write(&format!("r{verb}"), &args);
             }
         }
     }
@@ -179,9 +179,9 @@ impl Writer {
 
     /// The usual follower of a context, or with the probability of `noise` its second, or any.
     fn follower(&mut self, context: u64, size: usize, noise: f32) -> usize {
-        let (mut rule, lot) = (Rng::with_seed(context), self.random.f32());
+        let (mut rule, draw) = (Rng::with_seed(context), self.random.f32());
         let usual = [rule.usize(..size), rule.usize(..size)];
-        if lot < noise / 2.0 { self.skewed(size) } else { usual[usize::from(lot < noise)] }
+        if draw < noise / 2.0 { self.skewed(size) } else { usual[usize::from(draw < noise)] }
     }
 
     fn new_name(&mut self) -> String {
@@ -196,7 +196,7 @@ impl Writer {
         }
     }
 
-    fn say(&mut self, predicate: &str, args: &[String]) {
+    fn write(&mut self, predicate: &str, args: &[String]) {
         let percept = Percept::new(predicate, &Vec::from_iter(args.iter().map(String::as_str)));
         let pause = Duration::from_secs_f32(std::mem::take(&mut self.pause));
         self.steps.push(Step { track: self.track, pause, percept });

@@ -6,14 +6,39 @@ mod fitting;
 #[cfg(test)]
 mod logs;
 
-use super::mixer::CASES;
+/// How many weights each member of a family has: a flag one for each of its cases, and a source four for each level of
+/// trust.
+pub const WEIGHTS: usize = 32;
 
-/// In hundredths: a row for each source, with four weights for each degree of trust, and then a row for each flag.
-pub type Priors = [[i16; CASES]];
+/// Every count table starts with these hundredths, at each level of trust. Fitted ones were surer than real logs bear
+/// out.
+const COUNT_TABLE: [i16; 4] = [30, 10, 10, 0];
+
+/// The weights of each member by its name, in hundredths and without trailing zeros.
+pub type Priors = [(&'static str, &'static [i16])];
 
 pub const PREDICATES: &Priors = &include!("predicates.txt");
 pub const ARGUMENTS: &Priors = &include!("arguments.txt");
 
-pub fn weights(rows: &Priors) -> impl Iterator<Item = f32> {
-    rows.as_flattened().iter().map(|&hundredths| f32::from(hundredths) / 100.0)
+#[derive(Clone, Copy, PartialEq)]
+pub enum Prior {
+    CountTable,
+    Fitted(&'static [i16]),
+}
+
+impl Prior {
+    /// A member that has not been fitted yet starts from zero.
+    pub fn find(priors: &Priors, name: &str) -> Self {
+        Self::Fitted(priors.iter().find(|(other, _)| *other == name).map_or(&[], |(_, hundredths)| hundredths))
+    }
+
+    pub fn weights(self) -> [f32; WEIGHTS] {
+        std::array::from_fn(|at| {
+            let hundredths = match self {
+                Self::CountTable => COUNT_TABLE[at % COUNT_TABLE.len()],
+                Self::Fitted(hundredths) => hundredths.get(at).copied().unwrap_or(0),
+            };
+            f32::from(hundredths) / 100.0
+        })
+    }
 }

@@ -1,6 +1,6 @@
 //! What the predictor remembers of one track's past.
 
-use super::guesses::{Guess, HISTORY, Successors, tied_closing};
+use super::guesses::{Guesses, HISTORY, Successors};
 use super::recency::{duration_class, move_to_front, push_front};
 use crate::hash::{key, mix};
 use crate::percept::present::{Moment, Present};
@@ -24,38 +24,44 @@ pub struct Usage {
     pub args: SmallVec<[Symbol; 4]>,
 }
 
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct PastPredicate {
+    pub predicate: Symbol,
+    pub step: u32,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Trail {
+pub struct History {
     /// Tells the track from the others of its time.
     pub id: u32,
     /// The last pause, on a coarse scale.
     pub pause: u32,
     /// A hash of the predicates that have come since time last passed, in whatever order.
     pub burst: u64,
+    pub last: Atom,
+    pub before_last: Atom,
     /// Newest first, like the lists below.
-    pub atoms: [Atom; 2],
-    /// Each with its step.
-    pub predicates: [(Symbol, u32); 16],
+    pub predicates: [PastPredicate; 16],
     /// Hashes of the last steps' predicates, which have no order within a step.
     pub shapes: [u64; 3],
-    pub history: [u64; HISTORY],
+    /// Hashes of the last steps' atoms.
+    pub atom_hashes: [u64; HISTORY],
     /// Hashes of the last atoms, with each constant replaced by its place in `constants` at the time.
     pub lifted: [u32; 4],
     /// The distinct constants last used.
     pub constants: [Symbol; 8],
     /// A hash of how often each predicate has come, counting to 3.
     pub bag: u64,
-    /// The longest match, the mirror and the tied closing.
-    pub guesses: [Guess; 3],
+    pub guesses: Guesses,
     /// The last closing with several arguments.
     closed: Atom,
     usages: Table<Usage>,
 }
 
-impl Trail {
+impl History {
     #[inline]
     pub fn last_predicate(&self) -> Symbol {
-        self.predicates[0].0
+        self.predicates[0].predicate
     }
 
     #[inline]
@@ -67,10 +73,7 @@ impl Trail {
     pub fn advance(&mut self, atoms: &[Atom], pause: Duration, present: &Present, successors: &Successors) {
         let Some(last) = atoms.last() else { return };
         self.follow(atoms, pause, present);
-        let [matched, mirrored, tied] = &mut self.guesses;
-        matched.replace(last, successors.longest_match(&self.history));
-        mirrored.replace(last, successors.mirror(last));
-        tied.replace(last, tied_closing(present, last, &self.closed));
+        self.guesses.update(last, &self.closed, &self.atom_hashes, present, successors);
     }
 
     /// The same, but makes no guesses.
@@ -80,15 +83,15 @@ impl Trail {
         let rank = |arg: &Symbol| self.constants[..4].iter().take_while(|&recent| recent != arg).count() as u64;
         let lifted = unordered(atoms, |atom| atom.args.iter().map(rank).fold(key!(atom.predicate), mix));
         push_front(&mut self.lifted, lifted as u32);
-        push_front(&mut self.history, unordered(atoms, Atom::hash));
+        push_front(&mut self.atom_hashes, unordered(atoms, Atom::hash));
         push_front(&mut self.shapes, unordered(atoms, |atom| key!(atom.predicate)));
         self.burst = if pause.is_zero() { self.burst } else { 0 }.wrapping_add(self.shapes[0]);
         atoms.iter().for_each(|atom| self.note(atom, present));
     }
 
     fn note(&mut self, atom: &Atom, present: &Present) {
-        push_front(&mut self.predicates, (atom.predicate, present.steps as u32));
-        self.atoms[1] = std::mem::replace(&mut self.atoms[0], atom.clone());
+        push_front(&mut self.predicates, PastPredicate { predicate: atom.predicate, step: present.steps as u32 });
+        self.before_last = std::mem::replace(&mut self.last, atom.clone());
         atom.args.iter().for_each(|&arg| move_to_front(&mut self.constants, arg));
         if atom.predicate.sign() == Sign::Close && atom.args.len() > 1 {
             self.closed = atom.clone();
@@ -102,31 +105,32 @@ impl Trail {
     }
 
     /// Clears forgotten names out of everything that can be proposed.
-    pub fn scrub(&mut self, vocabulary: &Vocabulary) {
-        let guesses = self.guesses.iter_mut().map(|guess| &mut guess.atom);
-        for atom in self.atoms.iter_mut().chain(guesses).filter(|atom| !vocabulary.knows(atom)) {
+    pub fn drop_forgotten(&mut self, vocabulary: &Vocabulary) {
+        let atoms = [&mut self.last, &mut self.before_last].into_iter().chain(self.guesses.atoms_mut());
+        for atom in atoms.filter(|atom| !vocabulary.knows(atom)) {
             *atom = Atom::default();
         }
-        let scrub = |arg: &mut Symbol| {
-            if !vocabulary.constants.is_living(*arg) {
+        let clear = |arg: &mut Symbol| {
+            if !vocabulary.constants.is_known(*arg) {
                 *arg = Symbol::NONE;
             }
         };
-        self.constants.iter_mut().for_each(scrub);
-        self.usages.values_mut().flat_map(|usage| &mut usage.args).for_each(scrub);
+        self.constants.iter_mut().for_each(clear);
+        self.usages.values_mut().flat_map(|usage| &mut usage.args).for_each(clear);
     }
 }
 
-impl Default for Trail {
+impl Default for History {
     fn default() -> Self {
         Self {
             id: 0,
             pause: 0,
             burst: 0,
-            atoms: Default::default(),
+            last: Atom::default(),
+            before_last: Atom::default(),
             predicates: Default::default(),
             shapes: Default::default(),
-            history: Default::default(),
+            atom_hashes: Default::default(),
             lifted: Default::default(),
             constants: Default::default(),
             bag: 0,

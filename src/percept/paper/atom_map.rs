@@ -5,12 +5,12 @@ use hashbrown::HashTable;
 
 /// Yields its atoms in order of first mention.
 #[derive(Default)]
-pub struct Tally<T> {
+pub struct AtomMap<T> {
     entries: Vec<(Atom, T)>,
     places: HashTable<usize>,
 }
 
-impl<T: Default> Tally<T> {
+impl<T: Default> AtomMap<T> {
     pub fn entry(&mut self, atom: &Atom) -> &mut T {
         let Self { entries, places } = self;
         let entry = places.entry(atom.hash(), |&at| entries[at].0 == *atom, |&at| entries[at].0.hash());

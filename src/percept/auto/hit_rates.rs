@@ -1,10 +1,10 @@
 //! Hit rates kept for one context. Each turns into four features of a candidate.
 
+use super::argument::Pointer;
 use crate::math::{Quad, rough_log2};
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
-pub const POINTERS: usize = 22;
 /// A pointer's hits and tries are fixed-point numbers, and this is one.
 const ONE: u16 = 512;
 /// The share of them that survives each later try.
@@ -15,75 +15,75 @@ const CUE_RATE: f32 = 0.12;
 const MAX_TRIES: usize = 127;
 
 /// What follows from a cue's number of tries. Looking it up saves dividing.
-static TRIES: LazyLock<[Tried; MAX_TRIES + 1]> = LazyLock::new(|| {
+static TRY_FACTORS: LazyLock<[TryFactors; MAX_TRIES + 1]> = LazyLock::new(|| {
     std::array::from_fn(|tries| {
         let tries = tries as f32;
-        let (share, pace) = ((32_768.0 / (tries + 0.3)) as i32, CUE_RATE / (1.0 + tries).sqrt());
-        Tried { share, pace, doubt: 0.5 / (tries + 1.0), confidence: tries / (tries + 0.5) }
+        let (share, step) = ((32_768.0 / (tries + 0.3)) as i32, CUE_RATE / (1.0 + tries).sqrt());
+        TryFactors { share, step, smoothing: 0.5 / (tries + 1.0), confidence: tries / (tries + 0.5) }
     })
 });
 
-struct Tried {
+struct TryFactors {
     /// The last try's part in the hit rate, out of 2¹⁵.
     share: i32,
-    pace: f32,
-    doubt: f32,
+    step: f32,
+    smoothing: f32,
     confidence: f32,
 }
 
 /// How often the candidates that carry a cue have turned out right, and the cue's own weight.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub struct Record {
+pub struct CueStats {
     /// Out of `u16::MAX`.
     rate: u16,
     tries: u8,
     pub weight: f32,
 }
 
-impl Record {
+impl CueStats {
     /// The error is positive for a hit.
     #[inline]
     pub fn learn(&mut self, error: f32) {
         self.tries += u8::from(usize::from(self.tries) < MAX_TRIES);
-        let (Tried { share, pace, .. }, rate) = (self.tried(), i32::from(self.rate));
+        let (TryFactors { share, step, .. }, rate) = (self.factors(), i32::from(self.rate));
         self.rate = (rate + (((i32::from(u16::MAX) * i32::from(error > 0.0) - rate) * share) >> 15)) as u16;
-        self.weight += error * pace;
+        self.weight += error * step;
     }
 
     #[inline]
     pub fn features(&self) -> Quad {
-        let Tried { doubt, confidence, .. } = *self.tried();
-        rate_features(f32::from(self.rate) / 65_536.0, doubt) * confidence
+        let TryFactors { smoothing, confidence, .. } = *self.factors();
+        rate_features(f32::from(self.rate) / 65_536.0, smoothing) * confidence
     }
 
     #[inline]
-    fn tried(&self) -> &'static Tried {
-        &TRIES[usize::from(self.tries) % (MAX_TRIES + 1)]
+    fn factors(&self) -> &'static TryFactors {
+        &TRY_FACTORS[usize::from(self.tries) % (MAX_TRIES + 1)]
     }
 }
 
 /// How often each pointer has led to the right constant in a context.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct PointerRates {
-    hits: [u16; POINTERS],
-    tries: [u16; POINTERS],
+    hits: [u16; Pointer::COUNT],
+    tries: [u16; Pointer::COUNT],
     total: f32,
 }
 
 impl PointerRates {
     /// For each pointer: whether it led anywhere, and whether to the constant that came.
     #[inline]
-    pub fn add(&mut self, tried: &[bool; POINTERS], hit: &[bool; POINTERS]) {
-        for pointer in 0..POINTERS {
+    pub fn add(&mut self, tried: &[bool; Pointer::COUNT], hit: &[bool; Pointer::COUNT]) {
+        for pointer in 0..Pointer::COUNT {
             let (hits, tries) = (self.hits[pointer], self.tries[pointer]);
-            self.hits[pointer] = if tried[pointer] { fade(hits, KEPT) + ONE * u16::from(hit[pointer]) } else { hits };
-            self.tries[pointer] = if tried[pointer] { fade(tries, KEPT) + ONE } else { tries };
+            self.hits[pointer] = if tried[pointer] { decay(hits, KEPT) + ONE * u16::from(hit[pointer]) } else { hits };
+            self.tries[pointer] = if tried[pointer] { decay(tries, KEPT) + ONE } else { tries };
         }
         self.total = self.total * KEPT + 1.0;
     }
 
     #[inline]
-    pub fn rates(&self) -> [f32; POINTERS] {
+    pub fn rates(&self) -> [f32; Pointer::COUNT] {
         std::array::from_fn(|pointer| f32::from(self.hits[pointer]) / f32::from(self.tries[pointer] + ONE / 2))
     }
 
@@ -99,17 +99,17 @@ impl PointerRates {
 
 /// What is left of a fixed-point count.
 #[inline]
-pub fn fade(count: u16, kept: f32) -> u16 {
+pub fn decay(count: u16, kept: f32) -> u16 {
     ((u32::from(count) * u32::from((kept * 65536.0) as u16)) >> 16) as u16
 }
 
-/// Sorts an amount of experience into four classes.
+/// Sorts a count of occurrences into four classes.
 #[inline]
 pub fn trust(seen: f32) -> usize {
     usize::from(seen >= 1.5) + usize::from(seen >= 3.5) + usize::from(seen >= 12.0)
 }
 
 #[inline]
-fn rate_features(rate: f32, doubt: f32) -> Quad {
-    Quad([rate * 2.0, rough_log2(rate + doubt) * 0.3, 0.8, rate * rate])
+fn rate_features(rate: f32, smoothing: f32) -> Quad {
+    Quad([rate * 2.0, rough_log2(rate + smoothing) * 0.3, 0.8, rate * rate])
 }

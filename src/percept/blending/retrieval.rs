@@ -1,7 +1,10 @@
 //! Choosing the precedents of the present among some rows, within a budget of steps.
 
+use super::concept::Concept;
+use super::index::Sketch;
+use super::mapping::Mapping;
 use super::search::{Search, Strategy};
-use super::{Concept, Mapping, Sketch, structural};
+use super::structural;
 use crate::percept::present::Present;
 use crate::percept::settings::{Blending, PerceptSettings, Predictor, Ties};
 use crate::percept::situations::Row;
@@ -9,11 +12,11 @@ use crate::percept::symbol::Atom;
 use crate::percept::vocabulary::Vocabulary;
 use std::cmp::Reverse;
 
-/// At most so many equally close precedents have a say.
+/// At most so many equally close precedents are used.
 const MAX_PRECEDENTS: usize = 32;
 
 /// A present, and a predictor's way of comparing situations with it.
-pub struct Recall<'a> {
+pub struct Retrieval<'a> {
     pub present: Concept,
     vocabulary: &'a Vocabulary,
     predictor: Predictor,
@@ -25,21 +28,27 @@ pub struct Precedent<'a> {
     pub row: &'a Row,
     pub concept: Concept,
     pub mapping: Mapping,
-    pub foretold: Vec<Foretold<'a>>,
+    pub followers: Vec<MappedFollower<'a>>,
 }
 
 /// What followed a precedent, carried over to the present.
-pub struct Foretold<'a> {
+pub struct MappedFollower<'a> {
     pub follower: &'a Atom,
     pub count: u64,
     /// The follower in the constants of the present.
     pub atom: Atom,
 }
 
-/// The number of common atoms, and then what settles ties. More is closer.
-type Closeness = (u32, bool, Reverse<u64>);
+/// More is closer. Later fields settle ties.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Closeness {
+    common: u32,
+    is_aligned: bool,
+    /// Whichever [`Ties`] goes by.
+    size_or_id: Reverse<u64>,
+}
 
-impl<'a> Recall<'a> {
+impl<'a> Retrieval<'a> {
     pub fn new(present: &Present, vocabulary: &'a Vocabulary, settings: &PerceptSettings) -> Self {
         let (predictor, mut settings) = (settings.predictor, settings.blending.clone());
         match predictor {
@@ -77,20 +86,20 @@ impl<'a> Recall<'a> {
         self.precedent(row, concept, mapping)
     }
 
-    /// The closest of the rows that foretell an atom that `suits`, last used first.
+    /// The closest of the rows that predict an atom that `suits`, last used first.
     pub fn closest<'r>(&self, rows: &[(&'r Row, Sketch)], suits: impl Fn(&Atom) -> bool) -> Vec<Precedent<'r>> {
         let own = Sketch::new(&self.present);
-        let hope = |&(row, sketch): &(&'r Row, Sketch)| {
+        let bound = |&(row, sketch): &(&'r Row, Sketch)| {
             let closeness = self.closeness(row, sketch.size, own.most_in_common(&sketch), own.newest == sketch.newest);
             Some((closeness?, row))
         };
-        let mut hopes: Vec<_> = rows.iter().filter_map(hope).collect();
-        hopes.sort_unstable_by_key(|&(hope, row)| Reverse((hope, row.used)));
+        let mut bounds: Vec<_> = rows.iter().filter_map(bound).collect();
+        bounds.sort_unstable_by_key(|&(bound, row)| Reverse((bound, row.used)));
 
         let search = self.strategy().map(|strategy| Search::new(&self.present, strategy, &self.settings));
         let (mut precedents, mut best, mut steps) = (Vec::new(), None::<Closeness>, self.settings.steps);
-        for (hope, row) in hopes {
-            if steps == 0 || Some(hope) < best || Some(hope) == best && precedents.len() == MAX_PRECEDENTS {
+        for (bound, row) in bounds {
+            if steps == 0 || Some(bound) < best || Some(bound) == best && precedents.len() == MAX_PRECEDENTS {
                 break;
             }
             let concept = self.concept(row);
@@ -98,7 +107,7 @@ impl<'a> Recall<'a> {
             let mut allowance = steps.div_ceil(2);
             steps -= allowance;
             let mapping = match &search {
-                Some(search) => search.run(&concept, best.map_or(0, |best| best.0), &mut allowance),
+                Some(search) => search.run(&concept, best.map_or(0, |best| best.common), &mut allowance),
                 None => structural::map(&concept, &self.present),
             };
             steps = (steps + allowance).saturating_sub(concept.atoms.len() + concept.constants.len());
@@ -108,7 +117,7 @@ impl<'a> Recall<'a> {
                 continue;
             }
             let precedent = self.precedent(row, concept, mapping);
-            if precedent.foretold.iter().any(|foretold| suits(&foretold.atom)) {
+            if precedent.followers.iter().any(|mapped| suits(&mapped.atom)) {
                 if closeness > best {
                     precedents.clear();
                 }
@@ -121,12 +130,15 @@ impl<'a> Recall<'a> {
     }
 
     fn precedent<'r>(&self, row: &'r Row, concept: Concept, mapping: Mapping) -> Precedent<'r> {
-        let carry =
-            |(follower, count): &'r (Atom, u64)| Foretold { follower, count: *count, atom: mapping.carry(follower) };
+        let carry = |(follower, count): &'r (Atom, u64)| MappedFollower {
+            follower,
+            count: *count,
+            atom: mapping.carry(follower),
+        };
         let is_coherent =
-            |it: &Foretold| !self.settings.coherent || concept.holds(it.follower) == self.present.holds(&it.atom);
-        let foretold = row.next.iter().map(carry).filter(is_coherent).collect();
-        Precedent { row, concept, mapping, foretold }
+            |it: &MappedFollower| !self.settings.coherent || concept.holds(it.follower) == self.present.holds(&it.atom);
+        let followers = row.next.iter().map(carry).filter(is_coherent).collect();
+        Precedent { row, concept, mapping, followers }
     }
 
     fn strategy(&self) -> Option<Strategy> {
@@ -142,10 +154,14 @@ impl<'a> Recall<'a> {
     fn closeness(&self, row: &Row, size: u8, common: u32, is_aligned: bool) -> Option<Closeness> {
         let is_whole = usize::from(size) == self.present.atoms.len() && common >= size.into();
         match (self.predictor, self.settings.ties) {
-            (Predictor::Vm, _) => is_whole.then_some((size.into(), false, Reverse(0))),
+            (Predictor::Vm, _) => {
+                is_whole.then_some(Closeness { common: size.into(), is_aligned: false, size_or_id: Reverse(0) })
+            }
             _ if common == 0 && !is_whole => None,
-            (_, Ties::Closest) => Some((common, is_aligned && common > 0, Reverse(size.into()))),
-            (_, Ties::Earliest) => Some((common, false, Reverse(row.id))),
+            (_, Ties::Closest) => {
+                Some(Closeness { common, is_aligned: is_aligned && common > 0, size_or_id: Reverse(size.into()) })
+            }
+            (_, Ties::Earliest) => Some(Closeness { common, is_aligned: false, size_or_id: Reverse(row.id) }),
         }
     }
 }
