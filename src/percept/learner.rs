@@ -88,9 +88,8 @@ impl Learner {
     /// [alarms](PerceptInput::is_alarming), what was expected comes too.
     pub fn observe(&mut self, track: &mut Track, percept: &Percept, input: PerceptInput) -> (Score, Vec<Prediction>) {
         let interned = self.vocabulary.intern(percept, input.learns);
-        let interned_atoms = std::slice::from_ref(&interned);
-        let score = self
-            .score_and_learn(track, interned_atoms, input, |auto, view| auto.score_and_learn(view, &interned, input));
+        let by_auto = |auto: &mut Auto, view: TrackView| auto.score_and_learn(view, &interned, input);
+        let score = self.score_and_learn(track, std::slice::from_ref(&interned), input, by_auto);
         self.step(track, std::slice::from_ref(&interned.atom), input);
         score
     }
@@ -129,7 +128,7 @@ impl Learner {
     fn score_and_learn(
         &mut self,
         track: &Track,
-        interned_atoms: &[InternedAtom],
+        atoms: &[InternedAtom],
         input: PerceptInput,
         by_auto: impl FnOnce(&mut Auto, TrackView) -> PredictorScore,
     ) -> (Score, Vec<Prediction>) {
@@ -138,7 +137,7 @@ impl Learner {
             Method::Auto(auto) => by_auto(auto, track.view(vocabulary, &SimulatedProfiles::default())),
             Method::Paper(paper) => {
                 situations.reindex();
-                paper.score(Query { settings, vocabulary, situations, track }, interned_atoms, input)
+                paper.score(Query { settings, vocabulary, situations, track }, atoms, input)
             }
         };
         // `auto` has a prediction once it has learned anything.
@@ -147,10 +146,7 @@ impl Learner {
             .iter()
             .map(|(atom, probability)| self.forecaster().prediction(track, atom, *probability))
             .collect();
-        (
-            Score { rank, probability, is_novel: interned_atoms.iter().any(InternedAtom::is_novel), is_unmatched },
-            expected,
-        )
+        (Score { rank, probability, is_novel: atoms.iter().any(InternedAtom::is_novel), is_unmatched }, expected)
     }
 
     fn step(&mut self, track: &mut Track, atoms: &[Atom], input: PerceptInput) {

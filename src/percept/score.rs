@@ -35,7 +35,7 @@ pub struct Score {
 }
 
 /// A predictor's part of a [`Score`].
-pub(super) struct PredictorScore {
+pub struct PredictorScore {
     pub probability: f32,
     pub rank: Option<usize>,
     pub is_unmatched: bool,

@@ -28,8 +28,8 @@ impl InternedAtom {
     }
 
     /// The atoms that come together.
-    pub fn atoms(interned_atoms: &[Self]) -> Vec<Atom> {
-        interned_atoms.iter().map(|interned| interned.atom.clone()).collect()
+    pub fn atoms(atoms: &[Self]) -> Vec<Atom> {
+        atoms.iter().map(|interned| interned.atom.clone()).collect()
     }
 
     pub fn is_novel(&self) -> bool {

@@ -130,11 +130,11 @@ impl Auto {
     pub fn score_and_learn_changes(
         &mut self,
         view: TrackView,
-        interned_atoms: &[InternedAtom],
+        atoms: &[InternedAtom],
         input: PerceptInput,
     ) -> PredictorScore {
         let PerceptInput { ranks, learns, .. } = input;
-        let outcomes: Vec<_> = interned_atoms
+        let outcomes: Vec<_> = atoms
             .iter()
             .map(|interned| Outcome { symbol: interned.atom.predicate, is_new: interned.is_novel() })
             .collect();
@@ -149,12 +149,11 @@ impl Auto {
             let probability = chances.fold(0.0, f32::max);
             let atoms =
                 Search::new(&self.models, &state, workspace, &[Symbol::NONE], 0.0).filter(|(atom, _)| atom.is_named());
-            let rank =
-                atoms.take(ranks).position(|(atom, _)| interned_atoms.iter().any(|interned| interned.atom == atom));
+            let rank = atoms.take(ranks).position(|(atom, _)| atoms.iter().any(|interned| interned.atom == atom));
             let expected = self.expected(&state, workspace, (input.is_alarming)(probability));
             if learns {
                 self.models.learn_together(&workspace.path[0], &outcomes);
-                if let Some(last) = interned_atoms.last() {
+                if let Some(last) = atoms.last() {
                     self.successors.record(&view.history.atom_hashes, &last.atom);
                 }
             }
