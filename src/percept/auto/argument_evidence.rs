@@ -103,10 +103,11 @@ impl Cue {
     #[inline(always)]
     pub fn context(self, &Argument { state, role, .. }: &Argument, profile: &Profile, present: PresentUse) -> u64 {
         let [last_role, role_before, _] = profile.roles;
+        let role_after_last = key!(role, last_role);
         match self {
-            Self::RoleAndRecency => key!(role, last_role, count_class(present.rank.into()) as u64),
+            Self::RoleAndRecency => key!(role_after_last, count_class(present.rank.into()) as u64),
             Self::KindAndOpenRoles => key!(role, u64::from(profile.kind) << 16 | u64::from(present.open_roles)),
-            Self::LastTwoRoles => key!(role, last_role, state.history.last_predicate(), role_before),
+            Self::LastTwoRoles => key!(role_after_last, state.history.last_predicate(), role_before),
             Self::Places => key!(role.unsigned(), profile.places),
             Self::LastAtom => key!(role, profile.atom_hashes[0]),
         }
