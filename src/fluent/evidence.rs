@@ -1,4 +1,4 @@
-//! How strongly the hits of a relation speak against chance.
+//! How strongly the hits of a relation count against chance.
 //!
 //! The measure is an e-value: the winnings of bets against chance, which stays honest however often it is looked at.
 //! The more pairs have been tested, the more each must win.

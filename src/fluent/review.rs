@@ -83,7 +83,7 @@ impl<'a> Review<'a> {
         self.catalog.set_listed(listed);
     }
 
-    /// The composites that no longer hold or whose parts are no blocks and, if there is no room for more, the weakest of those unlisted.
+    /// Those that no longer hold or whose parts are no blocks. If there is no room for more, also the weakest unlisted.
     fn expired(&self) -> Vec<Id> {
         let has_expired = |&(id, composite): &(Id, &Composite)| {
             let has_stopped =

@@ -75,13 +75,14 @@ impl Lexicon {
         self.words.slots[symbol.slot()].symbol == symbol.family()
     }
 
-    /// Whether there are too many names. While it does not learn, only provisional names count, so that they push out no others.
+    /// Whether there are too many names. While it does not learn, only provisional names count, so that they push out
+    /// no others.
     pub fn is_over_limit(&self, limit: usize, learns: bool) -> bool {
         if learns { self.len() > limit } else { self.words.provisional > limit.min(MAX_PROVISIONAL) }
     }
 
-    /// If it is over its limit, forgets the third of its names least recently used, and returns how many. The first of the
-    /// `protected` count as just used, up to another third.
+    /// If it is over its limit, forgets the third of its names least recently used, and returns how many. The first of
+    /// the `protected` count as just used, up to another third.
     pub fn make_room(&mut self, limit: usize, learns: bool, protected: impl Iterator<Item = Symbol>) -> usize {
         if !self.is_over_limit(limit, learns) {
             return 0;

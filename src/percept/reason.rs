@@ -1,11 +1,11 @@
-//! One thing that speaks for a prediction, whatever the predictor.
+//! One thing that supports a prediction, whatever the predictor.
 
 use crate::observation::Name;
 
-/// One thing that speaks for a prediction.
+/// One thing that supports a prediction.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reason {
-    /// The predicate or constant that it speaks for, if not for the whole percept.
+    /// The predicate or constant that it supports, if not for the whole percept.
     pub part: Option<Name>,
     /// In words.
     pub evidence: String,

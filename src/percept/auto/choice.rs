@@ -32,6 +32,14 @@ pub struct SourceFeatures {
     pub features: Range<u16>,
 }
 
+/// A count table that was consulted.
+#[derive(Clone, Copy)]
+pub struct CountTable {
+    pub context: Lookup,
+    /// Whether it sees `P+` as `P-` and the reverse.
+    pub mirrored: bool,
+}
+
 /// One case of one flag.
 #[derive(Clone, Copy)]
 pub struct FlagCase(u16);
@@ -58,8 +66,7 @@ pub struct Choice {
     pub is_of_sensors: bool,
     pub sources: Vec<SourceFeatures>,
     pub features: Vec<(Candidate, Quad)>,
-    /// The count tables, and whether each sees `P+` as `P-` and the reverse.
-    pub contexts: Vec<(Lookup, bool)>,
+    pub count_tables: Vec<CountTable>,
     pub cues: Vec<(Candidate, Lookup)>,
     pub flags: Vec<(Candidate, FlagCase)>,
     pub facts: Vec<u64>,
@@ -99,7 +106,7 @@ impl Choice {
         (self.selector, self.is_of_sensors) = (selector, false);
         self.sources.clear();
         self.features.clear();
-        self.contexts.clear();
+        self.count_tables.clear();
         self.cues.clear();
         self.flags.clear();
         self.facts.clear();
@@ -207,7 +214,7 @@ impl Default for Choice {
             is_of_sensors: false,
             sources: Vec::new(),
             features: Vec::new(),
-            contexts: Vec::new(),
+            count_tables: Vec::new(),
             cues: Vec::new(),
             flags: Vec::new(),
             facts: Vec::new(),

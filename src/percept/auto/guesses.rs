@@ -108,7 +108,8 @@ impl Successors {
         matches.zip(0..).last().map(|(atom, basis)| (atom.clone(), basis)).unwrap_or_default()
     }
 
-    /// Intervals often close in the order that they opened: after `P-`, the opposite of what followed `P+`, and the reverse.
+    /// Intervals often close in the order that they opened: after `P-`, the opposite of what followed `P+`, and the
+    /// reverse.
     fn mirror(&self, last: &Atom) -> (Atom, u8) {
         if last.predicate.sign() == Sign::Point {
             return Default::default();
@@ -123,8 +124,8 @@ impl Successors {
     }
 }
 
-/// A closing is often followed by those of the intervals on its constants, and then of those beside `closed`, the last relation
-/// that closed. The basis is 0 after any other percept.
+/// A closing is often followed by those of the intervals on its constants, and then of those beside `closed`, the last
+/// relation that closed. The basis is 0 after any other percept.
 fn tied_closing(present: &Present, last: &Atom, closed: &Atom) -> (Atom, u8) {
     if last.predicate.sign() != Sign::Close || last.args.is_empty() {
         return Default::default();

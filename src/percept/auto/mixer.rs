@@ -1,7 +1,7 @@
 //! What is learned about one kind of choice, and how it learns.
 
 use super::calibration::Calibration;
-use super::choice::{Candidate, Choice, FlagCase, OTHER, PerCandidate};
+use super::choice::{Candidate, Choice, CountTable, FlagCase, OTHER, PerCandidate};
 use super::counts::Counts;
 use super::evidence::{Evidence, MAX_SOURCES};
 use super::facts::Facts;
@@ -169,7 +169,7 @@ impl Mixer {
         }
         // A new name also counts as such, so that a table learns where new names come.
         let novelty = outcomes.iter().any(|outcome| outcome.is_new).then_some(Symbol::NEW);
-        for &(context, mirrored) in &choice.contexts {
+        for &CountTable { context, mirrored } in &choice.count_tables {
             if let Some(counts) = self.counts.write_at(context, is_worth_learning) {
                 let symbol = |outcome: &Outcome| if mirrored { outcome.symbol.opposite() } else { outcome.symbol };
                 counts.add(novelty.into_iter().chain(outcomes.iter().map(symbol)));

@@ -154,7 +154,8 @@ pub fn streak_context(state: &State) -> u64 {
     key!(*last_shape, *shape_before, guesses.tied_closing.atom.predicate, state.profile(last.arg(0)).kind)
 }
 
-/// The facts with a weight for each shortlisted candidate: the recent predicates, and the states of the sensors with their ages.
+/// The facts with a weight for each shortlisted candidate: the recent predicates, and the states of the sensors with
+/// their ages.
 pub fn list_facts(state: &State, facts: &mut Vec<u64>) {
     let State { present, history, .. } = state;
     let lags_kept = if present.has_switches || state.vocabulary.predicates.len() > FEW_PREDICATES { 8 } else { 4 };

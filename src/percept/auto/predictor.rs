@@ -126,7 +126,8 @@ impl Auto {
         })
     }
 
-    /// Like [`Auto::score_and_learn`], for the changes of one vector. They count as foreseen as well as the likeliest of them was.
+    /// Like [`Auto::score_and_learn`], for the changes of one vector. They count as foreseen as well as the likeliest
+    /// of them was.
     pub fn score_and_learn_changes(
         &mut self,
         view: TrackView,
@@ -147,9 +148,9 @@ impl Auto {
                 .iter()
                 .map(|outcome| self.models.chance(&state, &[], outcome.foreseeable(), &mut path[0], places).0);
             let probability = chances.fold(0.0, f32::max);
-            let atoms =
+            let named =
                 Search::new(&self.models, &state, workspace, &[Symbol::NONE], 0.0).filter(|(atom, _)| atom.is_named());
-            let rank = atoms.take(ranks).position(|(atom, _)| atoms.iter().any(|interned| interned.atom == atom));
+            let rank = named.take(ranks).position(|(atom, _)| atoms.iter().any(|interned| interned.atom == atom));
             let expected = self.expected(&state, workspace, (input.is_alarming)(probability));
             if learns {
                 self.models.learn_together(&workspace.path[0], &outcomes);

@@ -1,7 +1,7 @@
 //! Gathering the evidence for one choice.
 
 use super::argument::{Pointer, Targets};
-use super::choice::{Candidate, Choice, FlagCase, OTHER, PerCandidate, Places, SourceFeatures};
+use super::choice::{Candidate, Choice, CountTable, FlagCase, OTHER, PerCandidate, Places, SourceFeatures};
 use super::hit_rates::PointerRates;
 use super::mixer::{Corrections, Mixer};
 use crate::hash::mix;
@@ -58,7 +58,7 @@ impl<'a> ScoreBuilder<'a> {
     #[inline]
     fn count_table(&mut self, context: Option<Lookup>, mirrored: bool) {
         let Some(context) = context else { return self.source += 1 };
-        self.choice.contexts.push((context, mirrored));
+        self.choice.count_tables.push(CountTable { context, mirrored });
         let start = self.choice.features.len();
         let level = self.mixer.counts().at(context).map_or(0, |counts| {
             counts.features(|symbol, features| {

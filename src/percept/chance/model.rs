@@ -17,7 +17,8 @@ use serde::{Deserialize, Serialize};
 const AMPLE_MATCHES: f32 = 16.0;
 /// Their part of the answer however many matches there are.
 const ROLLOUT_TRUST: f32 = 0.4;
-/// A [`ChanceModel`] is stale once the journal has grown by a sixteenth, but by no fewer and no more entries than these.
+/// A [`ChanceModel`] is stale once the journal has grown by a sixteenth, but by no fewer and no more entries than
+/// these.
 const MIN_STALE_GROWTH: u64 = 8;
 const MAX_STALE_GROWTH: u64 = 512;
 const MAX_GROUNDS: usize = 3;

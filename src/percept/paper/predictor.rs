@@ -149,7 +149,7 @@ impl Paper {
         }
     }
 
-    /// What speaks for the atom in its own tables.
+    /// What supports the atom in its own tables.
     pub fn reasons(&self, query: Query, atom: &Atom) -> Vec<Reason> {
         match self {
             Self::LookUp | Self::Analogy(_) => Vec::new(),
