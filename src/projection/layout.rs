@@ -1,17 +1,15 @@
 //! Which column each feature and control has. Columns are only ever added, so older rows are merely shorter.
 
-use super::QuestionError;
 use super::column::{Column, Shape};
+use super::feature::{Feature, listed};
+use super::question::QuestionError;
 use super::settings::{FeatureSettings, FrameSettings, Kind};
-use super::usage::Usage;
-use crate::observation::{Frame, MAX_FEATURES, Name, Reading};
-use compact_str::ToCompactString;
+use super::window::Window;
+use crate::observation::{Frame, MAX_FEATURES, Name, Reading, Readings};
 use hashlink::LinkedHashMap;
 use serde::{Deserialize, Serialize};
 use std::hash::RandomState;
 
-/// A category's first so many values get a column. Later ones are all alike to the learners.
-pub const MAX_LEVELS: usize = 16;
 /// With so many columns, a category gets no more.
 const MAX_COLUMNS: usize = MAX_FEATURES;
 const LATITUDES: [&str; 2] = ["lat", "latitude"];
@@ -19,28 +17,29 @@ const LONGITUDES: [&str; 4] = ["lon", "long", "lng", "longitude"];
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Layout {
-    pub columns: Vec<Column>,
-    /// The columns that are projected.
-    pub targets: Vec<usize>,
-    pub features: Vec<Feature>,
+    columns: Vec<Column>,
+    targets: Vec<usize>,
+    features: Vec<Feature>,
     positions: LinkedHashMap<Name, usize, RandomState>,
 }
 
-/// A feature or a control.
-#[derive(Serialize, Deserialize)]
-pub struct Feature {
-    pub name: Name,
-    pub is_control: bool,
-    /// None for a category.
-    pub column: Option<usize>,
-    /// A category's values, each with its column.
-    pub levels: Vec<(Reading, usize)>,
-    /// Of a numeric control.
-    pub usage: Usage,
-    settings: FeatureSettings,
-}
-
 impl Layout {
+    #[inline]
+    pub fn columns(&self) -> &[Column] {
+        &self.columns
+    }
+
+    /// The columns that are projected.
+    #[inline]
+    pub fn targets(&self) -> &[usize] {
+        &self.targets
+    }
+
+    /// With the controls.
+    pub fn features(&self) -> &[Feature] {
+        &self.features
+    }
+
     /// Makes room for the names and categories in a frame, and returns whether it had new ones, or a new choice for a control.
     pub fn admit(&mut self, frame: &Frame, settings: &FrameSettings) -> bool {
         let (before, mut has_new_choice) = (self.columns.len(), false);
@@ -50,21 +49,22 @@ impl Layout {
                 None if self.features.len() == MAX_FEATURES || !settings.of(name).accepts(reading) => continue,
                 None => self.add(name, reading, is_control || settings.controls.contains(name), settings.of(name)),
             };
-            let feature = &mut self.features[at];
-            if feature.is_control && feature.settings.number(reading).is_some() {
-                has_new_choice |= feature.usage.note(reading);
-            }
-            let feature = &self.features[at];
-            let has_room = feature.levels.len() < MAX_LEVELS && self.columns.len() < MAX_COLUMNS;
-            if feature.column.is_none() && has_room && feature.level(reading).is_none() {
-                let column = self.add_column(Column::new(Shape::Indicator, feature.is_control, None));
-                self.features[at].levels.push((reading.clone(), column));
+            has_new_choice |= self.features[at].note_choice(reading);
+            if self.features[at].needs_level(reading) && self.columns.len() < MAX_COLUMNS {
+                let column = self.add_column(Column::new(Shape::Indicator, self.features[at].is_control, None));
+                self.features[at].add_level(reading.clone(), column);
             }
         }
         if self.columns.len() > before {
             self.pair_coordinates(frame);
         }
         has_new_choice || self.columns.len() > before
+    }
+
+    /// Adds a row to the columns' statistics. Returns whether any has just found outliers among its first values.
+    pub fn note(&mut self, row: &[f64], last_change: impl Fn(usize) -> Option<f64>) -> bool {
+        let given = self.columns.iter_mut().zip(row).enumerate().filter(|(_, (_, value))| !value.is_nan());
+        given.fold(false, |any, (at, (column, &value))| column.note(value, last_change(at)) | any)
     }
 
     /// A frame's numbers by column, with NaN for what it does not give.
@@ -85,17 +85,31 @@ impl Layout {
         row
     }
 
-    /// Says what in a question's frame nothing could be made of. A number out of its `range` is only missing.
+    /// Says what in a question's frame cannot be read.
     pub fn check(&self, frame: &Frame) -> Result<(), QuestionError> {
         frame.readings().try_for_each(|(name, reading, is_control)| {
             let refuse = |reason| {
                 QuestionError::new(format!("{}.{name}", if is_control { "controls" } else { "values" }), reason)
             };
             let feature = self.feature(name).map_or_else(|| self.known(name, is_control), Ok).map_err(refuse)?;
-            let may_be =
-                if feature.column.is_some() { reading.number().is_some() } else { feature.levels.len() == MAX_LEVELS };
-            if may_be { Ok(()) } else { feature.check(reading).map_err(refuse) }
+            feature.check_type(reading).map_err(refuse)
         })
+    }
+
+    /// Writes the controls of each step into a window. Each holds until it is given again.
+    pub fn write_plan(&self, plan: &[Readings], window: &mut Window) -> Result<(), QuestionError> {
+        let mut row = window.start_row();
+        for step in (1..=window.room()).filter(|_| !plan.is_empty()) {
+            let controls = plan.get(step - 1).into_iter().flatten();
+            for (name, reading) in controls.filter_map(|(name, reading)| Some((name, reading.as_ref()?))) {
+                let refuse = |reason| QuestionError::new(format!("controls[{}].{name}", step - 1), reason);
+                let control = self.known(name, true).map_err(refuse)?;
+                control.check(reading).map_err(refuse)?;
+                control.write(reading, &mut row);
+            }
+            self.controls().for_each(|column| window.ahead_mut(column)[step] = row[column]);
+        }
+        Ok(())
     }
 
     /// A control or a feature that a question names, or what there is instead.
@@ -145,14 +159,7 @@ impl Layout {
             self.add_column(Column::new(shape, is_control, settings.range))
         });
         self.positions.insert(name.clone(), self.features.len());
-        self.features.push(Feature {
-            name: name.clone(),
-            is_control,
-            column,
-            levels: Vec::new(),
-            usage: Usage::default(),
-            settings,
-        });
+        self.features.push(Feature::new(name.clone(), is_control, column, settings));
         self.features.len() - 1
     }
 
@@ -179,66 +186,7 @@ impl Layout {
         let Some([Some(north), Some(east)]) = pair.map(|(a, b)| [a, b].map(|at| self.features[at].column)) else {
             return;
         };
-        let [low, high] = self.columns[north].range;
-        self.columns[north].range = [low.max(-90.0), high.min(90.0)];
-        (self.columns[east].shape, self.columns[east].latitude) = (Shape::Angle { period: 360.0 }, Some(north));
+        self.columns[north].make_latitude();
+        self.columns[east].make_longitude(north);
     }
-}
-
-impl Feature {
-    /// Leaves the row as it is if the reading is of the wrong type or out of range.
-    pub fn write(&self, reading: &Reading, row: &mut [f64]) {
-        match self.column {
-            Some(column) => row[column] = self.settings.number(reading).unwrap_or(row[column]),
-            None => {
-                let chosen = self.level(reading);
-                self.levels.iter().for_each(|&(_, column)| row[column] = f64::from(Some(column) == chosen));
-            }
-        }
-    }
-
-    pub fn columns(&self) -> impl Iterator<Item = usize> + Clone {
-        self.column.into_iter().chain(self.levels.iter().map(|&(_, column)| column))
-    }
-
-    /// The value of a category that its columns speak for. Where they speak for none, it stays as it was at the `start`.
-    pub fn likeliest_level(&self, share: impl Fn(usize) -> f64, start: impl Fn(usize) -> f64) -> Option<Reading> {
-        let lean = |&(_, column): &(Reading, usize)| (share(column) + 0.01 * start(column)).max(0.0);
-        let likeliest = self.levels.iter().max_by(|a, b| lean(a).total_cmp(&lean(b)))?;
-        let was_known = self.columns().any(|column| start(column) > 0.0);
-        (was_known || lean(likeliest) > 0.5).then(|| likeliest.0.clone())
-    }
-
-    /// Says why it cannot have a value, if it cannot.
-    pub fn check(&self, reading: &Reading) -> Result<(), String> {
-        match self.column {
-            Some(_) if reading.number().is_none() => Err(format!("{reading} is not a number")),
-            Some(_) if self.settings.number(reading).is_none() => Err(format!("{reading} is outside its `range`")),
-            None if self.level(reading).is_none() => Err(format!(
-                "{reading} has not been learned; there are {}",
-                listed(self.levels.iter().map(|level| level.0.to_string()))
-            )),
-            _ => Ok(()),
-        }
-    }
-
-    /// The column of one of a category's values.
-    pub fn level(&self, reading: &Reading) -> Option<usize> {
-        self.levels.iter().find(|(level, _)| are_one_label(level, reading)).map(|&(_, column)| column)
-    }
-}
-
-/// `3`, `3.0` and `"3"` are one label.
-pub fn are_one_label(one: &Reading, other: &Reading) -> bool {
-    match (one, other) {
-        (Reading::Text(text), Reading::Flag(flag)) | (Reading::Flag(flag), Reading::Text(text)) => {
-            text.eq_ignore_ascii_case(&flag.to_compact_string())
-        }
-        _ => one == other || one.number().is_some_and(|number| other.number() == Some(number)),
-    }
-}
-
-fn listed(items: impl Iterator<Item = String>) -> String {
-    let items = Vec::from_iter(items.take(MAX_LEVELS).map(|item| item.chars().take(40).collect::<String>()));
-    if items.is_empty() { "none".into() } else { items.join(", ") }
 }

@@ -1,11 +1,12 @@
 //! What a stream's owner may choose about learning from frames.
 
-use crate::observation::{MAX_FEATURES, MAX_NUMBER, Name, Reading};
+use super::label::is_same_label;
+use crate::observation::{Frame, MAX_FEATURES, MAX_NUMBER, Name, Reading};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use utoipa::ToSchema;
 
-/// Settings of the frame learner. They apply to all history, so changing one relearns the stream.
+/// Settings of the frame learner.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct FrameSettings {
@@ -99,11 +100,29 @@ impl FrameSettings {
         self.features.get(name).copied().unwrap_or_default()
     }
 
+    /// The state of each proposition that a frame decides, given their states until now.
+    pub(super) fn proposition_states(
+        &self,
+        frame: &Frame,
+        state: impl Fn(&str) -> Option<bool>,
+    ) -> Vec<(Name, Option<bool>)> {
+        if self.propositions.is_empty() {
+            return Vec::new();
+        }
+        let readings = HashMap::<_, _>::from_iter(frame.readings().map(|(name, reading, _)| (name, reading)));
+        let decide = |(name, proposition): (&Name, &Proposition)| {
+            let (reading, settings) = (readings.get(&proposition.feature)?, self.of(&proposition.feature));
+            Some((name.clone(), Some(proposition.holds(reading, settings, state(name) == Some(true))?)))
+        };
+        self.propositions.iter().filter_map(decide).collect()
+    }
+
     /// The path of the first setting that cannot be used, and what it must be.
     pub fn fault(&self) -> Option<(String, String)> {
         let counts = [self.controls.len(), self.features.len(), self.propositions.len()];
-        let crowded = ["controls", "features", "propositions"].into_iter().zip(counts).find(|set| set.1 > MAX_FEATURES);
-        if let Some((name, _)) = crowded {
+        let too_long =
+            ["controls", "features", "propositions"].into_iter().zip(counts).find(|&(_, count)| count > MAX_FEATURES);
+        if let Some((name, _)) = too_long {
             return Some((name.into(), format!("at most {MAX_FEATURES} names")));
         }
         let features = self.features.iter().filter_map(|(name, set)| Some(("features", name, set.fault()?)));
@@ -154,6 +173,16 @@ impl FeatureSettings {
 }
 
 impl Proposition {
+    /// None if the reading counts as missing.
+    fn holds(&self, reading: &Reading, settings: FeatureSettings, was_on: bool) -> Option<bool> {
+        if let Some(label) = &self.is {
+            return Some(is_same_label(reading, &Reading::Text(label.clone())));
+        }
+        let (value, slack) = (settings.number(reading)?, if was_on { self.hysteresis } else { 0.0 });
+        let is_above = self.above.is_none_or(|above| value > above - slack);
+        Some(is_above && self.below.is_none_or(|below| value < below + slack))
+    }
+
     fn fault(&self) -> Option<(&'static str, &'static str)> {
         if self.feature.is_empty() {
             Some(("feature", "the name of a feature or control"))

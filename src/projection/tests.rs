@@ -1,6 +1,6 @@
 //! Changing the settings of a learner that has learned.
 
-use super::{FrameSettings, Intake, Learner, Question, Request, Track};
+use super::{FrameInput, FrameSettings, Learner, Question, Request, Track};
 use crate::observation::{End, Frame, Name, Reading};
 use serde_json::{Value, json};
 
@@ -36,9 +36,9 @@ impl Tank {
                 ..Frame::of([("level", self.level)])
             };
             self.seq += 1;
-            let intake =
-                Intake { track: &Name::default(), seq: self.seq, time: self.seq as f64, pause: 1.0, learns: true };
-            self.learner.observe(&mut self.track, &frame, intake);
+            let input =
+                FrameInput { track: &Name::default(), seq: self.seq, time: self.seq as f64, pause: 1.0, learns: true };
+            self.learner.observe(&mut self.track, &frame, input);
             self.level = 0.8 * self.level + 0.2 * valve as f64;
         }
         self
@@ -49,6 +49,10 @@ impl Tank {
         self.learner.adopt(settings);
         assert_eq!(self.learner.settings(), settings);
         self
+    }
+
+    fn counts(&self) -> (usize, usize) {
+        (self.learner.case_count(), self.learner.forgotten_cases())
     }
 
     fn saved(&self) -> Vec<u8> {
@@ -109,16 +113,16 @@ fn anything_may_change_before_the_first_frame() {
 fn a_lowered_limit_forgets_and_counts_and_a_raised_one_makes_room() {
     let lowered = || Tank::new(FrameSettings::default()).run(400).adopt(&limited(100));
     let mut tank = lowered();
-    assert_eq!(tank.learner.census(), (100, 299));
+    assert_eq!(tank.counts(), (100, 299));
     assert!(tank.saved() == lowered().saved());
     tank.assert_knows_the_tank();
     tank.learner.finish(tank.track.clone(), &Name::default(), tank.seq, End::Finished);
 
     let tank = lowered().run(100);
-    assert_eq!(tank.learner.census(), (100, 399));
+    assert_eq!(tank.counts(), (100, 399));
     tank.assert_knows_the_tank();
 
     let tank = tank.adopt(&limited(200)).run(50);
-    assert_eq!(tank.learner.census(), (150, 399));
+    assert_eq!(tank.counts(), (150, 399));
     tank.assert_knows_the_tank();
 }

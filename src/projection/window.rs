@@ -1,13 +1,14 @@
-//! A stretch of a track at even steps, around a present, and the terms by which situations are compared.
+//! A part of a track at even steps, around a present.
 
-use super::column::{Column, Shape};
-use serde::{Deserialize, Serialize};
+use super::column::Column;
+use super::term::Term;
 use std::f64::consts::TAU;
 
 /// How many steps before the present a window has.
 pub const LAGS: usize = 47;
 
-/// With fewer frames before it, a present is harder to project and suits other experts.
+/// A track is settled once it has so many earlier frames. Before that it is harder to project, and other experts do
+/// best.
 pub const SETTLED: usize = 2;
 
 #[derive(Clone)]
@@ -20,62 +21,24 @@ pub struct Window {
     /// Seconds per step.
     pub pace: f64,
     /// How many frames really came before the present. Older steps repeat the first.
-    pub depth: usize,
-    /// What was learned after this `seq` must not be used, since it may give the outcome away.
+    depth: usize,
+    /// What was learned after this `seq` must not be used, since it may reveal the outcome.
     pub as_of: u64,
     /// How many steps ahead are asked for.
-    pub wanted: usize,
+    pub wanted_steps: usize,
     /// What each column's changes are multiplied by: degrees of longitude shrink toward the poles.
-    stretches: Vec<f64>,
-}
-
-/// A number that describes a situation. Steps are counted back from the present, or for a plan forward.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Term {
-    Level {
-        column: usize,
-        origin: f64,
-    },
-    Sine {
-        column: usize,
-        origin: f64,
-        period: f64,
-    },
-    Versine {
-        column: usize,
-        origin: f64,
-        period: f64,
-    },
-    /// The value at `lag`, less the mean of those from `from` to before `to`.
-    Change {
-        column: usize,
-        lag: u8,
-        from: u8,
-        to: u8,
-    },
-    /// By how much the last change differs from the one before.
-    Bend {
-        column: usize,
-    },
-    /// The mean of a control from `from` to before `to`.
-    Plan {
-        column: usize,
-        origin: f64,
-        from: u8,
-        to: u8,
-    },
-    Pace,
+    factors: Vec<f64>,
 }
 
 impl Window {
     /// A window that knows only the present.
     pub fn new(columns: &[Column], row: &[f64], ahead: usize, pace: f64, depth: usize) -> Self {
         let length = LAGS + 1 + ahead;
-        let stretch = |column: &Column| {
+        let factor = |column: &Column| {
             column.latitude.and_then(|at| row.get(at)).map_or(1.0, |north| north.to_radians().cos().max(0.02))
         };
-        let (values, stretches) = (vec![f64::NAN; columns.len() * length], columns.iter().map(stretch).collect());
-        let mut window = Self { values, length, now: LAGS, pace, depth, as_of: u64::MAX, wanted: ahead, stretches };
+        let (values, factors) = (vec![f64::NAN; columns.len() * length], columns.iter().map(factor).collect());
+        let mut window = Self { values, length, now: LAGS, pace, depth, as_of: u64::MAX, wanted_steps: ahead, factors };
         row.iter().enumerate().for_each(|(column, &value)| window.column_mut(column)[LAGS] = value);
         window
     }
@@ -105,6 +68,11 @@ impl Window {
         self.values[column * self.length + LAGS]
     }
 
+    /// Every column's [start](Self::start).
+    pub fn start_row(&self) -> Vec<f64> {
+        (0..self.factors.len()).map(|column| self.start(column)).collect()
+    }
+
     /// A column from the present on.
     pub fn ahead(&self, column: usize) -> &[f64] {
         &self.values[column * self.length..][self.now..self.length]
@@ -115,7 +83,11 @@ impl Window {
     }
 
     pub fn is_settled(&self) -> bool {
-        self.depth >= SETTLED
+        self.steps_until_settled() == 0
+    }
+
+    pub fn steps_until_settled(&self) -> usize {
+        SETTLED.saturating_sub(self.depth)
     }
 
     /// How many steps ahead it has room for.
@@ -140,26 +112,28 @@ impl Window {
     }
 
     pub fn change_to(&self, column: usize, value: f64) -> f64 {
-        (value - self.ahead(column)[0]) * self.stretches[column]
+        (value - self.ahead(column)[0]) * self.factors[column]
     }
 
     /// A change as the learners count it, in the column's own unit.
-    pub fn unstretched(&self, column: usize, change: f64) -> f64 {
-        change / self.stretches[column]
+    pub fn in_own_unit(&self, column: usize, change: f64) -> f64 {
+        change / self.factors[column]
     }
 
-    /// The mean size of a column's last changes.
-    pub fn unrest(&self, column: usize) -> f64 {
+    /// The mean size of a column's last changes, plus a part of its usual one. Errors are measured in this unit, so that
+    /// intervals widen and narrow with the track's movement.
+    pub fn volatility(&self, column: usize, of: &Column) -> f64 {
         let steps = self.depth.clamp(1, 16);
         let recent = &self.values[column * self.length..][self.now - steps..=self.now];
-        recent.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum::<f64>() * self.stretches[column] / steps as f64
+        let distance = recent.windows(2).map(|pair| (pair[1] - pair[0]).abs()).sum::<f64>();
+        distance * self.factors[column] / steps as f64 + of.usual_change / 4.0 + 1e-300
     }
 
     /// Writes a column's changes since each step, the earliest first, and 0 if it is unknown.
     pub fn write_lags(&self, column: usize, lags: &mut [f64]) {
-        let (now, stretch) = (self.ahead(column)[0], self.stretches[column]);
+        let (now, factor) = (self.ahead(column)[0], self.factors[column]);
         for (lag, earlier) in lags.iter_mut().zip(&self.values[column * self.length + self.now - LAGS..]) {
-            *lag = if now.is_nan() { 0.0 } else { (now - earlier) * stretch };
+            *lag = if now.is_nan() { 0.0 } else { (now - earlier) * factor };
         }
     }
 
@@ -175,53 +149,13 @@ impl Window {
             Term::Versine { column, origin, period } => 2.0 * f64::sin(turn(column, origin, period) / 2.0).powi(2),
             Term::Change { column, lag, from, to } => {
                 let earlier = mean(&self.values[at(column) + 1 - usize::from(to)..=at(column) - usize::from(from)]);
-                (self.values[at(column) - usize::from(lag)] - earlier) * self.stretches[column]
+                (self.values[at(column) - usize::from(lag)] - earlier) * self.factors[column]
             }
-            Term::Bend { column } => self.term(Term::since(column, 1)) - self.term(Term::earlier_change(column)),
+            Term::Acceleration { column } => {
+                self.term(Term::since(column, 1)) - self.term(Term::earlier_change(column))
+            }
             Term::Plan { column, origin, from, to } => mean(&self.ahead(column)[from.into()..to.into()]) - origin,
             Term::Pace => self.pace.max(f64::MIN_POSITIVE).ln(),
         }
-    }
-}
-
-impl Term {
-    pub fn column(self) -> Option<usize> {
-        match self {
-            Self::Level { column, .. }
-            | Self::Sine { column, .. }
-            | Self::Versine { column, .. }
-            | Self::Change { column, .. }
-            | Self::Bend { column }
-            | Self::Plan { column, .. } => Some(column),
-            Self::Pace => None,
-        }
-    }
-
-    /// Where a column stands: its value, or for an angle the two sides of its direction.
-    pub fn levels(column: usize, &Column { shape, origin, .. }: &Column) -> Vec<Self> {
-        match shape {
-            Shape::Angle { period } => {
-                vec![Self::Sine { column, origin, period }, Self::Versine { column, origin, period }]
-            }
-            _ => vec![Self::Level { column, origin }],
-        }
-    }
-
-    /// The change over the last `steps`.
-    pub fn since(column: usize, steps: u8) -> Self {
-        Self::Change { column, lag: 0, from: steps, to: steps + 1 }
-    }
-
-    /// The change in the step before the last.
-    pub fn earlier_change(column: usize) -> Self {
-        Self::Change { column, lag: 1, from: 2, to: 3 }
-    }
-
-    /// What a control will be over the steps before `reach`, in up to four blocks. None for a feature.
-    pub fn plans(column: usize, of: &Column, reach: usize) -> impl Iterator<Item = Self> + use<> {
-        let (later, origin) = (reach - 1, of.origin);
-        let blocks = if of.is_control { later.min(4) } else { 0 };
-        let edge = move |block| (1 + later * block / blocks) as u8;
-        (0..blocks).map(move |block| Self::Plan { column, origin, from: edge(block), to: edge(block + 1) })
     }
 }

@@ -36,8 +36,8 @@ impl Basis {
     pub fn new(layout: &Layout, columns: Vec<usize>) -> Self {
         let state = columns.iter().flat_map(|&column| Key::all(layout, column)).collect();
         let mut action = Vec::from_iter(layout.controls().flat_map(|column| Key::all(layout, column)));
-        for feature in layout.features.iter().filter(|feature| feature.is_control) {
-            let choices = feature.usage.choices().iter().filter_map(|choice| choice.number()).skip(2);
+        for feature in layout.features().iter().filter(|feature| feature.is_control) {
+            let choices = feature.given.choices().iter().filter_map(|choice| choice.number()).skip(2);
             action.extend(choices.filter_map(|value| Some(Key { column: feature.column?, form: Form::Is(value) })));
         }
         action.truncate(MOST_ACTION_KEYS);
@@ -55,7 +55,7 @@ impl Basis {
 
 impl Key {
     fn all(layout: &Layout, column: usize) -> Vec<Self> {
-        match layout.columns[column].shape {
+        match layout.columns()[column].shape {
             Shape::Angle { period } => {
                 [0.0, 0.25].map(|phase| Self { column, form: Form::Wave { period, phase } }).into()
             }

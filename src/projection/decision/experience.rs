@@ -1,219 +1,193 @@
-//! The moves that a stream has seen: a state with its controls, where that led, and what it earned.
+//! All that is learned for deciding: what controls do, what that earns, and how well both can be predicted.
 
-use super::basis::{Basis, Key};
-use super::dynamics::Slopes;
-use super::endings::Endings;
-use super::foresight::{Foresight, Guesses};
-use super::relevance;
-use super::values::Values;
-use crate::math::{Axis, Index, Scale, sample_indices};
+use super::actions::ActionSpace;
+use super::dynamics::Dynamics;
+use super::generators::ActionGenerators;
+use super::goal::StatedGoal;
+use super::predictability::{Predictability, RewardGuesses};
+use super::transition::{Transition, TransitionId};
+use super::values::{DISCOUNT, StateValues};
+use crate::math::sample_indices;
 use crate::observation::Name;
 use crate::projection::layout::Layout;
-use crate::projection::slots::keep_slots;
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 use std::collections::VecDeque;
 
 /// The most goals that get an action generator. The rewards of further ones still count.
 const MOST_GOALS: usize = 16;
-/// A reward is credited to so many moves before it, each time less by this factor.
-const CREDIT: (usize, f32) = (12, 0.8);
-/// Scales and trees are worked out anew when this share of the moves is new, on a sample of so many.
-const RENEWAL: (f64, usize) = (0.25, 1_000);
-/// With each new move, so many old ones are brought up to date.
+/// A reward is credited to so many transitions before it,
+const CREDITED: usize = 12;
+/// each time less by this factor.
+const CREDIT_DECAY: f32 = 0.8;
+/// The dynamics are rebuilt after this many new transitions for each that there was.
+const NEW_TRANSITIONS: f64 = 0.25;
+/// After a new column, they are rebuilt within so many.
+const SOON: u64 = 32;
+/// With each new transition, so many old ones are brought up to date.
 const REFRESHED: usize = 2;
-const MOST_BYTES: usize = 24 << 20;
+/// If a state alone leaves more than this share of a feature's usual change unexplained, it hides something.
+const UNEXPLAINED: f64 = 0.25;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Experience {
-    pub goals: Vec<Name>,
-    pub moves: Vec<Move>,
-    pub basis: Basis,
-    /// The spread of each of the basis's keys.
-    pub spreads: Vec<f64>,
-    pub index: Index,
-    pub endings: Endings,
-    pub values: Values,
-    /// For each of the basis's columns, the running mean miss of a step that is imagined from the state alone.
-    pub misses: Vec<f64>,
-    pub foresight: Foresight,
-    pub added: u64,
-    due: u64,
-    refreshed: usize,
+    /// The names of the rewards.
+    goals: Vec<Name>,
+    dynamics: Dynamics,
+    values: StateValues,
+    /// For each column of the state, the running mean error of a step that is predicted from the state alone.
+    step_errors: Vec<f64>,
+    predictability: Predictability,
+    /// How many transitions it has ever had,
+    added: u64,
+    /// and how many it will have had at the next rebuild.
+    rebuild_due: u64,
+    /// The next slot to be brought up to date.
+    refresh_from: usize,
 }
 
-#[derive(Serialize, Deserialize)]
-pub struct Move {
-    /// The rows that it went from and to.
-    pub from: Box<[f64]>,
-    pub to: Box<[f64]>,
-    pub state: Vec<f64>,
-    /// The sum over the goals.
-    pub reward: f64,
-    /// For each goal, what this move and the next few earned.
-    pub merits: SmallVec<[f32; 4]>,
-    pub ends: bool,
-    pub slopes: Option<Slopes>,
-    number: u64,
-}
-
+/// A track's last transitions.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Trail {
-    /// A track's last moves, newest first, by slot and number.
-    moves: VecDeque<(usize, u64)>,
+pub struct RecentTransitions {
+    /// Newest first.
+    ids: VecDeque<TransitionId>,
     /// For the newest. They are tested when the next comes, as its reward may come late.
-    guesses: Option<Guesses>,
+    guesses: Option<RewardGuesses>,
 }
 
 impl Experience {
-    pub fn add(&mut self, [from, to]: [&[f64]; 2], trail: &mut Trail, limit: usize) {
-        if let Some((guesses, reward)) = trail.guesses.zip(self.last_move(trail).map(|last| last.reward)) {
-            self.foresight.note(guesses, reward);
-        }
-        let (worth, mut imagined) = (self.worth(from), from.to_vec());
-        trail.guesses = self.imagine(&mut imagined).map(|step| {
-            self.measure(&imagined, to);
-            self.guesses(worth, (step.reward, &imagined), to)
-        });
-        self.added += 1;
-        let (state, merits) = (self.basis.state_of(from), SmallVec::new());
-        let new = Move {
-            from: from.into(),
-            to: to.into(),
-            state,
-            reward: 0.0,
-            merits,
-            ends: false,
-            slopes: None,
-            number: self.added,
-        };
-        let slot = if self.moves.len() < limit.min(MOST_BYTES / (2 * size_of_val(to))) {
-            self.moves.push(new);
-            self.moves.len() - 1
-        } else {
-            let slot =
-                self.index.slot_to_evict(&new.state, self.moves.len(), self.added, |slot| &self.moves[slot].state);
-            // Ends are few, and all that is known of what to fear.
-            let is_precious = self.moves[slot].ends && self.endings.count * 10 < self.moves.len();
-            let slot = if is_precious { (slot + 1) % self.moves.len() } else { slot };
-            self.moves[slot] = new;
-            slot
-        };
-        self.values.begin(slot, self.added, worth);
-        self.index.put(slot, &self.moves[slot].state);
-        trail.moves.truncate(CREDIT.0 - 1);
-        trail.moves.push_front((slot, self.added));
+    pub fn dynamics(&self) -> &Dynamics {
+        &self.dynamics
     }
 
-    /// Credits a track's last moves with what its newest frame earned.
-    pub fn reward(&mut self, trail: &Trail, goal: &Name, reward: f64) {
+    pub fn predictability(&self) -> &Predictability {
+        &self.predictability
+    }
+
+    pub fn has_rewards(&self) -> bool {
+        !self.goals.is_empty()
+    }
+
+    /// The rewards to be had from a state on.
+    pub fn value(&self, row: &[f64]) -> f64 {
+        if self.has_rewards() { self.values.of(&self.dynamics, row) } else { 0.0 }
+    }
+
+    /// Whether a state alone does not say what comes next.
+    pub fn has_hidden_state(&self, layout: &Layout) -> bool {
+        let mut errors = self.dynamics.state_columns().iter().zip(&self.step_errors);
+        errors.any(|(&column, &error)| error > UNEXPLAINED * layout.columns()[column].usual_change)
+    }
+
+    /// Those for a stated goal, or else for the rewards.
+    pub fn generators<'a>(&'a self, space: &'a ActionSpace, goal: Option<&'a StatedGoal>) -> ActionGenerators<'a> {
+        ActionGenerators { dynamics: &self.dynamics, space, goal, reward_count: self.goals.len() }
+    }
+
+    /// Learns a track's next transition, after testing what would have been predicted of it.
+    pub fn add(&mut self, from: &[f64], to: &[f64], recent: &mut RecentTransitions, limit: usize) {
+        if let Some((guesses, reward)) = recent.guesses.zip(self.newest(recent).map(|newest| newest.reward)) {
+            self.predictability.note(guesses, reward);
+        }
+        let (value, mut predicted) = (self.value(from), from.to_vec());
+        recent.guesses = self.dynamics.step(&mut predicted).map(|step| {
+            self.note_step_errors(&predicted, to);
+            let later = DISCOUNT * self.value(to);
+            RewardGuesses { by_step: step.reward + DISCOUNT * self.value(&predicted) - later, by_state: value - later }
+        });
+        self.added += 1;
+        let id = self.dynamics.add(from, to, self.added, limit);
+        self.values.start(id, value);
+        recent.ids.truncate(CREDITED - 1);
+        recent.ids.push_front(id);
+    }
+
+    /// Credits a track's last transitions with what its newest frame earned.
+    pub fn reward(&mut self, recent: &RecentTransitions, goal: &Name, reward: f64) {
         let known = self.goals.iter().position(|known| known == goal);
         if known.is_none() && self.goals.len() < MOST_GOALS {
             self.goals.push(goal.clone());
         }
         let goal = known.unwrap_or(self.goals.len() - 1);
-        for (age, &(slot, number)) in trail.moves.iter().enumerate() {
-            if let Some(earner) = self.moves.get_mut(slot).filter(|earner| earner.number == number) {
-                earner.merits.resize(self.goals.len(), 0.0);
-                earner.merits[goal] += reward as f32 * CREDIT.1.powi(age as i32);
-                earner.reward += if age == 0 { reward } else { 0.0 };
+        for (age, &id) in recent.ids.iter().enumerate() {
+            if let Some(transition) = self.dynamics.get_mut(id) {
+                transition.returns.resize(self.goals.len(), 0.0);
+                transition.returns[goal] += reward as f32 * CREDIT_DECAY.powi(age as i32);
+                transition.reward += if age == 0 { reward } else { 0.0 };
             }
         }
     }
 
-    /// Takes in more of the frame that a track's last move led to.
-    pub fn amend(&mut self, trail: &Trail, to: &[f64]) {
-        if let Some(last) = self.last_move(trail) {
-            last.to = to.into();
+    /// Takes in more of the frame that a track's last transition led to.
+    pub fn amend(&mut self, recent: &RecentTransitions, to: &[f64]) {
+        if let Some(newest) = self.newest(recent) {
+            newest.to = to.into();
         }
     }
 
-    /// Notes that a track's last move ended it.
-    pub fn end(&mut self, trail: &Trail) {
-        if let Some(last) = self.last_move(trail) {
-            last.ends = true;
+    /// Notes that a track's last transition ended it.
+    pub fn end(&mut self, recent: &RecentTransitions) {
+        if let Some(newest) = self.newest(recent) {
+            newest.ends = true;
             // While ends are rare, each one tells much.
-            self.due = self.due.min(self.added + self.endings.count as u64);
+            self.rebuild_due = self.rebuild_due.min(self.added + self.dynamics.known_ends() as u64);
         }
     }
 
-    /// Does one frame's share of the upkeep.
-    pub fn digest(&mut self, layout: &Layout, trail: &Trail) {
-        if self.added >= self.due {
-            self.renew(layout);
-        }
-        let old = (0..REFRESHED).map(|turn| (self.refreshed + turn) % self.moves.len());
-        let slots = Vec::from_iter(trail.moves.front().map(|&(slot, _)| slot).into_iter().chain(old));
-        self.refreshed = slots[slots.len() - 1] + 1;
-        for slot in slots {
-            self.moves[slot].slopes = Some(self.fit(slot));
-            if !self.goals.is_empty() {
-                self.values.relink(slot, self.added, self.links(layout, slot));
+    /// Brings a track's new transition up to date, and a few old ones. The dynamics are rebuilt first if that is due.
+    pub fn refresh(&mut self, layout: &Layout, recent: &RecentTransitions) {
+        let count = self.dynamics.transitions().len();
+        if self.added >= self.rebuild_due {
+            self.rebuild_due = self.added + (count as f64 * NEW_TRANSITIONS).ceil() as u64;
+            if self.dynamics.rebuild(layout, self.added) {
+                self.step_errors = vec![0.0; self.dynamics.state_columns().len()];
             }
         }
-        if !self.goals.is_empty() {
+        let old: [usize; REFRESHED] = std::array::from_fn(|turn| (self.refresh_from + turn) % count);
+        self.refresh_from = old[REFRESHED - 1] + 1;
+        let space = self.has_rewards().then(|| ActionSpace::new(layout));
+        for slot in recent.ids.front().map(|id| id.slot).into_iter().chain(old) {
+            self.dynamics.refit(slot);
+            if let Some(space) = &space {
+                let from = &self.dynamics.transitions()[slot].from;
+                let with_action = |action: Vec<f64>| {
+                    let mut row = from.to_vec();
+                    row.resize(layout.columns().len(), f64::NAN);
+                    space.apply(&action, &mut row);
+                    row
+                };
+                let starts = self.generators(space, None).proposals(from).into_iter().map(with_action);
+                self.values.relink(&self.dynamics, slot, self.added, starts);
+            }
+        }
+        if self.has_rewards() {
             self.values.sweep();
         }
     }
 
-    /// New columns should not wait for a long stream's next renewal.
-    pub fn hasten(&mut self) {
-        self.due = self.due.min(self.added + 32);
+    /// New columns should not wait for a long stream's next rebuild.
+    pub fn rebuild_soon(&mut self) {
+        self.rebuild_due = self.rebuild_due.min(self.added + SOON);
     }
 
-    /// Forgets moves at random until there are at most `limit`.
+    /// Forgets transitions at random until there are at most `limit`.
     pub fn shrink_to(&mut self, limit: usize) {
-        if self.moves.len() <= limit {
-            return;
-        }
-        let kept = sample_indices(self.moves.len(), limit, self.added);
-        keep_slots(&mut self.moves, &kept);
-        self.values.keep(&kept);
-        self.index.refill(limit, |slot| &self.moves[slot].state);
-        self.due = self.added;
-    }
-
-    fn last_move(&mut self, trail: &Trail) -> Option<&mut Move> {
-        trail.moves.front().and_then(|&(slot, number)| self.moves.get_mut(slot).filter(|last| last.number == number))
-    }
-
-    fn measure(&mut self, imagined: &[f64], to: &[f64]) {
-        for (miss, &column) in self.misses.iter_mut().zip(&self.basis.columns) {
-            let newest = imagined.get(column).map_or(f64::NAN, |value| (value - to[column]).abs());
-            *miss += if newest.is_nan() { 0.0 } else { (newest - *miss) / 100.0 };
+        let count = self.dynamics.transitions().len();
+        if count > limit {
+            let kept = sample_indices(count, limit, self.added);
+            self.dynamics.keep(&kept);
+            self.values.keep(&kept);
+            self.rebuild_due = self.added;
         }
     }
 
-    fn renew(&mut self, layout: &Layout) {
-        let count = self.moves.len();
-        self.due = self.added + (count as f64 * RENEWAL.0).ceil() as u64;
-        let sample = fastrand::Rng::with_seed(self.added).choose_multiple(0..count, count.min(RENEWAL.1));
-        let basis = Basis::new(
-            layout,
-            relevance::telling_columns(
-                layout,
-                &Vec::from_iter(sample.iter().map(|&slot| &self.moves[slot])),
-                &self.basis.columns,
-            ),
-        );
-        if basis != self.basis {
-            self.misses = vec![0.0; basis.columns.len()];
-            self.moves.iter_mut().for_each(|old| (old.state, old.slopes) = (basis.state_of(&old.from), None));
-            self.basis = basis;
+    fn newest(&mut self, recent: &RecentTransitions) -> Option<&mut Transition> {
+        self.dynamics.get_mut(*recent.ids.front()?)
+    }
+
+    fn note_step_errors(&mut self, predicted: &[f64], to: &[f64]) {
+        for (error, &column) in self.step_errors.iter_mut().zip(self.dynamics.state_columns()) {
+            let newest = predicted.get(column).map_or(f64::NAN, |value| (value - to[column]).abs());
+            *error += if newest.is_nan() { 0.0 } else { (newest - *error) / 100.0 };
         }
-        let scale = |key: &Key| {
-            let values = sample.iter().map(|&slot| key.of(&self.moves[slot].from));
-            let mut values = Vec::from_iter(values.filter(|value| !value.is_nan()));
-            values.sort_unstable_by(f64::total_cmp);
-            Scale::of_sorted(&values)
-        };
-        let scales = Vec::from_iter(self.basis.keys().map(scale));
-        let axis = |(key, &Scale { centre, spread }): (usize, &Scale)| {
-            (spread > 0.0).then(|| Axis { key, centre, factor: spread.recip() })
-        };
-        let axes = scales[..self.basis.state.len()].iter().enumerate().filter_map(axis).collect();
-        self.spreads = scales.into_iter().map(|scale| scale.spread).collect();
-        self.index = Index::new(axes, count, |slot| &self.moves[slot].state);
-        self.endings = Endings::new(&self.moves, &self.basis, &sample);
     }
 }

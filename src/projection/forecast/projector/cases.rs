@@ -1,10 +1,11 @@
 //! A projector's cases, and which of them makes room for a new one.
 
 use super::changes::Changes;
+use crate::math::tree::BinnedRows;
 use crate::math::{Index, sample_indices};
 use crate::observation::Name;
+use crate::projection::recent_frames::Stamp;
 use crate::projection::slots::keep_slots;
-use crate::projection::trace::Stamp;
 use serde::{Deserialize, Serialize};
 
 /// Wide cases are fewer, so that one projector holds at most about so many bytes of them.
@@ -28,10 +29,25 @@ pub struct Source {
 #[derive(Serialize, Deserialize)]
 pub struct Cases {
     slots: Vec<Case>,
-    /// For each slot, the `seq` at which its outcome was known, and up to which step.
-    known: Vec<(u64, usize)>,
+    /// For each slot.
+    known: Vec<Known>,
     limit: usize,
     added: usize,
+}
+
+/// When a case's outcome became known, and up to which step.
+#[derive(Serialize, Deserialize)]
+pub struct Known {
+    pub seq: u64,
+    pub last_step: usize,
+}
+
+/// Some cases, ready to have trees grown on them.
+#[derive(Serialize, Deserialize)]
+pub struct CaseSample {
+    /// For each row.
+    pub slots: Vec<usize>,
+    pub binned: BinnedRows,
 }
 
 impl Cases {
@@ -43,6 +59,7 @@ impl Cases {
         self.slots.len()
     }
 
+    /// How many it has ever had.
     pub fn added(&self) -> usize {
         self.added
     }
@@ -52,8 +69,15 @@ impl Cases {
     }
 
     /// Whether a case was known by a `seq`, and up to a step. One from the end of a short track is not.
-    pub fn serves(&self, slot: usize, seq: u64, step: usize) -> bool {
-        self.known[slot].0 <= seq && self.known[slot].1 >= step
+    pub fn is_known(&self, slot: usize, seq: u64, step: usize) -> bool {
+        self.known[slot].seq <= seq && self.known[slot].last_step >= step
+    }
+
+    /// Up to `most` at random, with so many of their keys.
+    pub fn sample(&self, most: usize, keys: usize) -> CaseSample {
+        let slots = sample_indices(self.len(), most, self.added as u64);
+        let rows = Vec::from_iter(slots.iter().map(|&slot| &*self.slots[slot].keys));
+        CaseSample { binned: BinnedRows::new(&rows, keys), slots }
     }
 
     /// Forgets at random those that are over the new limit, and returns whether there were any.
@@ -69,7 +93,7 @@ impl Cases {
         true
     }
 
-    pub fn add(&mut self, case: Case, known: (u64, usize), indexes: &mut [Index]) {
+    pub fn add(&mut self, case: Case, known: Known, indexes: &mut [Index]) {
         self.added += 1;
         let limit = self.limit.min(MOST_BYTES / (size_of_val(&*case.keys) + size_of_val(case.changes.all())));
         let slot = if self.len() < limit {

@@ -26,7 +26,7 @@ impl Changes {
     }
 
     /// The median at each of the places; NaN where nothing is known.
-    pub fn usual(rows: &[&Self], places: Range<usize>) -> impl Iterator<Item = f32> {
+    pub fn medians(rows: &[&Self], places: Range<usize>) -> impl Iterator<Item = f32> {
         let chunks = (places.start / WIDTH..).flat_map(|at| medians(rows.iter().map(move |row| *row.chunk(at))));
         chunks.skip(places.start % WIDTH).take(places.len())
     }

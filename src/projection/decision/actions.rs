@@ -1,11 +1,13 @@
 //! The actions that there are to choose from: a value for each control.
 
 use crate::observation::{Name, Reading, Readings};
-use crate::projection::QuestionError;
-use crate::projection::layout::{Feature, Layout};
+use crate::projection::column::Bounds;
+use crate::projection::feature::Feature;
+use crate::projection::layout::Layout;
+use crate::projection::question::QuestionError;
 use fastrand::Rng;
 
-/// With no more actions than this, all of them are weighed.
+/// With no more actions than this, all of them are compared.
 pub const FEW_ACTIONS: usize = 12;
 /// A continuous control is first tried at so many values.
 const GRID: usize = 5;
@@ -24,45 +26,55 @@ pub enum Options {
     Between(f64, f64),
 }
 
-pub struct Menu<'a> {
-    dials: Vec<(&'a Feature, Options)>,
+pub struct ActionSpace<'a> {
+    controls: Vec<Control<'a>>,
 }
 
-impl<'a> Menu<'a> {
+struct Control<'a> {
+    feature: &'a Feature,
+    options: Options,
+}
+
+impl<'a> ActionSpace<'a> {
     /// Each control as it has been used.
     pub fn new(layout: &'a Layout) -> Self {
-        let options = |feature: &Feature| match (feature.column, feature.usage.choices()) {
-            (None, _) => Options::Among(feature.levels.iter().map(|(level, _)| level.clone()).collect()),
-            (Some(column), []) => Options::Between(layout.columns[column].seen[0], layout.columns[column].seen[1]),
+        let options = |feature: &Feature| match (feature.column, feature.given.choices()) {
+            (None, _) => Options::Among(feature.levels().cloned().collect()),
+            (Some(column), []) => {
+                let Bounds { low, high } = layout.columns()[column].seen;
+                Options::Between(low, high)
+            }
             (Some(_), choices) => Options::Among(choices.to_vec()),
         };
         let controls =
-            layout.features.iter().filter(|feature| feature.is_control && feature.columns().next().is_some());
-        Self { dials: controls.map(|feature| (feature, options(feature))).collect() }
+            layout.features().iter().filter(|feature| feature.is_control && feature.columns().next().is_some());
+        Self { controls: controls.map(|feature| Control { feature, options: options(feature) }).collect() }
     }
 
     pub fn restrict(&mut self, layout: &Layout, name: &Name, options: &Options) -> Result<(), QuestionError> {
         let refuse = |reason: String| QuestionError::new(format!("options.{name}"), reason);
         let feature = layout.known(name, true).map_err(refuse)?;
-        let (given, is_sound) = match *options {
+        let (given, is_valid) = match *options {
             Options::Among(ref choices) => (choices.clone(), (1..=MOST_CHOICES).contains(&choices.len())),
             Options::Between(low, high) => {
-                let has_value = if feature.usage.is_whole() { low.ceil() <= high.floor() } else { low <= high };
+                let has_value = if feature.given.is_whole() { low.ceil() <= high.floor() } else { low <= high };
                 (vec![Reading::Real(low), Reading::Real(high)], has_value && feature.column.is_some())
             }
         };
-        if !is_sound {
+        if !is_valid {
             return Err(refuse(format!(
                 "must be 1 to {MOST_CHOICES} values or, for a number, a range with a value in it"
             )));
         }
         given.iter().try_for_each(|reading| feature.check(reading)).map_err(refuse)?;
-        self.dials.iter_mut().filter(|(feature, _)| feature.name == name).for_each(|dial| dial.1 = options.clone());
+        if let Some(control) = self.controls.iter_mut().find(|control| control.feature.name == name) {
+            control.options = options.clone();
+        }
         Ok(())
     }
 
     pub fn apply(&self, action: &[f64], row: &mut [f64]) {
-        for ((feature, options), &setting) in self.dials.iter().zip(action) {
+        for (Control { feature, options }, &setting) in self.controls.iter().zip(action) {
             match options {
                 Options::Among(choices) => feature.write(&choices[setting as usize], row),
                 Options::Between(..) => feature.write(&Reading::Real(setting), row),
@@ -72,18 +84,18 @@ impl<'a> Menu<'a> {
 
     /// In the types that the controls were given in.
     pub fn readings(&self, action: &[f64]) -> Readings {
-        let reading = |((feature, options), &setting): (&(&Feature, Options), &f64)| match options {
+        let reading = |(Control { feature, options }, &setting): (&Control, &f64)| match options {
             Options::Among(choices) => (feature.name.clone(), Some(choices[setting as usize].clone())),
-            Options::Between(..) => (feature.name.clone(), Some(feature.usage.spell(setting))),
+            Options::Between(..) => (feature.name.clone(), Some(feature.given.reading_of(setting))),
         };
-        self.dials.iter().zip(action).map(reading).collect()
+        self.controls.iter().zip(action).map(reading).collect()
     }
 
     /// The action nearest to the controls of a row.
     pub fn action_of(&self, row: &[f64]) -> Action {
         let value = |column: usize| row.get(column).copied().filter(|value| !value.is_nan()).unwrap_or(0.0);
-        let setting = |(at, (feature, options)): (usize, &(&Feature, Options))| match options {
-            Options::Between(..) => self.fitted(at, feature.column.map_or(0.0, value)),
+        let setting = |control @ Control { feature, options }: &Control| match options {
+            Options::Between(..) => control.nearest_allowed(feature.column.map_or(0.0, value)),
             Options::Among(choices) => {
                 let distance = |&at: &usize| match feature.column {
                     Some(column) => (choices[at].number().unwrap_or_default() - value(column)).abs(),
@@ -92,13 +104,13 @@ impl<'a> Menu<'a> {
                 (0..choices.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))).unwrap_or_default() as f64
             }
         };
-        self.dials.iter().enumerate().map(setting).collect()
+        self.controls.iter().map(setting).collect()
     }
 
     /// Every action, if they are few.
     pub fn all(&self) -> Option<Vec<Action>> {
-        (0..self.dials.len()).try_fold(vec![Action::new()], |actions, dial| {
-            let settings = self.settings(dial);
+        self.controls.iter().try_fold(vec![Action::new()], |actions, control| {
+            let settings = control.settings();
             let longer = actions
                 .iter()
                 .flat_map(|action| settings.iter().map(move |&setting| [action, &[setting][..]].concat()));
@@ -108,27 +120,31 @@ impl<'a> Menu<'a> {
 
     /// A few of the actions that differ from one in a single control.
     pub fn variations(&self, action: &[f64], random: &mut Rng) -> Vec<Action> {
-        let dials = random.choose_multiple(0..self.dials.len(), FEW_ACTIONS.min(self.dials.len())).into_iter();
-        let changes = dials.flat_map(|dial| self.settings(dial).into_iter().map(move |setting| (dial, setting)));
+        let controls = random.choose_multiple(0..self.controls.len(), FEW_ACTIONS.min(self.controls.len())).into_iter();
+        let changes =
+            controls.flat_map(|at| self.controls[at].settings().into_iter().map(move |setting| (at, setting)));
         few_of(action, changes.collect(), random)
     }
 
     /// The same for continuous controls alone, each moved by a share of its range.
     pub fn refinements(&self, action: &[f64], share: f64, random: &mut Rng) -> Vec<Action> {
-        let nudges = |(dial, (_, options)): (usize, &(_, Options))| match *options {
+        let neighbours = |(at, control): (usize, &Control)| match control.options {
             Options::Between(low, high) => {
-                Some([-share, share].map(|share| (dial, self.fitted(dial, action[dial] + share * (high - low)))))
+                Some([-share, share].map(|share| (at, control.nearest_allowed(action[at] + share * (high - low)))))
             }
             Options::Among(_) => None,
         };
-        few_of(action, self.dials.iter().enumerate().filter_map(nudges).flatten().collect(), random)
+        few_of(action, self.controls.iter().enumerate().filter_map(neighbours).flatten().collect(), random)
     }
+}
 
-    fn settings(&self, dial: usize) -> Vec<f64> {
-        let mut settings: Vec<f64> = match self.dials[dial].1 {
+impl Control<'_> {
+    /// Its choices, or some values across its range.
+    fn settings(&self) -> Vec<f64> {
+        let mut settings: Vec<f64> = match self.options {
             Options::Among(ref choices) => (0..choices.len()).map(|at| at as f64).collect(),
             Options::Between(low, high) => {
-                (0..GRID).map(|at| self.fitted(dial, low + (high - low) * at as f64 / (GRID - 1) as f64)).collect()
+                (0..GRID).map(|at| self.nearest_allowed(low + (high - low) * at as f64 / (GRID - 1) as f64)).collect()
             }
         };
         settings.dedup();
@@ -136,24 +152,34 @@ impl<'a> Menu<'a> {
     }
 
     /// The nearest value that a continuous control can have.
-    fn fitted(&self, dial: usize, value: f64) -> f64 {
-        match self.dials[dial] {
-            (feature, Options::Between(low, high)) if feature.usage.is_whole() => {
+    fn nearest_allowed(&self, value: f64) -> f64 {
+        match self.options {
+            Options::Between(low, high) if self.feature.given.is_whole() => {
                 value.round().max(low.ceil()).min(high.floor())
             }
-            (_, Options::Between(low, high)) => value.max(low).min(high),
-            (_, Options::Among(_)) => value,
+            Options::Between(low, high) => value.max(low).min(high),
+            Options::Among(_) => value,
         }
     }
 }
 
+/// The first of each.
+pub fn distinct(actions: impl IntoIterator<Item = Action>) -> Vec<Action> {
+    actions.into_iter().fold(Vec::new(), |mut kept, action| {
+        if !kept.contains(&action) {
+            kept.push(action);
+        }
+        kept
+    })
+}
+
 /// An action with each of a few of the changes, which are a control and its setting.
 fn few_of(action: &[f64], mut changes: Vec<(usize, f64)>, random: &mut Rng) -> Vec<Action> {
-    changes.retain(|&(dial, setting)| action[dial] != setting);
+    changes.retain(|&(control, setting)| action[control] != setting);
     random.shuffle(&mut changes);
-    let changed = |(dial, setting)| {
+    let changed = |(control, setting)| {
         let mut other = action.to_vec();
-        other[dial] = setting;
+        other[control] = setting;
         other
     };
     changes.into_iter().take(FEW_ACTIONS).map(changed).collect()

@@ -1,6 +1,6 @@
 //! The values that a numeric control has been given, and how they were written.
 
-use super::layout::are_one_label;
+use super::label::is_same_label;
 use crate::observation::Reading;
 use compact_str::ToCompactString;
 use serde::{Deserialize, Serialize};
@@ -9,13 +9,13 @@ use serde::{Deserialize, Serialize};
 const MOST_CHOICES: usize = 12;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Usage {
+pub struct ControlValues {
     /// One more than the most, once it is continuous.
     values: Vec<Reading>,
     has_fractions: bool,
 }
 
-impl Usage {
+impl ControlValues {
     /// Returns whether the choices have changed.
     pub fn note(&mut self, reading: &Reading) -> bool {
         self.has_fractions |= match reading {
@@ -23,7 +23,7 @@ impl Usage {
             other => !matches!(other, Reading::Whole(_)),
         };
         let is_new =
-            self.values.len() <= MOST_CHOICES && !self.values.iter().any(|value| are_one_label(value, reading));
+            self.values.len() <= MOST_CHOICES && !self.values.iter().any(|value| is_same_label(value, reading));
         self.values.extend(is_new.then(|| reading.clone()));
         is_new
     }
@@ -38,7 +38,7 @@ impl Usage {
     }
 
     /// A number, as the control's values are written.
-    pub fn spell(&self, number: f64) -> Reading {
+    pub fn reading_of(&self, number: f64) -> Reading {
         let plain = if self.is_whole() { Reading::Whole(number as i64) } else { Reading::Real(number) };
         if let Some(Reading::Text(_)) = self.values.first() { Reading::Text(plain.to_compact_string()) } else { plain }
     }

@@ -1,7 +1,7 @@
 //! A track's recent frames, which may be uneven and have holes, and the even windows that are cut from them.
 
-use super::column::{Column, Shape};
-use super::window::{LAGS, Window};
+use super::column::Column;
+use super::window::{LAGS, SETTLED, Window};
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
@@ -11,21 +11,21 @@ const KEPT_PAUSES: usize = 12;
 /// Nothing is interpolated across a pause of this many times the usual long one.
 const GAP: f64 = 10.0;
 /// An outcome waits at most so many frames for a missing value.
-const PATIENCE: u32 = 24;
+const LONGEST_HOLE: u32 = 24;
 /// A frame is more of the last one if it only adds to that, within this share of a long pause.
-const STRAGGLE: f64 = 0.05;
+const LATE_PART: f64 = 0.05;
 /// A step counts as reached when no more than this share of it is left.
 const SLACK: f64 = 0.25;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Trace {
+pub struct RecentFrames {
     frames: VecDeque<Entry>,
     /// The number of the first of `frames`.
     first: u64,
     pauses: VecDeque<f64>,
     states: Vec<ColumnState>,
     /// The seconds that later parts of the newest frame took to come.
-    straggle: f64,
+    parts_delay: f64,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -37,8 +37,15 @@ struct Entry {
     stamp: Stamp,
     /// Angles are unwound, holes are filled, and what has never been given is NaN.
     row: Vec<f64>,
-    /// The columns that it did not give, each with the number of frames since that was given.
-    holes: Vec<(usize, u32)>,
+    holes: Vec<Hole>,
+}
+
+/// A column that a frame did not give.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Hole {
+    column: usize,
+    /// The number of frames since it was given.
+    age: u32,
 }
 
 /// Which frame of the stream something comes from.
@@ -52,10 +59,10 @@ pub struct Stamp {
 struct ColumnState {
     /// How many of the newest frames only repeat the last value given.
     held: u32,
-    was_suspect: bool,
+    was_outlier: bool,
 }
 
-impl Trace {
+impl RecentFrames {
     /// The number that the next frame will have.
     pub fn end(&self) -> u64 {
         self.first + self.frames.len() as u64
@@ -69,17 +76,27 @@ impl Trace {
         (!self.frames.is_empty()).then(|| self.end() - 1)
     }
 
+    /// The time of the newest frame; 0 if there is none.
+    pub fn time(&self) -> f64 {
+        self.frames.back().map_or(0.0, |newest| newest.stamp.time)
+    }
+
     pub fn stamp(&self, frame: u64) -> Stamp {
         self.entry(frame).stamp
+    }
+
+    /// Whether the window of a frame is [settled](Window::is_settled).
+    pub fn is_settled(&self, frame: u64) -> bool {
+        frame - self.first >= SETTLED as u64
     }
 
     pub fn row(&self, frame: u64) -> &[f64] {
         &self.entry(frame).row
     }
 
-    /// The usual pause as of a frame, if it is known.
-    pub fn pace(&self, frame: u64) -> Option<f64> {
-        Some(self.entry(frame).pace).filter(|&pace| pace > 0.0)
+    /// The usual pause, if it is known.
+    pub fn pace(&self) -> Option<f64> {
+        self.frames.back().map(|newest| newest.pace).filter(|&pace| pace > 0.0)
     }
 
     /// The pause that a frame comes after, as it counts: none if it is only more of the last one.
@@ -87,26 +104,28 @@ impl Trace {
         let only_adds = || self.states.iter().zip(row).all(|(state, value)| value.is_nan() || state.held > 0);
         let gives_values = || self.states.iter().zip(row).any(|(state, value)| !value.is_nan() && state.held > 0);
         if pause == 0.0
-            || self.pauses.iter().any(|long| self.straggle + pause < STRAGGLE * long) && only_adds() && gives_values()
+            || self.pauses.iter().any(|long| self.parts_delay + pause < LATE_PART * long)
+                && only_adds()
+                && gives_values()
         {
-            self.straggle += pause;
+            self.parts_delay += pause;
             return 0.0;
         }
-        pause + std::mem::take(&mut self.straggle)
+        pause + std::mem::take(&mut self.parts_delay)
     }
 
     /// Whether a frame after this pause has nothing to do with those before it.
     pub fn is_gap(&self, pause: f64) -> bool {
         let Some(newest) = self.frames.back().filter(|_| pause > 0.0) else { return false };
         let longer = self.pauses.iter().filter(|&&other| other * GAP >= pause).count();
-        // A wild first pause could not be told from a slow pace, until now.
-        let was_wild = self.pauses.len() == 1 && pause * GAP * GAP < self.pauses[0];
-        longer < self.pauses.len().min(2) || was_wild || pause < newest.elapsed * 1e-9
+        // A very long first pause could not be told from a slow pace, until now.
+        let was_first_too_long = self.pauses.len() == 1 && pause * GAP * GAP < self.pauses[0];
+        longer < self.pauses.len().min(2) || was_first_too_long || pause < newest.elapsed * 1e-9
     }
 
-    /// Takes in the next frame, or more of the last one if no time has passed. If it `is_wary`, what it does not
-    /// believe becomes NaN in `row`.
-    pub fn push(&mut self, columns: &[Column], row: &mut [f64], pause: f64, stamp: Stamp, is_wary: bool) {
+    /// Takes in the next frame, or more of the last one if no time has passed. If it `rejects_outliers`, one
+    /// becomes NaN in `row`, unless the column's last value was an outlier too.
+    pub fn push(&mut self, columns: &[Column], row: &mut [f64], pause: f64, stamp: Stamp, rejects_outliers: bool) {
         self.states.resize(columns.len(), ColumnState::default());
         if pause > 0.0 || self.frames.is_empty() {
             self.advance(columns, pause);
@@ -115,8 +134,8 @@ impl Trace {
         self.frames[newest].stamp = stamp;
         self.frames[newest].row.resize(columns.len(), f64::NAN);
         for (at, (column, value)) in columns.iter().zip(row).enumerate().filter(|(_, (_, value))| !value.is_nan()) {
-            let is_suspect = is_wary && !column.is_control && column.suspects(*value);
-            if !std::mem::replace(&mut self.states[at].was_suspect, is_suspect) && is_suspect {
+            let is_outlier = rejects_outliers && !column.is_control && column.is_outlier(*value);
+            if !std::mem::replace(&mut self.states[at].was_outlier, is_outlier) && is_outlier {
                 *value = f64::NAN;
                 continue;
             }
@@ -129,21 +148,19 @@ impl Trace {
                     .for_each(|value| *value = f64::NAN);
             }
             let held = std::mem::take(&mut self.states[at].held) as usize;
-            if held > 1 && held <= newest && !column.holds() {
+            if held > 1 && held <= newest && !column.is_stepwise() {
                 self.fill(at, newest - held, newest);
             }
         }
-        self.frames[newest].holes =
-            self.states.iter().map(|state| state.held).enumerate().filter(|&(_, held)| held > 0).collect();
+        let holes = self.states.iter().enumerate().map(|(column, state)| Hole { column, age: state.held });
+        self.frames[newest].holes = holes.filter(|hole| hole.age > 0).collect();
     }
 
     /// Whether the track has gone on for `steps` after a frame. Frames count once their holes have been filled.
     pub fn has_reached(&self, frame: u64, steps: usize, has_stopped: bool) -> bool {
         let unfilled = self.states.iter().map(|state| state.held).filter(|_| !has_stopped);
-        let last = self
-            .frames
-            .iter()
-            .nth_back(unfilled.map(|held| if held <= PATIENCE { held } else { 1 }).max().unwrap_or(0) as usize);
+        let incomplete = unfilled.map(|held| if held <= LONGEST_HOLE { held } else { 1 }).max().unwrap_or(0);
+        let last = self.frames.iter().nth_back(incomplete as usize);
         let Entry { elapsed, pace, .. } = self.entry(frame);
         *pace > 0.0 && last.is_some_and(|last| last.elapsed >= elapsed + (steps as f64 - SLACK) * pace)
     }
@@ -193,21 +210,21 @@ impl Trace {
                 window.column_mut(column)[LAGS + step] = f64::NAN;
             }
         }
-        self.frames[origin].holes.iter().for_each(|&(column, held)| {
-            self.unfill(&mut window, origin, column, held as usize, columns[column].holds())
-        });
+        for &hole in self.frames[origin].holes.iter().filter(|hole| !columns[hole.column].is_stepwise()) {
+            self.extrapolate_hole(&mut window, origin, hole);
+        }
         window.pad(columns);
         window
     }
 
     /// Makes a column's last steps what they seemed to be at the origin, whatever has been filled in since: its last
     /// trend, carried on for as long as it had lasted.
-    fn unfill(&self, window: &mut Window, origin: usize, column: usize, held: usize, holds: bool) {
-        let Some(given) = origin.checked_sub(held).filter(|_| !holds) else { return };
+    fn extrapolate_hole(&self, window: &mut Window, origin: usize, Hole { column, age }: Hole) {
+        let Some(given) = origin.checked_sub(age as usize) else { return };
         let value = |at: usize| self.frames[at].row.get(column).copied().unwrap_or(f64::NAN);
         let earlier = given.checked_sub(1).map_or(given, |before| {
-            let hole = self.frames[before].holes.iter().find(|hole| hole.0 == column);
-            before.saturating_sub(hole.map_or(0, |hole| hole.1 as usize))
+            let hole = self.frames[before].holes.iter().find(|hole| hole.column == column);
+            before.saturating_sub(hole.map_or(0, |hole| hole.age as usize))
         });
         let (time, lasted) = (self.frames[given].elapsed, self.frames[given].elapsed - self.frames[earlier].elapsed);
         let slope = Some((value(given) - value(earlier)) / lasted).filter(|slope| slope.is_finite()).unwrap_or(0.0);
@@ -230,7 +247,7 @@ impl Trace {
         let other = self.frames.get(at + 1).unwrap_or(&self.frames[at.saturating_sub(1)]);
         let share = ((time - before.elapsed) / (other.elapsed - before.elapsed)).max(-1.0);
         for (column, (from, to)) in before.row.iter().zip(&other.row).enumerate() {
-            if !columns[column].holds() {
+            if !columns[column].is_stepwise() {
                 window.column_mut(column)[place] = from + share * (to - from);
             }
         }
@@ -291,12 +308,5 @@ impl Trace {
 
     fn entry(&self, frame: u64) -> &Entry {
         &self.frames[(frame - self.first) as usize]
-    }
-}
-
-impl Column {
-    /// Whether it keeps its value until the next frame, and does not move toward that frame's.
-    fn holds(&self) -> bool {
-        self.is_control || self.shape == Shape::Indicator
     }
 }
