@@ -1,7 +1,7 @@
 //! Trivial rules that a predictor should beat.
 
-use super::next::{Mark, RANKS};
-use crate::fluent::{self, Findings, Intake};
+use super::ranked::{RANKS, Ranked};
+use crate::fluent::{self, Findings, VectorInput};
 use crate::model::Settings;
 use crate::observation::{Content, Name, Observation, Percept};
 use std::cmp::Reverse;
@@ -18,8 +18,8 @@ pub enum Baseline {
     FirstOrderMarkov,
 }
 
-/// A batch as numbered events: its percepts, and the changes of its vectors.
-pub struct Script(Vec<Step>);
+/// A batch's percepts, and the changes of its vectors.
+pub struct NumberedEvents(Vec<Step>);
 
 struct Step {
     seq: usize,
@@ -31,8 +31,7 @@ struct Step {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 enum Event {
     Percept(usize),
-    /// A sensor, and whether it goes on.
-    Change(usize, bool),
+    Change { sensor: usize, goes_on: bool },
 }
 
 /// Events by frequency.
@@ -43,13 +42,13 @@ struct Counts {
 }
 
 #[derive(Default)]
-struct Past<'a> {
+struct TrackState<'a> {
     last: &'a [Event],
     /// The last change of each sensor, which cannot come again until it is undone.
-    standing: HashSet<Event>,
+    in_effect: HashSet<Event>,
 }
 
-impl Script {
+impl NumberedEvents {
     pub fn new(batch: &[Observation], settings: &Settings) -> Self {
         // Only so that vectors are read as the model reads them.
         let mut reader = fluent::Learner::new(settings.vectors.clone());
@@ -66,13 +65,14 @@ impl Script {
                 None | Some(Content::Frame(_)) => Vec::new(),
                 Some(Content::Percept(percept)) => vec![Event::Percept(number(percept.clone()))],
                 Some(Content::Vector(vector)) => {
-                    let shifts = reader.read(sensors, vector, 0.0);
-                    let intake = Intake { track: name, time: 0.0, pause: Duration::ZERO, learns: false };
-                    reader.observe(sensors, &shifts, intake, &mut Findings::default());
-                    let change = |shift: &fluent::Shift| {
-                        Event::Change(number(Percept::new(reader.sensor_name(shift), &[])), shift.to == Some(true))
+                    let transitions = reader.read(sensors, vector, 0.0);
+                    let input = VectorInput { track: name, time: 0.0, pause: Duration::ZERO, learns: false };
+                    reader.observe(sensors, &transitions, input, &mut Findings::default());
+                    let change = |transition: &fluent::Transition| {
+                        let sensor = number(Percept::new(reader.sensor_name(transition), &[]));
+                        Event::Change { sensor, goes_on: transition.to == Some(true) }
                     };
-                    shifts.iter().filter(|shift| shift.is_change()).map(change).collect()
+                    transitions.iter().filter(|transition| transition.is_change()).map(change).collect()
                 }
             };
             if !events.is_empty() {
@@ -87,34 +87,34 @@ impl Script {
 }
 
 impl Baseline {
-    pub fn mark(self, Script(steps): &Script) -> Vec<Mark> {
-        let (mut contexts, mut pasts) = (HashMap::<Option<Event>, Counts>::new(), HashMap::<usize, Past>::new());
-        let mut marks = Vec::new();
+    pub fn rank(self, NumberedEvents(steps): &NumberedEvents) -> Vec<Ranked> {
+        let (mut contexts, mut states) = (HashMap::<Option<Event>, Counts>::new(), HashMap::<usize, TrackState>::new());
+        let mut results = Vec::new();
         for Step { seq, track, events } in steps {
-            let past = pasts.entry(*track).or_default();
+            let state = states.entry(*track).or_default();
             let guesses: Vec<_> = if self == Self::RepeatLast {
-                past.last.iter().map(|event| event.undoing().unwrap_or(*event)).take(RANKS).collect()
+                state.last.iter().map(|event| event.opposite().unwrap_or(*event)).take(RANKS).collect()
             } else {
-                let context = past.last.last().copied().filter(|_| self == Self::FirstOrderMarkov);
+                let context = state.last.last().copied().filter(|_| self == Self::FirstOrderMarkov);
                 let counts = contexts.entry(context).or_default();
                 let ranking = counts.ranking.iter().map(|&(_, event)| event);
-                let guesses = ranking.filter(|event| !past.standing.contains(event)).take(RANKS).collect();
+                let guesses = ranking.filter(|event| !state.in_effect.contains(event)).take(RANKS).collect();
                 events.iter().for_each(|&event| counts.add(event));
                 guesses
             };
             let rank = guesses.iter().position(|guess| events.contains(guess)).map(|place| place + 1);
-            marks.push(Mark { seq: *seq, rank, is_unmatched: guesses.is_empty() });
-            past.follow(events);
+            results.push(Ranked { seq: *seq, rank, is_unmatched: guesses.is_empty() });
+            state.follow(events);
         }
-        marks
+        results
     }
 }
 
 impl Event {
-    fn undoing(self) -> Option<Self> {
+    fn opposite(self) -> Option<Self> {
         match self {
             Self::Percept(_) => None,
-            Self::Change(sensor, goes_on) => Some(Self::Change(sensor, !goes_on)),
+            Self::Change { sensor, goes_on } => Some(Self::Change { sensor, goes_on: !goes_on }),
         }
     }
 }
@@ -128,13 +128,13 @@ impl Counts {
     }
 }
 
-impl<'a> Past<'a> {
+impl<'a> TrackState<'a> {
     fn follow(&mut self, events: &'a [Event]) {
         self.last = events;
         for &event in events {
-            if let Some(undone) = event.undoing() {
-                self.standing.remove(&undone);
-                self.standing.insert(event);
+            if let Some(undone) = event.opposite() {
+                self.in_effect.remove(&undone);
+                self.in_effect.insert(event);
             }
         }
     }

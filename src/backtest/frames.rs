@@ -1,6 +1,9 @@
 //! Scoring projections of frames.
 
-use super::{Column, Plan, Row, Scoreboard, curve};
+use super::mean::Mean;
+use super::plan::Plan;
+use super::scoreboard::{Column, Row, Scoreboard, learning_curve};
+use super::whole_frames::WholeFrames;
 use crate::model::Model;
 use crate::observation::{Frame, Name, Observation};
 use crate::projection::{FrameSettings, Method, Projection, Question};
@@ -8,6 +11,7 @@ use cpu_time::ThreadTime;
 use std::collections::{BTreeMap, HashMap};
 
 const HORIZONS: [usize; 3] = [1, 5, 20];
+const LAST_HORIZON: usize = HORIZONS[HORIZONS.len() - 1];
 const COLUMNS: [Column; 5] = [
     Column { key: "error_1", title: "Error at 1", decimals: 4 },
     Column { key: "error_5", title: "At 5", decimals: 4 },
@@ -24,25 +28,19 @@ const ORIGINS: usize = 2_000;
 
 /// How one method has done.
 #[derive(Default)]
-struct Tally {
-    /// For each horizon and feature, the sum of the misses and their count.
-    misses: [BTreeMap<Name, (f64, f64)>; HORIZONS.len()],
-    /// Each miss at the first horizon, with the number of its origin in the batch.
-    early: Vec<(usize, f64)>,
-    /// Of how many intervals, how many held.
-    intervals: [f64; 2],
+struct Errors {
+    /// For each horizon and feature.
+    by_feature: [BTreeMap<Name, Mean>; HORIZONS.len()],
+    /// Each error at the first horizon, with the number of its origin in the batch.
+    at_first_horizon: Vec<(usize, f64)>,
+    /// The percentage of intervals that held the outcome.
+    coverage: Mean,
     seconds: f64,
-}
-
-/// A frame, put together from its parts, and the places of those before and after it on its track.
-struct Whole {
-    frame: Frame,
-    before: Option<usize>,
-    after: Option<usize>,
 }
 
 /// One feature, some steps after an origin.
 struct Outcome<'a> {
+    /// Its place among the horizons.
     horizon: usize,
     name: &'a Name,
     value: f64,
@@ -51,106 +49,100 @@ struct Outcome<'a> {
     spread: f64,
 }
 
-/// The methods' tallies, and then the baselines'.
-struct Examiner<'a> {
+struct Scorer<'a> {
     settings: &'a FrameSettings,
     spreads: HashMap<Name, f64>,
-    tallies: [Tally; METHODS.len() + BASELINES.len()],
+    methods: [Errors; METHODS.len()],
+    baselines: [Errors; BASELINES.len()],
 }
 
 pub fn scoreboard(batches: &[&[Observation]], plan: &Plan, progress: &dyn Fn(usize)) -> Scoreboard {
-    let settings = &plan.settings.frames;
-    let mut examiner = Examiner { settings, spreads: spreads(batches, settings), tallies: Default::default() };
+    let (settings, (methods, baselines)) = (&plan.settings.frames, Default::default());
+    let mut scorer = Scorer { settings, spreads: spreads(batches, settings), methods, baselines };
     let share = ORIGINS as f64 / batches.iter().map(|batch| batch.len()).sum::<usize>() as f64;
     let (mut random, mut learning, mut scored) = (fastrand::Rng::with_seed(plan.seed), 0.0, 0);
     for batch in batches {
-        let (mut model, wholes) = (Model::new(&plan.settings), wholes(batch));
+        let (mut model, frames) = (Model::new(&plan.settings), WholeFrames::new(batch));
         for (at, observation) in batch.iter().enumerate() {
-            learning += timed(|| model.observe(observation, 0)).1;
+            let (_, seconds) = timed(|| model.observe(observation, 0));
+            learning += seconds;
             progress(plan.predictors.len());
-            if wholes.contains_key(&at) && random.f64() < share {
-                scored += usize::from(examiner.examine(&model, &observation.track, at, &wholes));
+            if frames.get(at).is_some() && random.f64() < share {
+                scored += usize::from(scorer.score(&model, &observation.track, at, &frames));
             }
         }
     }
-    let names = METHODS.map(|(_, name)| name).into_iter().chain(BASELINES.map(|(_, name)| name));
-    let row = |(at, (name, tally)): (usize, (&str, &Tally))| {
-        let is_baseline = at >= METHODS.len();
-        let values = tally.values((!is_baseline).then_some(learning));
-        Row { name: name.into(), is_baseline, values, curve: curve(tally.early.iter().copied()) }
-    };
-    let rows = names.zip(&examiner.tallies).enumerate().map(row).collect();
+    let methods = METHODS.iter().zip(&scorer.methods).map(|((_, name), errors)| errors.row(name, Some(learning)));
+    let baselines = BASELINES.iter().zip(&scorer.baselines).map(|((_, name), errors)| errors.row(name, None));
     let kind = "projections of frames, with errors in standard deviations";
-    Scoreboard { kind, scored, batches: batches.len(), columns: &COLUMNS, rows }
+    Scoreboard { kind, scored, batches: batches.len(), columns: &COLUMNS, rows: methods.chain(baselines).collect() }
 }
 
-impl Examiner<'_> {
+impl Scorer<'_> {
     /// Projects from a frame with the controls that were really applied. Returns whether there was anything to score.
-    fn examine(&mut self, model: &Model, track: &str, origin: usize, wholes: &HashMap<usize, Whole>) -> bool {
-        let later = std::iter::successors(wholes[&origin].after, |next| wholes[next].after).take(HORIZONS[2]);
-        let later = Vec::from_iter(later.map(|next| &wholes[&next].frame));
-        let [now, before] = [Some(origin), wholes[&origin].before].map(|at| {
-            HashMap::<_, _>::from_iter(at.into_iter().flat_map(|at| numbers(&wholes[&at].frame, self.settings)))
-        });
+    fn score(&mut self, model: &Model, track: &str, origin: usize, frames: &WholeFrames) -> bool {
+        let later = Vec::from_iter(frames.after(origin).take(LAST_HORIZON));
+        let [now, before] = [frames.get(origin), frames.before(origin)]
+            .map(|frame| HashMap::<_, _>::from_iter(frame.into_iter().flat_map(|frame| numbers(frame, self.settings))));
         let mut outcomes = Vec::new();
         for (horizon, frame) in HORIZONS.iter().map_while(|steps| later.get(steps - 1)).enumerate() {
             let outcome = |(name, value)| {
                 Some(Outcome { horizon, name, value, seq: model.seq() as usize, spread: *self.spreads.get(name)? })
             };
-            outcomes
-                .extend(numbers(frame, self.settings).filter(|(name, _)| now.contains_key(name)).filter_map(outcome));
+            let known_now = numbers(frame, self.settings).filter(|(name, _)| now.contains_key(name));
+            outcomes.extend(known_now.filter_map(outcome));
         }
-        let (methods, baselines) = self.tallies.split_at_mut(METHODS.len());
         let controls = Vec::from_iter(later.iter().map(|frame| model.frames().controls_in(frame)));
-        for (tally, (method, _)) in methods.iter_mut().zip(METHODS) {
+        for (errors, (method, _)) in self.methods.iter_mut().zip(METHODS) {
             let question = Question { method, controls: controls.clone(), ..Question::steps(later.len()) };
             let (Ok(course), seconds) = timed(|| model.project(Some(track), &[], &question)) else { return false };
-            tally.seconds += seconds;
-            outcomes.iter().for_each(|outcome| _ = tally.add_projection(model, &course.projection, outcome));
+            errors.seconds += seconds;
+            outcomes.iter().for_each(|outcome| _ = errors.add_projection(model, &course.projection, outcome));
         }
-        for (tally, (momentum, _)) in baselines.iter_mut().zip(BASELINES) {
+        for (errors, (momentum, _)) in self.baselines.iter_mut().zip(BASELINES) {
             for outcome @ &Outcome { name, horizon, .. } in &outcomes {
                 let velocity =
                     before.get(name).map_or(0.0, |&before| model.frames().difference(name, now[name], before));
-                tally.add(model, outcome, now[name] + momentum * velocity * HORIZONS[horizon] as f64);
+                errors.add(model, outcome, now[name] + momentum * velocity * HORIZONS[horizon] as f64);
             }
         }
         !outcomes.is_empty()
     }
 }
 
-impl Tally {
+impl Errors {
     fn add_projection(&mut self, model: &Model, projection: &Projection, outcome: &Outcome) -> Option<()> {
         let place = projection.features.iter().position(|name| name == outcome.name)?;
         let estimate = &projection.steps.get(HORIZONS[outcome.horizon] - 1)?.estimates[place];
         let guess = estimate.value.as_ref()?.number()?;
-        let (miss, [low, high]) = (self.add(model, outcome, guess), estimate.interval?);
-        self.intervals =
-            [self.intervals[0] + 1.0, self.intervals[1] + f64::from((low..=high).contains(&(guess + miss)))];
+        let (error, [low, high]) = (self.add(model, outcome, guess), estimate.interval?);
+        self.coverage.add(100.0 * f64::from((low..=high).contains(&(guess + error))));
         Some(())
     }
 
     /// Returns by how much the outcome is above the guess.
     fn add(&mut self, model: &Model, outcome: &Outcome, guess: f64) -> f64 {
-        let miss = model.frames().difference(outcome.name, outcome.value, guess);
-        let (size, (sum, count)) =
-            (miss.abs() / outcome.spread, self.misses[outcome.horizon].entry(outcome.name.clone()).or_default());
-        (*sum, *count) = (*sum + size, *count + 1.0);
-        self.early.extend((outcome.horizon == 0).then_some((outcome.seq, size)));
-        miss
+        let error = model.frames().difference(outcome.name, outcome.value, guess);
+        let size = error.abs() / outcome.spread;
+        self.by_feature[outcome.horizon].entry(outcome.name.clone()).or_default().add(size);
+        self.at_first_horizon.extend((outcome.horizon == 0).then_some((outcome.seq, size)));
+        error
     }
 
-    fn values(&self, learning: Option<f64>) -> Vec<Option<f64>> {
-        let error = |misses: &BTreeMap<Name, (f64, f64)>| {
-            (!misses.is_empty())
-                .then(|| misses.values().map(|(sum, count)| sum / count).sum::<f64>() / misses.len() as f64)
+    /// `learning` is the seconds that learning took; none for a baseline.
+    fn row(&self, name: &str, learning: Option<f64>) -> Row {
+        let over_features = |errors: &BTreeMap<Name, Mean>| {
+            let mut mean = Mean::default();
+            errors.values().filter_map(|error| error.get()).for_each(|error| mean.add(error));
+            mean.get()
         };
-        let inside = (self.intervals[0] > 0.0).then(|| 100.0 * self.intervals[1] / self.intervals[0]);
-        self.misses
-            .iter()
-            .map(error)
-            .chain([inside, learning.map(|learning| 1e3 * (learning + self.seconds))])
-            .collect()
+        let cpu_ms = learning.map(|learning| 1e3 * (learning + self.seconds));
+        Row {
+            name: name.into(),
+            is_baseline: learning.is_none(),
+            values: self.by_feature.iter().map(over_features).chain([self.coverage.get(), cpu_ms]).collect(),
+            curve: learning_curve(self.at_first_horizon.iter().copied()),
+        }
     }
 }
 
@@ -173,34 +165,6 @@ fn spreads(batches: &[&[Observation]], settings: &FrameSettings) -> HashMap<Name
         (variance > 0.0).then(|| (name.clone(), variance.sqrt()))
     };
     columns.into_iter().filter_map(spread).collect()
-}
-
-/// Each frame under the place of its last part.
-fn wholes(batch: &[Observation]) -> HashMap<usize, Whole> {
-    let (mut wholes, mut newest) = (HashMap::<usize, Whole>::new(), HashMap::new());
-    for (at, observation) in batch.iter().enumerate() {
-        if let Some(part) = observation.frame() {
-            let last = newest.insert(&observation.track, at);
-            let begun = last.filter(|&last: &usize| observation.time.is_some() && batch[last].time == observation.time);
-            let mut whole = begun.and_then(|last| wholes.remove(&last)).unwrap_or(Whole {
-                frame: Frame::default(),
-                before: last,
-                after: None,
-            });
-            whole.frame.values.extend(part.values.iter().cloned());
-            whole.frame.controls.extend(part.controls.iter().cloned());
-            whole
-                .before
-                .and_then(|before| wholes.get_mut(&before))
-                .into_iter()
-                .for_each(|before| before.after = Some(at));
-            wholes.insert(at, whole);
-        }
-        if observation.end.is_some() {
-            newest.remove(&observation.track);
-        }
-    }
-    wholes
 }
 
 fn timed<T>(work: impl FnOnce() -> T) -> (T, f64) {

@@ -10,10 +10,11 @@ const TURN: f64 = 0.3;
 /// Backing away is slower than closing in.
 const PACES: [f64; 3] = [-0.2, 0.0, 0.3];
 const ARENA_RADIUS: f64 = 5.0;
-/// An axe reaches so far, and it and a shield cover so wide an angle to each side.
-const REACH: (f64, f64) = (1.5, 0.6);
+const AXE_REACH: f64 = 1.5;
+/// An axe and a shield cover so wide an angle to each side.
+const COVERED_ANGLE: f64 = 0.6;
 /// Fighters push each other apart to this distance.
-const ELBOW_ROOM: f64 = 0.6;
+const LEAST_DISTANCE: f64 = 0.6;
 /// For so many steps after a swing, a fighter can neither swing nor guard.
 const RECOVERY: u8 = 3;
 
@@ -56,6 +57,11 @@ struct Fighter {
     place: [f64; 2],
     facing: f64,
     recovery: u8,
+}
+
+struct Polar {
+    distance: f64,
+    direction: f64,
 }
 
 impl Duel {
@@ -107,22 +113,22 @@ impl Sight {
     }
 
     /// The reactive fighter faces its foe, closes in, mostly swings when it can hit, and backs off to recover. Now and
-    /// then it blunders.
+    /// then it acts at random.
     fn reaction(self, random: &mut Rng) -> Stroke {
         if random.u8(..10) == 0 {
             return Stroke { turn: random.i64(-1..=1), walk: random.i64(-1..=1), swings: random.bool() };
         }
         let turn = (self.bearing / TURN).round().clamp(-1.0, 1.0) as i64;
-        let walk = if self.recovery > 0 { -1 } else { i64::from(self.distance > 0.8 * REACH.0) };
+        let walk = if self.recovery > 0 { -1 } else { i64::from(self.distance > 0.8 * AXE_REACH) };
         Stroke { turn, walk, swings: self.can_strike() && (self.foe_recovery > 0 || random.u8(..3) == 0) }
     }
 
     fn can_strike(self) -> bool {
-        self.recovery == 0 && self.distance < REACH.0 && self.bearing.abs() < REACH.1
+        self.recovery == 0 && self.distance < AXE_REACH && self.bearing.abs() < COVERED_ANGLE
     }
 
     fn hits(self, own: Stroke, foes: Stroke) -> bool {
-        let is_guarded = self.foe_recovery == 0 && !foes.swings && self.exposure.abs() < REACH.1;
+        let is_guarded = self.foe_recovery == 0 && !foes.swings && self.exposure.abs() < COVERED_ANGLE;
         own.swings && self.can_strike() && !is_guarded
     }
 }
@@ -130,7 +136,7 @@ impl Sight {
 impl Stroke {
     /// The stroke of a decision. A control that is missing does nothing.
     pub fn from_controls(controls: &Readings) -> Self {
-        let control = |name| controls.iter().find(|control| control.0 == name).and_then(|control| control.1.as_ref());
+        let control = |name| controls.iter().find(|(other, _)| other == name).and_then(|(_, reading)| reading.as_ref());
         let [turn, walk] = ["turn", "walk"]
             .map(|name| control(name).and_then(Reading::number).unwrap_or_default().clamp(-1.0, 1.0) as i64);
         Self { turn, walk, swings: control("arm") == Some(&Reading::Text("swing".into())) }
@@ -152,17 +158,16 @@ impl Fighter {
         Self { place: place.map(|coordinate| coordinate * within), facing, recovery }
     }
 
-    /// How far the other is, and in which direction.
-    fn line_to(self, other: Self) -> (f64, f64) {
+    fn line_to(self, other: Self) -> Polar {
         let [east, north] = [0, 1].map(|axis| other.place[axis] - self.place[axis]);
-        (east.hypot(north), north.atan2(east))
+        Polar { distance: east.hypot(north), direction: north.atan2(east) }
     }
 }
 
 fn sights([one, other]: [Fighter; 2]) -> [Sight; 2] {
-    let bearing = |from: Fighter, to| (from.line_to(to).1 - from.facing + PI).rem_euclid(TAU) - PI;
+    let bearing = |from: Fighter, to| (from.line_to(to).direction - from.facing + PI).rem_euclid(TAU) - PI;
     [(one, other), (other, one)].map(|(own, foe)| Sight {
-        distance: own.line_to(foe).0,
+        distance: own.line_to(foe).distance,
         bearing: bearing(own, foe),
         exposure: bearing(foe, own),
         recovery: own.recovery,
@@ -172,8 +177,8 @@ fn sights([one, other]: [Fighter; 2]) -> [Sight; 2] {
 
 fn kept_apart([one, other]: [Fighter; 2]) -> [Fighter; 2] {
     [(one, other), (other, one)].map(|(own, foe)| {
-        let (distance, direction) = own.line_to(foe);
-        let push = (ELBOW_ROOM - distance).max(0.0) / 2.0;
+        let Polar { distance, direction } = own.line_to(foe);
+        let push = (LEAST_DISTANCE - distance).max(0.0) / 2.0;
         Fighter { place: [own.place[0] - push * direction.cos(), own.place[1] - push * direction.sin()], ..own }
     })
 }

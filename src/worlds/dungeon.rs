@@ -33,7 +33,7 @@ struct Thing {
 
 #[derive(Clone, Copy)]
 enum Action {
-    Go(&'static str, usize),
+    Go { way: &'static str, room: usize },
     Get(usize),
     Drop(usize),
     Equip(usize),
@@ -51,13 +51,13 @@ impl Dungeon {
             let thing = dungeon.make(kind, None);
             dungeon.things.push(thing);
         }
-        dungeon.give_birth();
+        dungeon.spawn_agent();
         dungeon
     }
 
     fn act(&mut self) {
         let mut actions: Vec<_> =
-            exits(self.agent.room.unwrap_or_default()).map(|(way, room)| Action::Go(way, room)).collect();
+            exits(self.agent.room.unwrap_or_default()).map(|(way, room)| Action::Go { way, room }).collect();
         for (at, thing) in self.things.iter().enumerate() {
             match thing.room {
                 None if self.wielded.as_ref() == Some(&thing.name) => actions.push(Action::Drop(at)),
@@ -68,16 +68,16 @@ impl Dungeon {
             }
         }
         match actions[self.random.usize(..actions.len())] {
-            Action::Go(way, room) => {
-                self.perform(&["goA", "goE"], way.into());
-                self.survey('-');
+            Action::Go { way, room } => {
+                self.emit_action(&["goA", "goE"], way.into());
+                self.emit_room('-');
                 self.agent.room = Some(room);
-                self.survey('+');
+                self.emit_room('+');
             }
-            Action::Get(at) => self.shift(at, &["getA", "getE"], None),
-            Action::Drop(at) => self.shift(at, &["dropA", "dropE"], self.agent.room),
+            Action::Get(at) => self.move_item(at, &["getA", "getE"], None),
+            Action::Drop(at) => self.move_item(at, &["dropA", "dropE"], self.agent.room),
             Action::Equip(at) => {
-                self.perform(&["equipA", "equipE"], self.things[at].name.clone());
+                self.emit_action(&["equipA", "equipE"], self.things[at].name.clone());
                 self.wield(Some(self.things[at].name.clone()));
             }
             Action::Hit(at) => self.attack(at),
@@ -85,8 +85,8 @@ impl Dungeon {
     }
 
     fn attack(&mut self, at: usize) {
-        let (outcome, victim) = (self.blow(), self.things[at].clone());
-        self.perform(&["hitA", outcome], victim.name.clone());
+        let (outcome, victim) = (self.hit_or_miss(), self.things[at].clone());
+        self.emit_action(&["hitA", outcome], victim.name.clone());
         let weapon = self.things.iter().find(|thing| Some(&thing.name) == self.wielded.as_ref());
         let is_deadly = weapon
             .is_some_and(|weapon| MONSTERS.into_iter().zip(WEAPONS).any(|pair| pair == (victim.kind, weapon.kind)));
@@ -94,18 +94,18 @@ impl Dungeon {
         if self.things[at].health > 0 {
             return;
         }
-        self.say("die", &[&victim.name]);
-        self.show(&victim, '-');
+        self.emit("die", &[&victim.name]);
+        self.emit_thing(&victim, '-');
         self.things[at] = self.make(victim.kind, Some((victim.room.unwrap_or_default() + SIDE + 1) % (SIDE * SIDE)));
         let kind = WEAPONS[self.random.usize(..WEAPONS.len())];
         let loot = self.make(kind, victim.room);
-        self.show(&loot, '+');
+        self.emit_thing(&loot, '+');
         self.things.push(loot);
         let is_unseen = |thing: &Thing| !thing.is_monster() && thing.room.is_some() && thing.room != self.agent.room;
-        if let Some(rusty) =
+        if let Some(unseen) =
             self.things.iter().position(is_unseen).filter(|_| self.things.len() > 2 * MONSTERS.len() + MAX_WEAPONS)
         {
-            self.things.remove(rusty);
+            self.things.remove(unseen);
         }
     }
 
@@ -113,38 +113,38 @@ impl Dungeon {
         let monster = self.things[at].clone();
         self.time += 0.25;
         if monster.room == self.agent.room && self.random.bool() {
-            let (outcome, agent) = (self.blow(), self.agent.name.clone());
-            self.say(outcome, &[&monster.name, &agent]);
+            let (outcome, agent) = (self.hit_or_miss(), self.agent.name.clone());
+            self.emit(outcome, &[&monster.name, &agent]);
             self.agent.health -= i32::from(outcome == "hit");
         } else if self.random.u8(..12) == 0 {
             let ways: Vec<_> = exits(monster.room.unwrap_or_default()).collect();
             let (way, room) = ways[self.random.usize(..ways.len())];
             self.things[at].room = Some(room);
             if monster.room == self.agent.room {
-                self.say("goE", &[&monster.name, way]);
-                self.show(&monster, '-');
+                self.emit("goE", &[&monster.name, way]);
+                self.emit_thing(&monster, '-');
             } else if Some(room) == self.agent.room {
-                self.show(&self.things[at].clone(), '+');
+                self.emit_thing(&self.things[at].clone(), '+');
             }
         }
     }
 
     fn die(&mut self) {
         let name = self.agent.name.clone();
-        self.say("die", &[&name]);
+        self.emit("die", &[&name]);
         self.wield(None);
         for lost in Vec::from_iter(self.things.extract_if(.., |thing| thing.room.is_none())) {
-            self.show(&lost, '-');
+            self.emit_thing(&lost, '-');
         }
-        self.survey('-');
-        self.say("agent-", &[&name]);
-        self.give_birth();
+        self.emit_room('-');
+        self.emit("agent-", &[&name]);
+        self.spawn_agent();
     }
 
-    fn give_birth(&mut self) {
+    fn spawn_agent(&mut self) {
         self.agent = self.make("agent", None);
-        self.say("agent+", &[&self.agent.name.clone()]);
-        self.survey('+');
+        self.emit("agent+", &[&self.agent.name.clone()]);
+        self.emit_room('+');
     }
 
     /// In this room, or in any.
@@ -154,53 +154,53 @@ impl Dungeon {
         Thing { name: format_compact!("{kind}{}", self.things_made), kind, room, health: 6 }
     }
 
-    fn blow(&mut self) -> &'static str {
+    fn hit_or_miss(&mut self) -> &'static str {
         if self.random.u8(..4) == 0 { "miss" } else { "hit" }
     }
 
-    fn shift(&mut self, at: usize, verbs: &[&str], room: Option<usize>) {
+    fn move_item(&mut self, at: usize, verbs: &[&str], room: Option<usize>) {
         let Thing { name, room: from, .. } = self.things[at].clone();
-        self.perform(verbs, name.clone());
+        self.emit_action(verbs, name.clone());
         if self.wielded.as_ref() == Some(&name) {
             self.wield(None);
         }
         self.things[at].room = room;
-        self.say("loc-", &[&name, &self.place(from)]);
-        self.say("loc+", &[&name, &self.place(room)]);
+        self.emit("loc-", &[&name, &self.place(from)]);
+        self.emit("loc+", &[&name, &self.place(room)]);
     }
 
     fn wield(&mut self, weapon: Option<Name>) {
         let before = std::mem::replace(&mut self.wielded, weapon.clone());
         for (verb, weapon) in [("equipping-", before), ("equipping+", weapon)] {
-            weapon.into_iter().for_each(|weapon| self.perform(&[verb], weapon));
+            weapon.into_iter().for_each(|weapon| self.emit_action(&[verb], weapon));
         }
     }
 
     /// The agent's room and all that is in it come into sight, or go out of it.
-    fn survey(&mut self, sign: char) {
+    fn emit_room(&mut self, sign: char) {
         let room = self.place(self.agent.room);
-        self.perform(&[&format!("loc{sign}")], room.clone());
-        self.say(&format!("place{sign}"), &[&room]);
+        self.emit_action(&[&format!("loc{sign}")], room.clone());
+        self.emit(&format!("place{sign}"), &[&room]);
         for thing in Vec::from_iter(self.things.iter().filter(|thing| thing.room == self.agent.room).cloned()) {
-            self.show(&thing, sign);
+            self.emit_thing(&thing, sign);
         }
     }
 
-    fn show(&mut self, thing: &Thing, sign: char) {
-        self.say(&format!("loc{sign}"), &[&thing.name, &self.place(thing.room)]);
-        self.say(&format!("{}{sign}", thing.kind), &[&thing.name]);
+    fn emit_thing(&mut self, thing: &Thing, sign: char) {
+        self.emit(&format!("loc{sign}"), &[&thing.name, &self.place(thing.room)]);
+        self.emit(&format!("{}{sign}", thing.kind), &[&thing.name]);
     }
 
     fn place(&self, room: Option<usize>) -> Name {
         room.map_or_else(|| self.agent.name.clone(), |room| format_compact!("room{room}"))
     }
 
-    fn perform(&mut self, verbs: &[&str], object: Name) {
+    fn emit_action(&mut self, verbs: &[&str], object: Name) {
         let agent = self.agent.name.clone();
-        verbs.iter().for_each(|verb| self.say(verb, &[&agent, &object]));
+        verbs.iter().for_each(|verb| self.emit(verb, &[&agent, &object]));
     }
 
-    fn say(&mut self, predicate: &str, args: &[&str]) {
+    fn emit(&mut self, predicate: &str, args: &[&str]) {
         self.perceived.push_back(Observation { time: Some(self.time), ..Percept::new(predicate, args).into() });
     }
 }
