@@ -101,8 +101,8 @@ impl LinearSystem {
         });
     }
 
-    /// Turns the right-hand sides into solutions, by Cholesky's method, and overwrites the rest. An unknown that the others
-    /// already determine comes out as 0.
+    /// Turns the right-hand sides into solutions, by Cholesky's method, and overwrites the rest. An unknown that the
+    /// others already determine comes out as 0.
     pub fn solve(&mut self) {
         simd_dispatch!(|simd| self.solve_with(simd));
     }
@@ -149,8 +149,8 @@ fn accumulated(simd: impl Simd, mut sums: Block, sign: f64, factors: &[Lanes], t
     sums
 }
 
-/// Factors a block of the diagonal into the place where it was `before` the rows above were taken off, which tells what is rounding.
-/// Each row is kept over its diagonal, and there is the inverse of that.
+/// Factors a block of the diagonal into the place where it was `before` the rows above were taken off, which tells what
+/// is rounding. Each row is kept over its diagonal, and there is the inverse of that.
 #[inline(always)]
 fn factor(simd: impl Simd, mut diagonal: Block, before: &mut Block) {
     // Or the sums that made it would be taken apart too.

@@ -40,7 +40,8 @@ impl Layout {
         &self.features
     }
 
-    /// Makes room for the names and categories in a frame, and returns whether it had new ones, or a new choice for a control.
+    /// Makes room for the names and categories in a frame, and returns whether it had new ones, or a new choice for a
+    /// control.
     pub fn admit(&mut self, frame: &Frame, settings: &FrameSettings) -> bool {
         let (before, mut has_new_choice) = (self.columns.len(), false);
         for (place, (name, reading, is_control)) in frame.readings().enumerate() {

@@ -62,8 +62,8 @@ impl Learner {
         &self.settings
     }
 
-    /// Whether it can take on these settings and keep what it has learned. If not, the error is the path under `frames.`
-    /// of the first setting that needs relearning.
+    /// Whether it can take on these settings and keep what it has learned. If not, the error is the path under
+    /// `frames.` of the first setting that needs relearning.
     pub fn can_adopt(&self, settings: &FrameSettings) -> Result<(), String> {
         if *settings == self.settings || self.feature_count() == 0 {
             return Ok(());

@@ -120,8 +120,8 @@ impl Window {
         change / self.factors[column]
     }
 
-    /// The mean size of a column's last changes, plus a part of its usual one. Errors are measured in this unit, so that
-    /// intervals widen and narrow with the track's movement.
+    /// The mean size of a column's last changes, plus a part of its usual one. Errors are measured in this unit, so
+    /// that intervals widen and narrow with the track's movement.
     pub fn volatility(&self, column: usize, of: &Column) -> f64 {
         let steps = self.depth.clamp(1, 16);
         let recent = &self.values[column * self.length..][self.now - steps..=self.now];

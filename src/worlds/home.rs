@@ -1,4 +1,4 @@
-//! Someone at home among motion and contact sensors. They keep to no schedule, and motion sensors turn on and off often.
+//! Someone at home among motion and contact sensors. They keep to no schedule, and motion sensors switch often.
 
 use crate::observation::{Observation, Vector};
 use fastrand::Rng;

@@ -79,9 +79,15 @@ impl Sample {
 
     /// Its weight, and by that weight both outcomes in one, from 0 to 1.
     #[inline]
-    pub fn merit(&self) -> [f32; 2] {
+    pub fn weighted_outcome(&self) -> [f32; 2] {
         let Outcomes(Quad([_, weight, came, soon])) = self.outcomes;
         [weight, 0.6 * came + 0.4 * soon]
+    }
+
+    // ALIAS
+    #[inline]
+    pub fn merit(&self) -> [f32; 2] {
+        self.weighted_outcome()
     }
 }
 

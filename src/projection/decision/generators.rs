@@ -19,7 +19,8 @@ pub struct ActionGenerators<'a> {
 }
 
 impl ActionGenerators<'_> {
-    /// The action of each generator: first that of all rewards together or of the stated goal, then that of each reward.
+    /// The action of each generator: first that of all rewards together or of the stated goal, then that of each
+    /// reward.
     pub fn suggestions(&self, row: &[f64]) -> Vec<Action> {
         let transitions = self.dynamics.transitions();
         let near = Vec::from_iter(self.dynamics.nearest(row, NEIGHBOURS).iter().map(|near| &transitions[near.slot()]));

@@ -45,7 +45,8 @@ impl<'a> PrecedentSearch<'a> {
         nearest.into_iter().map(|neighbour| Found { neighbour, case: self.cases.get(neighbour.slot()) }).collect()
     }
 
-    /// Reports the guess of each expert that is asked for each of a group of targets. Both closures number those from 0.
+    /// Reports the guess of each expert that is asked for each of a group of targets. Both closures number those from
+    /// 0.
     pub fn guess(
         &self,
         window: &Window,
