@@ -36,6 +36,7 @@ pub(crate) use keys::Key;
 pub use name::{InvalidName, StreamName};
 pub use options::Options;
 pub use recent::{Event, Milestone, Recent};
+pub(crate) use record::encode_observations;
 pub use restore::{RestoreError, restore};
 pub(crate) use schema::Schema;
 pub use state::Summary;
