@@ -25,9 +25,9 @@ pub mod cli;
 pub mod clock;
 pub mod fluent;
 mod hash;
-pub mod input;
 #[cfg(feature = "service")]
-mod intake;
+mod ingest;
+pub mod input;
 pub mod mapping;
 mod math;
 #[cfg(feature = "service")]

@@ -45,10 +45,10 @@ pub fn check_observation(observation: &Observation) {
     assert_eq!(input::records(&line), Ok(vec![observation.clone()]), "{line}");
 }
 
-/// It gives a reason, and a line that the body has.
+/// It gives a line that the body has.
 pub fn check_refusal(error: &InputError, body: &[u8]) {
-    if let InputError::Invalid { line, reason, .. } = error {
+    if let InputError::Invalid { line, .. } = error {
         let breaks = body.iter().filter(|byte| b"\r\n".contains(byte)).count();
-        assert!(*line <= breaks + 1 && *line > 0 && !reason.is_empty(), "{error}");
+        assert!(*line <= breaks + 1 && *line > 0, "{error}");
     }
 }

@@ -2,15 +2,14 @@
 
 #![no_main]
 
-use portent::input;
+use portent::input::{self, Reader};
+use portent::mapping::Dialect;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let Some((plan, body)) = portent_fuzz::plan_and_body(data) else { return };
-    let one_by_one = portent_fuzz::read(body, &plan);
-    // A plain write is read whole, by other code.
-    match input::text(body).and_then(|text| plan.limits.read(&text, plan.kind)) {
-        Ok(whole) if plan.mapping.is_none() && !plan.sort => assert_eq!(one_by_one, Ok(whole)),
-        Ok(whole) => whole.iter().for_each(portent_fuzz::check_observation),
-        Err(error) => portent_fuzz::check_refusal(&error, body),
-    }
+    let whole = portent_fuzz::read(body, &plan);
+    // Text that is still arriving is cut into records before they are parsed.
+    let arriving = Reader::open(body, &plan, Dialect::default()).and_then(|mut reader| reader.read_to_end());
+    let arriving = arriving.map(|entries| input::gathered(input::ordered(entries, &plan)));
+    assert_eq!(arriving.ok().map(|entries| entries.into_iter().map(|entry| entry.observation).collect()), whole.ok());
 });

@@ -1,4 +1,4 @@
-//! Tables in any encoding and layout, with their headers, numbers, dates and mappings.
+//! Tables in any encoding and layout, and XES, with their headers, numbers, dates and mappings.
 
 #![no_main]
 

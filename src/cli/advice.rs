@@ -2,7 +2,8 @@
 
 use super::output::harmless;
 use super::settings;
-use crate::input::{Entries, Entry, Plan};
+use crate::input::{Entry, Plan, Reader};
+use crate::mapping::Dialect;
 use crate::observation::{Frame, Name};
 use std::collections::BTreeSet;
 
@@ -10,7 +11,7 @@ const SAMPLED_RECORDS: usize = 100;
 const NAMES_SHOWN: usize = 8;
 
 /// Says on standard error how a file that has no mapping is taken, going by its start.
-pub fn tell(start: &[u8], plan: &Plan) {
+pub fn print_notes(start: &[u8], plan: &Plan) {
     if plan.mapping.is_some() {
         return;
     }
@@ -29,7 +30,11 @@ pub fn tell(start: &[u8], plan: &Plan) {
 }
 
 fn sample(start: &[u8], plan: &Plan) -> Vec<Entry> {
-    Entries::open(start, plan).into_iter().flatten().flatten().take(SAMPLED_RECORDS).collect()
+    let mut entries = Vec::new();
+    if let Ok(mut reader) = Reader::of_body(start, plan, Dialect::default()) {
+        while entries.len() < SAMPLED_RECORDS && reader.read_into(&mut entries) == Ok(true) {}
+    }
+    entries
 }
 
 /// Any table at all can be read as frames, so that is the guess that may be wrong.

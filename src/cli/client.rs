@@ -1,6 +1,8 @@
 //! Calling a running service.
 
 use super::output::{items, plain};
+use crate::ingest::Handover;
+use crate::model::Settings;
 use crate::server::{certificates_in, cryptography, tokens_in};
 use crate::streams::StreamName;
 use anyhow::{Context, ensure};
@@ -89,6 +91,14 @@ fn token() -> anyhow::Result<Option<String>> {
 impl Client {
     pub fn get(&self, path: &str) -> Result<Value, Failure> {
         self.call(Method::GET, path, None, &[])
+    }
+
+    /// What a stream's records are read by. A dry run tells that even of a stream that has yet to be made.
+    pub fn terms(&self, stream: &StreamName) -> anyhow::Result<(Settings, Handover)> {
+        let route = path(stream, "/percepts?dry_run=true&mapping=false&handover=true", &[]);
+        let mut trial = self.call(Method::POST, &route, None, br#"{"end": true}"#)?;
+        serde_json::from_value(Value::Array(vec![trial["settings"].take(), trial["state"].take()]))
+            .context("the service has settings that this program does not know; use the same version of both")
     }
 
     /// The items under `key`, from all pages of a list.

@@ -1,17 +1,20 @@
 //! `portent eval` and `portent paper`: backtests of a file, and of the simulated dungeon.
 
 use super::files::{self, ReadFlags};
-use super::{advice, chart, output, scoreboard, settings};
+use super::settings::{self, Patch};
+use super::{advice, chart, output, scoreboard};
 use crate::backtest::{self, Plan};
+use crate::ingest::{self, Ingested, Purpose};
+use crate::input;
 use crate::mapping::Kind;
 use crate::model::Settings;
 use crate::observation::Observation;
 use crate::percept::Predictor;
-use crate::streams::Schema;
+use crate::streams::Terms;
 use crate::worlds::Dungeon;
-use crate::{input, intake};
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::error::ErrorKind;
 use indicatif::{ProgressBar, ProgressStyle};
 use std::io::Read;
 use std::num::NonZeroUsize;
@@ -48,11 +51,11 @@ pub struct PaperFlags {
 
 #[derive(clap::Args)]
 struct SharedFlags {
-    /// The predictors to compare, parted by commas
+    /// The predictors to compare, separated by commas
     #[arg(long, short, value_name = "NAMES", value_delimiter = ',', value_parser = predictors())]
     predictor: Vec<Vec<Predictor>>,
-    #[arg(long, value_name = "SETTINGS", value_parser = settings::whole, help = settings::HELP)]
-    settings: Option<Settings>,
+    #[arg(long, value_name = "SETTINGS", value_parser = settings::patch, help = settings::HELP)]
+    settings: Vec<Patch>,
     /// Add noise: each observation trades places with the next on its track with this probability
     #[arg(long, value_name = "P", default_value_t = 0.0, value_parser = probability)]
     swap: f64,
@@ -69,7 +72,7 @@ struct SharedFlags {
 
 pub fn eval(EvalFlags { file, mut reading, frames, clear_every, shared }: EvalFlags) -> anyhow::Result<()> {
     reading.kind = reading.kind.or(frames.then_some(Kind::Frames));
-    let settings = shared.settings.clone().unwrap_or_default();
+    let settings = shared.settings()?;
     let observations = read(&file, reading, &settings).with_context(|| format!("cannot read {file:?}"))?;
     shared.run(observations, clear_every, &[settings.percepts.predictor])
 }
@@ -86,15 +89,22 @@ pub fn paper(PaperFlags { batches, percepts, shared }: PaperFlags) -> anyhow::Re
 }
 
 impl SharedFlags {
+    /// Settings that cannot be used are a mistake in the command.
+    fn settings(&self) -> Result<Settings, clap::Error> {
+        let mistake = |error| clap::Error::raw(ErrorKind::InvalidValue, format!("{}\n", output::harmless(error)));
+        settings::merged(Settings::default(), &self.settings).map_err(mistake)
+    }
+
     fn run(
         self,
         observations: Vec<Observation>,
         clear_every: Option<NonZeroUsize>,
         default_predictors: &[Predictor],
     ) -> anyhow::Result<()> {
-        let Self { predictor, settings, swap, seed, json, svg } = self;
+        let settings = self.settings()?;
+        let Self { predictor, swap, seed, json, svg, .. } = self;
         let predictors = if predictor.is_empty() { default_predictors.into() } else { predictor.concat() };
-        let plan = Plan { settings: settings.unwrap_or_default(), predictors, clear_every, swap, seed };
+        let plan = Plan { settings, predictors, clear_every, swap, seed };
         let bar = ProgressBar::new((observations.len() * plan.predictors.len()) as u64)
             .with_style(ProgressStyle::with_template("{wide_bar} {percent}%, {eta} left")?);
         let board = backtest::run(observations, &plan, |records| bar.inc(records as u64));
@@ -114,10 +124,14 @@ fn read(path: &Path, flags: ReadFlags, settings: &Settings) -> anyhow::Result<Ve
     let mut bytes = Vec::new();
     files::open(path, &ProgressBar::hidden())?.read_to_end(&mut bytes)?;
     let mut plan = flags.plan(settings);
+    let start = input::opening(&bytes[..], plan.encoding)?.0;
     plan.kind = flags.kind.unwrap_or_else(|| input::kind_of(&bytes, &plan));
-    advice::tell(&input::opening(&bytes[..], None)?.0, &plan);
-    let (observations, omissions) = intake::read(&bytes, &plan, Schema::default().under(settings), settings)?;
-    files::tell(&omissions);
+    advice::print_notes(&start, &files::decoded(&plan));
+    let Ingested { observations, report, .. } =
+        ingest::ingest(&bytes, &plan, &Terms::new(settings.clone()), Purpose::Trial)?;
+    files::print_omissions(&report.omissions);
+    report.warnings.iter().for_each(files::warn);
+    files::warn_out_of_order(report.out_of_order as u64);
     Ok(observations)
 }
 

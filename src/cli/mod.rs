@@ -52,6 +52,7 @@ Example:
     /// Teach a stream from files or a pipe
     #[command(after_help = "Examples:
   portent send ward cases.csv.gz --settings process-log
+  portent send ward cases.xes --settings process-log --settings '{\"tracks\": {\"idle\": 86400}}'
   portent send plant readings.csv --sort --dry-run
   tail -F eve.json | portent send alerts --settings suricata --skip-invalid")]
     Send(send::Flags),
@@ -117,7 +118,7 @@ pub fn main() -> ExitCode {
         Command::Paper(flags) => eval::paper(flags),
         Command::Completions { shell } => complete(shell),
     };
-    match outcome {
+    match outcome.map_err(|error| error.downcast().map_or_else(|error| error, |mistake: clap::Error| mistake.exit())) {
         // Whoever reads the output has had enough, as `head` does.
         Err(error) if error.downcast_ref().is_none_or(|it: &io::Error| it.kind() != io::ErrorKind::BrokenPipe) => {
             eprintln!("error: {}", output::message(&error));

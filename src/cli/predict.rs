@@ -59,13 +59,13 @@ pub fn run(Flags { stream, track, top, about, steps, project, explain, service }
     }
     // A track that is under way nearly always has one of these, which spares listing them all.
     if reply["predictions"][0]["eta"].is_null() && items(&reply["steps"]).is_empty() {
-        tell_if_new(&client, &stream, track.as_deref().unwrap_or_default())?;
+        note_if_new(&client, &stream, track.as_deref().unwrap_or_default())?;
     }
     Ok(if reply["steps"].is_array() { print_projection(&reply) } else { print_predictions(&reply) }?)
 }
 
 /// A misspelled track is answered like one that has yet to begin.
-fn tell_if_new(client: &Client, stream: &StreamName, track: &str) -> Result<(), Failure> {
+fn note_if_new(client: &Client, stream: &StreamName, track: &str) -> Result<(), Failure> {
     let tracks = client.all(&path(stream, "/tracks", &[]), "tracks")?;
     let names = Vec::from_iter(tracks.iter().rev().map(|it| plain(&it["track"])));
     if !names.is_empty() && !names.iter().any(|name| name == track) {

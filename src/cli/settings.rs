@@ -2,11 +2,13 @@
 
 use super::output::harmless;
 use crate::input;
-use crate::model::Settings;
+use crate::model::{Settings, SettingsError};
 use anyhow::Context;
+use serde_json::{Value, json};
 use std::path::Path;
 
-pub const HELP: &str = "Settings for the stream: JSON, a JSON file, or suricata, process-log, home-assistant or ais";
+pub const HELP: &str = "Settings for the stream: JSON, a JSON file, or suricata, process-log, home-assistant or ais. \
+                        Several are merged in turn";
 
 const SHIPPED: [(&str, &str); 4] = [
     ("suricata", include_str!("../../config/suricata.json")),
@@ -16,7 +18,7 @@ const SHIPPED: [(&str, &str); 4] = [
 ];
 
 /// A change of settings, as `PUT` takes it.
-pub type Patch = serde_json::Map<String, serde_json::Value>;
+pub type Patch = serde_json::Map<String, Value>;
 
 /// The path of a file is taken from `folder`.
 pub fn named(name: &str, folder: &Path) -> anyhow::Result<Patch> {
@@ -36,7 +38,7 @@ pub fn named(name: &str, folder: &Path) -> anyhow::Result<Patch> {
 
 /// The settings that come with the program, by name.
 pub fn shipped() -> impl Iterator<Item = (&'static str, Settings)> {
-    SHIPPED.into_iter().filter_map(|(name, _)| Some((name, whole(name).ok()?)))
+    SHIPPED.into_iter().filter_map(|(name, _)| Some((name, Settings::default().merged(&patch(name).ok()?).ok()?)))
 }
 
 /// For a flag.
@@ -44,7 +46,24 @@ pub fn patch(name: &str) -> Result<Patch, String> {
     named(name, Path::new("")).map_err(|error| harmless(format!("{error:#}")))
 }
 
-/// For a flag that gives all of a stream's settings.
-pub fn whole(name: &str) -> Result<Settings, String> {
-    Settings::default().merged(&patch(name)?).map_err(harmless)
+/// The settings after each of some changes in turn.
+pub fn merged(settings: Settings, patches: &[Patch]) -> Result<Settings, SettingsError> {
+    patches.iter().try_fold(settings, |settings, patch| settings.merged(patch))
+}
+
+/// The one change that makes of `before` what all of these do, so that they apply whole or not at all.
+pub fn combined(before: &Settings, patches: &[Patch]) -> Result<Patch, SettingsError> {
+    match patches {
+        [only] => Ok(only.clone()),
+        _ => Ok(difference(&json!(before), &json!(merged(before.clone(), patches)?))),
+    }
+}
+
+fn difference(before: &Value, after: &Value) -> Patch {
+    let keys = [before, after].into_iter().filter_map(Value::as_object).flat_map(Patch::keys);
+    let change = |key: &String| match (&before[key], &after[key]) {
+        (before @ Value::Object(_), after @ Value::Object(_)) => difference(before, after).into(),
+        (_, after) => after.clone(),
+    };
+    keys.filter(|key| before[key] != after[key]).map(|key| (key.clone(), change(key))).collect()
 }

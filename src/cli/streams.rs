@@ -26,8 +26,11 @@ enum Action {
     Set {
         /// The stream
         stream: StreamName,
-        #[arg(value_parser = settings::patch, help = settings::HELP)]
-        settings: Patch,
+        #[arg(required = true, value_parser = settings::patch, help = settings::HELP)]
+        settings: Vec<Patch>,
+        /// Make the change even if it loses learning that history cannot rebuild
+        #[arg(long)]
+        forget: bool,
     },
     /// Erase a stream: its history, settings and all that it learned
     Delete {
@@ -41,8 +44,13 @@ pub fn run(Flags { action, service }: Flags) -> anyhow::Result<()> {
     let description = match action {
         None => return list(&client, service.json),
         Some(Action::Show { stream }) => client.get(&path(&stream, "", &[]))?,
-        Some(Action::Set { stream, settings }) => {
-            client.call(Method::PUT, &path(&stream, "", &[]), None, json!(settings).to_string().as_bytes())?
+        Some(Action::Set { stream, settings, forget }) => {
+            let patch = match &settings[..] {
+                [only] => only.clone(),
+                several => settings::combined(&client.terms(&stream)?.0, several)?,
+            };
+            let route = path(&stream, "", &[("forget", forget.then(|| "true".into()))]);
+            client.call(Method::PUT, &route, None, json!(patch).to_string().as_bytes())?
         }
         Some(Action::Delete { stream }) => {
             client.call(Method::DELETE, &path(&stream, "", &[]), None, &[])?;

@@ -1,40 +1,27 @@
 //! Atom text: `(loc+ Ed "the road")`. An atom ends on the line where it begins.
 
-use super::{InputError, MAX_RECORDS, checked_name, checked_predicate, push_argument};
-use crate::observation;
-use crate::observation::{Name, Observation, Percept};
+use super::error::{Fault, Reason, reported};
+use crate::observation::{self, MAX_ARITY, MAX_NAME_BYTES, Name, Percept};
 
-/// The field at fault, if it is one, and the reason.
-type Fault = (Option<&'static str>, String);
-
-pub fn read(text: &str) -> Result<Vec<Observation>, InputError> {
-    let (mut rest, mut observations) = (text.trim_start(), Vec::new());
-    while !rest.is_empty() {
-        if observations.len() == MAX_RECORDS {
-            return Err(InputError::TooMany);
-        }
-        let offset = text.len() - rest.len();
-        let percept = take_atom(&mut rest).map_err(|(field, reason)| InputError::at(text, offset, field, reason))?;
-        observations.push(percept.into());
-        rest = rest.trim_start();
+/// Takes the next atom of a line, and the spaces after it.
+pub fn take_atom(rest: &mut &str) -> Result<Percept, Fault> {
+    *rest = rest.strip_prefix('(').ok_or(Reason::UnknownForm)?;
+    let predicate = take_name(rest).and_then(|name| name.filter(|name| !name.is_empty()).ok_or(Reason::EmptyName));
+    let (predicate, mut args) = (predicate.map_err(|reason| reason.in_field("predicate"))?, Vec::new());
+    // One too many is enough to be refused.
+    while args.len() <= MAX_ARITY
+        && let Some(name) = take_name(rest).map_err(|reason| reason.in_field("args"))?
+    {
+        args.push(name);
     }
-    Ok(observations)
-}
-
-fn take_atom(rest: &mut &str) -> Result<Percept, Fault> {
-    *rest = rest.strip_prefix('(').ok_or((None, "expected `(`, as in (loc+ Ed road)".into()))?;
-    let in_predicate = |reason: String| (Some("predicate"), reason);
-    let in_args = |reason: String| (Some("args"), reason);
-    let predicate = take_name(rest).map_err(in_predicate)?.unwrap_or_default();
-    let predicate = checked_predicate(predicate).map_err(|reason| in_predicate(reason.into()))?;
-    let mut args = Vec::new();
-    while let Some(name) = take_name(rest).map_err(in_args)? {
-        push_argument(&mut args, name).map_err(in_args)?;
-    }
+    *rest = rest.trim_start();
     Ok(Percept { predicate, args })
 }
 
 /// The next name, or none at the closing bracket.
-fn take_name(rest: &mut &str) -> Result<Option<Name>, String> {
-    observation::take_name(rest)?.map(|(name, _)| checked_name(&name)).transpose()
+fn take_name(rest: &mut &str) -> Result<Option<Name>, Reason> {
+    match observation::take_name(rest).map_err(reported)? {
+        Some((name, _)) if name.len() > MAX_NAME_BYTES => Err(Reason::NameTooLong(name.len())),
+        taken => Ok(taken.map(|(name, _)| name)),
+    }
 }

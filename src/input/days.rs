@@ -1,23 +1,17 @@
 //! The day of each row, where rows have only a time of day.
 
-use super::order::part_name;
-use super::{Entry, InputError};
 use crate::observation::Name;
 use std::collections::HashSet;
 
 pub const DAY: f64 = 86_400.0;
 /// Rows may be out of order by this much, and still tell where a day begins.
-const SLACK: f64 = 3_600.0;
-const MOST_SERIES: usize = 100_000;
-const UNCLEAR: &str = r#"the rows have times of day alone, and their order does not show which day this one is of; add a `date` column or, if all are of one day, set `mapping.time` to a date and the column, as in [{"const": "2026-03-04"}, "time"]"#;
-
-/// A track, and its sensor if each row gives only one.
-type Series = (Name, Option<Name>);
+pub const SLACK: f64 = 3_600.0;
+pub const MOST_SERIES: usize = 100_000;
 
 #[derive(Default)]
 pub struct Days {
     /// The series and the time of day of the row before.
-    last: Option<(Series, f64)>,
+    last: Option<(Name, f64)>,
     /// When the day of that row began.
     midnight: f64,
     is_falling: bool,
@@ -25,17 +19,15 @@ pub struct Days {
     has_leapt: bool,
     /// The time of the first row, and the latest time.
     span: (f64, f64),
-    seen: HashSet<Series>,
+    seen: HashSet<Name>,
     has_runs: bool,
     is_interleaved: bool,
 }
 
 impl Days {
-    /// Moves the entries of the next row to their day.
-    pub fn place(&mut self, row: &mut [Entry]) -> Result<(), InputError> {
-        let Some((entry, clock)) = row.first().and_then(|it| Some((it, it.observation.time?))) else { return Ok(()) };
-        let series = (entry.observation.track.clone(), part_name(entry));
-        let is_new = !self.seen.contains(&series);
+    /// When the day of the next row began, counted from that of the first row, if the order of the rows shows it.
+    pub fn place(&mut self, series: &Name, clock: f64) -> Option<f64> {
+        let is_new = !self.seen.contains(series);
         if is_new && self.seen.len() < MOST_SERIES {
             self.seen.insert(series.clone());
         }
@@ -47,12 +39,11 @@ impl Days {
             Some((last, before)) => {
                 self.has_runs |= last == series;
                 self.is_interleaved |= last != series && !is_new;
-                self.step(clock - before).ok_or_else(|| InputError::on(entry.line, UNCLEAR))?;
+                self.step(clock - before)?;
             }
         }
         self.span.1 = self.span.1.max(self.midnight + clock);
-        row.iter_mut().flat_map(|entry| &mut entry.observation.time).for_each(|time| *time += self.midnight);
-        Ok(())
+        Some(self.midnight)
     }
 
     /// In a table that lists one series after another, each begins on the first day unless only the second fits.

@@ -1,152 +1,167 @@
-//! One row of a user's own layout as observations.
+//! One row of a user's own layout as an observation.
 
-use super::days::DAY;
-use super::notation::Notation;
-use super::row::{Cell, PLACEHOLDER, Row, is_same_name};
-use super::{Entry, Fault, Plan, checked_name, push_argument};
-use crate::mapping::{Kind, Mapping, Source, States};
-use crate::observation::{Content, End, Name, Observation, Percept, Vector};
+use super::dates::Written;
+use super::entry::Entry;
+use super::error::{Fault, InputError, Reason, brief};
+use super::json::{self, CONTENT};
+use super::limits::checked_name;
+use super::notation::{Clues, Notation};
+use super::plan::Plan;
+use super::row::{Cell, OWN_COLUMNS, PLACEHOLDER, Row, is_same_name};
+use crate::mapping::{Fields, Kind, Mapping, Rules, Source, States};
+use crate::observation::{Content, End, Frame, MAX_NUMBER, Name, Observation, Percept, Reading, UNNAMED_GOAL, Vector};
+use compact_str::{ToCompactString, format_compact};
+use std::collections::HashSet;
 
-/// The columns that need no mapping.
-pub const OWN_COLUMNS: [&str; 9] =
-    ["time", "timestamp", "datetime", "date", "track", "predicate", "sensor", "state", "reward"];
-/// The fields that hold the content of a JSON record in Portent's own form.
-pub const OWN_CONTENT: [&str; 7] = ["predicate", "on", "values", "bits", "args", "controls", "reward"];
+/// An entry whose times have yet to be placed. Each comes with the name of its field.
+#[derive(Default)]
+pub struct Draft {
+    pub entry: Entry,
+    pub time: Option<(Name, Written)>,
+    pub until: Option<(Name, Written)>,
+}
+
+/// What a row is read by.
+#[derive(Clone, Copy)]
+pub struct Layout<'a> {
+    pub plan: &'a Plan,
+    pub mapping: &'a Mapping,
+    pub notation: &'a Notation<'a>,
+    /// The column of times, if it has none of the usual names.
+    pub time_column: Option<&'a str>,
+}
 
 /// Reads one row, and keeps track of the fields that have been given a meaning.
 pub struct Mapper<'a> {
-    pub(super) plan: &'a Plan,
-    pub(super) mapping: &'a Mapping,
-    pub(super) notation: &'a Notation,
-    pub(super) row: &'a Row<'a>,
+    layout: Layout<'a>,
+    row: &'a Row<'a>,
+    clues: &'a mut Clues,
     used: Vec<bool>,
 }
 
-/// A value, with the name of its field for messages.
-pub(super) type Found<'a> = (&'a str, Cell<'a>);
+/// A value, with the name of its field.
+type Found<'a> = (&'a str, Cell<'a>);
+/// Sensors or features, each with its value.
+type Named<'a> = Vec<(Name, Cell<'a>)>;
 
 impl<'a> Mapper<'a> {
-    pub fn new(plan: &'a Plan, mapping: &'a Mapping, notation: &'a Notation, row: &'a Row<'a>) -> Self {
-        Self { plan, mapping, notation, row, used: vec![false; row.fields.len()] }
+    pub fn new(layout: Layout<'a>, row: &'a Row<'a>, clues: &'a mut Clues) -> Self {
+        Self { layout, row, clues, used: vec![false; row.fields.len()] }
     }
 
-    /// Nothing if a rule leaves the row out, and two entries if it is an interval that has ended.
-    pub fn entries(mut self, line: usize) -> Result<Vec<Entry>, Fault> {
-        let Self { mapping, notation, row, .. } = self;
-        for (field, rule) in &mapping.rules {
-            let text = row.field(field)?.unwrap_or_default();
-            if !rule.admits(text.trim(), || notation.number(field, text.trim())?.number()) {
-                return Ok(Vec::new());
-            }
+    /// None if a rule leaves the row out.
+    pub fn draft(mut self) -> Result<Option<Draft>, Fault> {
+        let (Layout { mapping, notation, .. }, row) = (self.layout, self.row);
+        let is_tick = row.is_json && row.raw("tick") == Some("true") && !self.is_named("tick");
+        if !is_tick && !self.passes(&mapping.rules)? {
+            return Ok(None);
         }
         let time = self.time()?;
-        let until = self.take(&mapping.until, &[])?.and_then(|(field, text)| Some((field, text?)));
+        if is_tick {
+            let is_alone = time.is_some() && self.rest().count() == 1;
+            return is_alone.then(|| Some(Draft { time, ..Draft::default() })).ok_or(Reason::BadTick.in_field("tick"));
+        }
+        let until = match self.take(&mapping.until, &[])? {
+            Some((field, Some(text))) if !mapping.states.is_unknown(&text) => {
+                Some((field.into(), notation.time(field, text.trim(), self.clues)?))
+            }
+            _ => None,
+        };
         let track = match self.take(&mapping.track, &["track"])? {
-            Some((field, None)) if mapping.track.is_some() => return Err(missing(field, "track")),
-            Some((field, Some(track))) => name(field, &track)?,
+            Some((field, None)) if mapping.track.is_some() => return Err(Reason::Missing("track").in_field(field)),
+            Some((field, Some(track))) => name(field, if row.is_json { &track } else { whole(&track) })?,
             _ => Name::default(),
         };
-        let track = if row.is_json { track } else { whole(track) };
         let end = self.end()?;
         let (content, is_part) = self.content(end.is_some())?;
-        let observation = Observation { time, track, content, end };
-        let entry = Entry { line, observation, is_part, is_closing: false, is_mapped: true };
-        if mapping.until.is_none() {
-            return Ok(vec![entry]);
+        let observation = Observation { time: None, track, content, end };
+        Ok(Some(Draft { entry: Entry { observation, is_part, is_mapped: true, ..Entry::default() }, time, until }))
+    }
+
+    fn passes(&mut self, rules: &Rules) -> Result<bool, Fault> {
+        for (field, rule) in rules {
+            let text = self.row.field(field)?.unwrap_or_default();
+            let number = || self.layout.notation.number(field, text.trim(), self.clues)?.number();
+            if !rule.admits(text.trim(), number) && !rule.alternative().map_or(Ok(false), |it| self.passes(it))? {
+                return Ok(false);
+            }
         }
-        let until = until.filter(|(_, text)| !mapping.states.is_unknown(text));
-        let until = until.map(|(field, text)| match notation.time(field, &text, mapping)? {
-            until if time.is_some_and(|time| time <= until) => Ok(until),
-            until if notation.is_undated.get() && time.is_some_and(|time| time <= until + DAY) => Ok(until + DAY),
-            _ => Err(Fault::new(
-                field,
-                "the interval has no start before this end; see `mapping.time` and `mapping.until`",
-            )),
-        });
-        interval(entry, until.transpose()?)
+        Ok(true)
     }
 
     /// The value from a source that the mapping gives, or else from the first of the `usual` fields that is there.
-    pub(super) fn take(&mut self, source: &'a Option<Source>, usual: &[&'a str]) -> Result<Option<Found<'a>>, Fault> {
-        match source {
-            Some(source) => self.read(source).map(Some),
-            None => {
-                let is_free =
-                    |field: &&&str| self.row.position(field).is_some_and(|at| !self.used[at]) && !self.is_named(field);
-                let Some(&field) = usual.iter().find(is_free) else { return Ok(None) };
-                self.claim(field);
-                Ok(Some((field, self.row.field(field)?)))
-            }
+    fn take(&mut self, source: &'a Option<Source>, usual: &[&'a str]) -> Result<Option<Found<'a>>, Fault> {
+        if let Some(source) = source {
+            return Ok(Some((self.claim(source), self.row.get(source)?)));
         }
+        let free = |&field: &&'a str| Some((field, self.row.position(field).filter(|&at| !self.used[at])?));
+        let Some((field, at)) = usual.iter().filter_map(free).find(|it| !self.is_named(it.0)) else { return Ok(None) };
+        self.used[at] = true;
+        Ok(Some((field, self.row.cell(field, self.row.fields[at].1)?)))
     }
 
-    pub(super) fn read(&mut self, source: &'a Source) -> Result<Found<'a>, Fault> {
-        let fields = source.fields();
-        fields.iter().for_each(|field| self.claim(field));
-        let present = fields.iter().find(|field| self.row.position(field).is_some()).or(fields.first());
-        Ok((present.copied().unwrap_or("const"), self.row.get(source)?))
-    }
-
-    /// The fields that nothing has used. A first column with no name only numbers the rows.
-    pub(super) fn rest(&self) -> impl Iterator<Item = Result<Found<'a>, Fault>> {
-        let row = self.row;
-        let is_index = |at: usize| at == 0 && row.fields[0].0.is_empty();
-        let free = row.fields.iter().enumerate().filter(move |&(at, _)| !self.used[at] && !is_index(at));
-        free.map(|(_, (field, raw))| Ok((&**field, row.cell(field, raw)?)))
-    }
-
-    fn claim(&mut self, field: &str) {
-        if let Some(at) = self.row.position(field) {
-            self.used[at] = true;
+    /// Marks the fields of a source as used, and gives a name for it.
+    fn claim(&mut self, source: &'a Source) -> &'a str {
+        let (fields, mut present) = (source.fields(), None);
+        for (field, at) in fields.iter().filter_map(|&field| Some((field, self.row.position(field)?))) {
+            (self.used[at], present) = (true, present.or(Some(field)));
         }
+        present.or(fields.first().copied()).unwrap_or("const")
+    }
+
+    /// The fields that nothing has used, as they are written. A first column with no name only numbers the rows.
+    fn rest(&self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let is_free = |at: usize, name: &str| !self.used[at] && (at > 0 || !["", "Unnamed: 0"].contains(&name));
+        self.row.fields.iter().enumerate().filter(move |(at, it)| is_free(*at, &it.0)).map(|(_, it)| (&*it.0, it.1))
     }
 
     /// Whether the mapping has another use for a field.
     fn is_named(&self, field: &str) -> bool {
-        let is_other = |(setting, _): &(&str, _)| *setting != "args";
-        let mut fields = self.mapping.sources().filter(is_other).flat_map(|(_, source)| source.fields());
-        fields.any(|named| is_same_name(named, field))
+        let others = self.layout.mapping.sources().filter(|(setting, _)| *setting != "args");
+        others.flat_map(|(_, source)| source.fields()).any(|named| is_same_name(named, field))
     }
 
-    fn time(&mut self) -> Result<Option<f64>, Fault> {
-        let Some((field, mut text)) = self.take(&self.mapping.time, &OWN_COLUMNS[..4])? else { return Ok(None) };
-        let is_time_of_day = |text: &str| text.find(':').is_some_and(|colon| colon <= 2);
-        if self.mapping.time.is_none()
-            && let Some(clock) = text.as_deref().filter(|text| is_time_of_day(text))
+    fn time(&mut self) -> Result<Option<(Name, Written)>, Fault> {
+        let Layout { mapping, notation, time_column, .. } = self.layout;
+        let found = self.take(&mapping.time, &OWN_COLUMNS[..4])?;
+        let found = if found.is_some() { found } else { self.take(&None, time_column.as_slice())? };
+        let Some((field, mut text)) = found else { return Ok(None) };
+        if mapping.time.is_none()
+            && let Some(clock) = text.as_deref().filter(|text| text.find(':').is_some_and(|colon| colon <= 2))
             && let Some((field, date)) = self.take(&None, &["date", "datetime", "timestamp", "day"])?
         {
-            let date = date.ok_or_else(|| missing(field, "time"))?;
+            let date = date.ok_or_else(|| Reason::Missing("time").in_field(field))?;
             text = Some(if date.contains(clock) { date } else { format!("{date} {clock}").into() });
         }
         match text {
-            Some(text) => self.notation.time(field, text.trim(), self.mapping).map(Some),
+            Some(text) => Ok(Some((field.into(), notation.time(field, text.trim(), self.clues)?))),
             // In a table this is more often a row of units or of totals than an observation.
-            None if self.mapping.time.is_some() || !self.row.is_json && self.row.field("end")?.is_none() => {
-                Err(missing(field, "time"))
+            None if mapping.time.is_some() || !self.row.is_json && self.row.field("end")?.is_none() => {
+                Err(Reason::Missing("time").in_field(field))
             }
             None => Ok(None),
         }
     }
 
     fn end(&mut self) -> Result<Option<End>, Fault> {
-        let Some((field, Some(text))) = self.take(&self.mapping.end, &["end"])? else { return Ok(None) };
+        let Some((field, Some(text))) = self.take(&self.layout.mapping.end, &["end"])? else { return Ok(None) };
         match States::truth(&text) {
             Some(ends) => Ok(ends.then_some(End::Finished)),
             None if text.eq_ignore_ascii_case("cut") => Ok(Some(End::Cut)),
-            None => Err(Fault::new(field, "expected true, false or cut; if it ends an interval, set `mapping.until`")),
+            None => Err(Reason::NotAnEnd.in_field(field)),
         }
     }
 
     /// Also says whether it is only one sensor or feature of several.
     fn content(&mut self, may_be_none: bool) -> Result<(Option<Content>, bool), Fault> {
-        let Mapping { predicate, args, sensor, state, values, controls, reward, kind, .. } = self.mapping;
+        let Mapping { predicate, args, sensor, state, values, controls, reward, kind, .. } = self.layout.mapping;
         let has_atoms = predicate.is_some() || args.is_some() || *kind == Some(Kind::Percepts);
         let is_steered = controls.is_some() || reward.is_some();
         let has_values = is_steered || sensor.is_some() || state.is_some() || values.is_some();
-        let kind = if is_steered { Kind::Frames } else { kind.unwrap_or(self.plan.kind) };
+        let kind = if is_steered { Kind::Frames } else { kind.unwrap_or(self.layout.plan.kind) };
         let has = |field: &str| self.row.position(field).is_some();
         let is_untold = predicate.is_none() && args.is_none() && !has_values;
-        if is_untold && self.row.is_json && OWN_CONTENT[..4].iter().any(|it| has(it)) {
+        if is_untold && self.row.is_json && CONTENT[..4].iter().any(|it| has(it)) {
             return self.own_content(kind).map(|content| (content, false));
         }
         if has_atoms || is_untold && (has("predicate") || kind == Kind::Percepts && !has("sensor")) {
@@ -157,74 +172,162 @@ impl<'a> Mapper<'a> {
 
     /// For a record of which only the time, the track or the like is in the user's own layout.
     fn own_content(&self, kind: Kind) -> Result<Option<Content>, Fault> {
-        let member = |field: &&str| Some(format!(r#""{field}":{}"#, self.row.fields[self.row.position(field)?].1));
-        let object = format!("{{{}}}", Vec::from_iter(OWN_CONTENT.iter().filter_map(member)).join(","));
-        Ok(super::reader(kind)(&object)?.pop().and_then(|observation| observation.content))
+        let member = |field: &&str| Some(format!(r#""{field}":{}"#, self.row.raw(field)?));
+        let object = format!("{{{}}}", Vec::from_iter(CONTENT.iter().filter_map(member)).join(","));
+        match json::parse::<json::Fields>(&object, 1) {
+            Ok(fields) => Ok(fields.into_observation(kind)?.content),
+            Err(InputError::Invalid { field, reason, .. }) => Err(Fault { field, reason }),
+            Err(_) => Err(Reason::NoContent.into()),
+        }
     }
 
     fn percept(&mut self, may_be_none: bool) -> Result<Option<Percept>, Fault> {
-        let Mapping { predicate: source, args: sources, .. } = self.mapping;
-        let mend =
-            "there is no such field; name it in `mapping.predicate`, or send sensors as vectors and numbers as frames";
-        let predicate = match self.take(source, &["predicate"])?.ok_or_else(|| Fault::new("predicate", mend))? {
+        let (Mapping { predicate: source, lifecycle, args: sources, .. }, row) = (self.layout.mapping, self.row);
+        let mut predicate = match self.take(source, &["predicate"])?.ok_or_else(|| no_field("predicate"))? {
             (_, None) if may_be_none => return Ok(None),
             found => required(found, "predicate")?,
         };
-        let found: Vec<_> = match sources {
-            Some(sources) => sources.iter().map(|source| self.read(source)).collect::<Result<_, _>>()?,
-            None if source.is_some() || self.row.is_json => Vec::new(),
+        if let Some((field, Some(stage))) = self.take(lifecycle, &[])?
+            && !stage.eq_ignore_ascii_case("complete")
+        {
+            predicate = name(field, &format!("{predicate} {}", stage.to_lowercase()))?;
+        }
+        let found: Vec<Found> = match sources {
+            Some(sources) => {
+                sources.iter().map(|it| Ok((self.claim(it), row.get(it)?))).collect::<Result<_, Fault>>()?
+            }
+            None if source.is_some() || row.is_json => Vec::new(),
             None => {
                 // Percepts of fewer arguments leave the last columns empty.
-                let mut rest: Vec<_> = self.rest().collect::<Result<_, _>>()?;
-                rest.truncate(rest.iter().rposition(|(_, text)| text.is_some()).map_or(0, |last| last + 1));
-                rest
+                let mut rest = Vec::from_iter(self.rest());
+                rest.truncate(rest.iter().rposition(|(_, text)| !text.is_empty()).map_or(0, |last| last + 1));
+                rest.into_iter().map(|(field, text)| (field, (!text.is_empty()).then_some(text.into()))).collect()
             }
         };
-        let mut args = Vec::new();
-        for (field, text) in found {
-            let arg = name(field, text.as_deref().unwrap_or(PLACEHOLDER))?;
-            push_argument(&mut args, arg)
-                .map_err(|reason| Fault::new(field, reason + "; choose them in `mapping.args`"))?;
-        }
-        Ok(Some(Percept { predicate, args }))
+        let args = found.iter().map(|(field, text)| name(field, text.as_deref().unwrap_or(PLACEHOLDER)));
+        Ok(Some(Percept { predicate, args: args.collect::<Result<_, _>>()? }))
     }
-}
 
-/// The opening of a row and, if it has ended, its closing.
-fn interval(mut opening: Entry, until: Option<f64>) -> Result<Vec<Entry>, Fault> {
-    let mut closing = opening.clone();
-    match (&mut opening.observation.content, &mut closing.observation.content) {
-        (Some(Content::Percept(opens)), Some(Content::Percept(closes))) => {
-            opens.predicate = name("predicate", &format!("{}+", opens.predicate))?;
-            closes.predicate.push('-');
+    /// A vector or a frame, and whether it is only one sensor or feature of several.
+    fn values(&mut self, kind: Kind, may_be_none: bool) -> Result<(Option<Content>, bool), Fault> {
+        let mapping = self.layout.mapping;
+        let reward = if kind == Kind::Frames { self.take(&mapping.reward, &["reward"])? } else { None };
+        let controls = mapping.controls.as_ref().map(|fields| self.listed(fields)).transpose()?.unwrap_or_default();
+        let (values, is_part) = match &mapping.values {
+            Some(fields) => (self.listed(fields)?, false),
+            None => {
+                self.single()?.map_or_else(|| Ok((self.unlisted(kind)?, false)), |it| Ok::<_, Fault>((it, true)))?
+            }
+        };
+        if may_be_none && !is_part && values.iter().chain(&controls).all(|(_, text)| text.is_none()) {
+            return Ok((None, false));
         }
-        (_, Some(Content::Vector(Vector::Values(states)))) => {
-            states.iter_mut().for_each(|(_, state)| *state = state.and(Some(false)));
+        if values.is_empty() && controls.is_empty() {
+            return Err(Reason::NoValues.into());
         }
-        _ => return Err(Fault::of_row("only a percept or a sensor can be an interval; leave out `mapping.until`")),
+        if kind != Kind::Frames {
+            let states = values.into_iter().map(|(sensor, text)| self.state(&sensor, text).map(|it| (sensor, it)));
+            return Ok((Some(Content::Vector(Vector::Values(states.collect::<Result<_, _>>()?))), is_part));
+        }
+        let mut frame =
+            Frame { values: self.readings(values)?, controls: self.readings(controls)?, ..Frame::default() };
+        if let Some((field, text)) = reward
+            && let Some(amount) = self.reading(&field.into(), text)?
+        {
+            let refuse = || Reason::NotANumber(amount.to_compact_string()).in_field(field);
+            frame.rewards.push((UNNAMED_GOAL.into(), amount.number().ok_or_else(refuse)?));
+        }
+        Ok((Some(Content::Frame(frame.into())), is_part))
     }
-    if until.is_none() {
-        return Ok(vec![opening]);
+
+    /// For a row of the form time, sensor, state. An interval needs no state, as its sensor is on while it lasts.
+    fn single(&mut self) -> Result<Option<Named<'a>>, Fault> {
+        const STATES: [&str; 2] = ["state", "value"];
+        let mapping = self.layout.mapping;
+        let is_told = mapping.sensor.is_some() || mapping.state.is_some() || mapping.until.is_some();
+        // Beside further columns, these two are features like the others.
+        let is_evident = || self.rest().take(3).count() == 2 && STATES.iter().any(|it| self.row.position(it).is_some());
+        if !is_told && !is_evident() {
+            return Ok(None);
+        }
+        let Some(sensor) = self.take(&mapping.sensor, &["sensor"])? else {
+            return if mapping.state.is_some() { Err(no_field("sensor")) } else { Ok(None) };
+        };
+        let state = self.take(&mapping.state, &STATES)?.or(mapping.until.as_ref().map(|_| ("", Some("on".into()))));
+        Ok(Some(vec![(required(sensor, "sensor")?, state.ok_or_else(|| no_field("state"))?.1)]))
     }
-    closing.is_closing = until > opening.observation.time;
-    (closing.observation.time, opening.observation.end) = (until, None);
-    Ok(vec![opening, closing])
+
+    /// What a JSON record does not mention is left out, and so stays as it is.
+    fn listed(&mut self, Fields(fields): &'a Fields) -> Result<Named<'a>, Fault> {
+        let (row, mut values) = (self.row, Vec::new());
+        for (name, source) in fields.iter().filter(|(_, source)| row.has(source)) {
+            let field = self.claim(source);
+            match row.is_json.then(|| row.raw(field)).flatten().filter(|raw| row.is_nested(raw)) {
+                Some(raw) => row.flatten((name.clone(), raw), &|_| false, &mut values)?,
+                None => values.push((name.clone(), row.get(source)?)),
+            }
+        }
+        Ok(values)
+    }
+
+    fn unlisted(&self, kind: Kind) -> Result<Named<'a>, Fault> {
+        let (row, mut values, mut seen) = (self.row, Vec::new(), HashSet::with_capacity(self.row.fields.len()));
+        // An object that a pointer leads into may hold features beside what it points at.
+        let entered = row.fields.iter().zip(&self.used).filter(|&(it, &is_used)| is_used && row.is_nested(it.1));
+        let entered = entered.map(|(it, _)| (&*it.0, it.1)).filter(|it| kind == Kind::Frames && !self.is_named(it.0));
+        for (field, raw) in self.rest().chain(entered) {
+            match field {
+                "" if raw.is_empty() => {}
+                "" => return Err(Reason::UnnamedColumn(brief(raw)).into()),
+                _ if !seen.insert(field) => return Err(Reason::RepeatedColumn.in_field(field)),
+                _ if row.is_nested(raw) => row.flatten((field.into(), raw), &|it| self.is_named(it), &mut values)?,
+                _ => values.push((name(field, field)?, row.cell(field, raw)?)),
+            }
+        }
+        Ok(values)
+    }
+
+    fn known(&self, text: Cell<'a>) -> Cell<'a> {
+        text.filter(|text| !text.trim().is_empty() && !self.layout.mapping.states.is_unknown(text.trim()))
+    }
+
+    fn state(&self, sensor: &str, text: Cell<'a>) -> Result<Option<bool>, Fault> {
+        let Some(text) = self.known(text) else { return Ok(None) };
+        let refuse = || Reason::NotAState(format_compact!("{:?}", brief(&text))).in_field(sensor);
+        self.layout.mapping.states.is_on(text.trim()).map(Some).ok_or_else(refuse)
+    }
+
+    fn readings(&mut self, values: Named<'a>) -> Result<Vec<(Name, Option<Reading>)>, Fault> {
+        values.into_iter().map(|(name, text)| self.reading(&name, text).map(|reading| (name, reading))).collect()
+    }
+
+    fn reading(&mut self, feature: &Name, text: Cell<'a>) -> Result<Option<Reading>, Fault> {
+        let Some(text) = self.known(text) else { return Ok(None) };
+        if let Some(flag) = ["false", "true"].iter().position(|flag| text.eq_ignore_ascii_case(flag)) {
+            return Ok(Some(Reading::Flag(flag == 1)));
+        }
+        let is_label = self.layout.plan.is_category(feature) && !text.bytes().all(|it| b"0123456789+-.,".contains(&it));
+        match if is_label { None } else { self.layout.notation.amount(feature, &text, self.clues)? } {
+            Some(Reading::Real(number)) if number.abs() > MAX_NUMBER => Err(Reason::OutOfRange.in_field(feature)),
+            Some(number) => Ok(Some(number)),
+            None => Ok(Some(Reading::Text(name(feature, &text)?))),
+        }
+    }
 }
 
 /// An id such as 17 is saved as 17.0 by tools that take its column for amounts.
-fn whole(id: Name) -> Name {
-    id.strip_suffix(".0").filter(|digits| digits.parse::<u64>().is_ok()).map(Name::from).unwrap_or(id)
+fn whole(id: &str) -> &str {
+    id.strip_suffix(".0").filter(|digits| digits.parse::<u64>().is_ok()).unwrap_or(id)
 }
 
-pub(super) fn name(field: &str, text: &str) -> Result<Name, Fault> {
-    checked_name(text).map_err(|reason| Fault::new(field, reason))
+fn name(field: &str, text: &str) -> Result<Name, Fault> {
+    checked_name(text).map_err(|reason| reason.in_field(field))
 }
 
-pub(super) fn required((field, text): Found, setting: &str) -> Result<Name, Fault> {
-    name(field, &text.filter(|text| !text.is_empty()).ok_or_else(|| missing(field, setting))?)
+fn required((field, text): Found, setting: &'static str) -> Result<Name, Fault> {
+    name(field, &text.filter(|text| !text.is_empty()).ok_or_else(|| Reason::Missing(setting).in_field(field))?)
 }
 
-fn missing(field: &str, setting: &str) -> Fault {
-    let mend = format!("fill it in, change `mapping.{setting}`, or leave out such records with `mapping.where`");
-    Fault::new(field, format!("the {setting} is missing; {mend}"))
+fn no_field(setting: &'static str) -> Fault {
+    Reason::NoField(setting).in_field(setting)
 }

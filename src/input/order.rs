@@ -1,39 +1,93 @@
 //! Putting entries in order of time, and together where they are parts of one observation.
 
-use super::Entry;
+use super::entry::{Edge, Entry};
+use super::plan::Plan;
 use crate::observation::{Content, MAX_FEATURES, MAX_SENSORS, Name, Vector};
 use std::collections::{HashMap, HashSet};
 
-/// Gives the times by which to sort. An entry that has none stays behind the one before it on its track.
+/// Gives the keys by which to sort the entries of some texts.
 #[derive(Default)]
-pub struct SortTimes(HashMap<Name, f64>);
+pub struct SortKeys {
+    /// By track, the time of its last record, and whether that was of this text.
+    times: HashMap<Name, (f64, bool)>,
+    /// The time of the last record, and how many there have been.
+    last: (f64, i64),
+    /// Whether time has run forward, and whether backward: on any one track, and from any record to the next.
+    on_track: (bool, bool),
+    overall: (bool, bool),
+}
 
-impl SortTimes {
-    /// The time of the next entry in the order written.
-    pub fn next(&mut self, entry: &Entry) -> f64 {
-        let last = self.0.entry(entry.observation.track.clone()).or_insert(f64::MIN);
+/// Joins the intervals of one sensor or atom that overlap.
+#[derive(Default)]
+pub struct Overlaps(HashMap<(Name, Name, Vec<Name>), usize>);
+
+impl SortKeys {
+    /// The time of the next entry in the order written, and the number of its record. One that has no time stays
+    /// behind the one before it on its track.
+    pub fn next(&mut self, entry: &Entry) -> (f64, i64) {
         // Adding zero makes -0 and 0 the same.
-        *last = entry.observation.time.map_or(*last, |time| time + 0.0);
-        *last
+        let (time, track) = (entry.observation.time.map(|time| time + 0.0), &entry.observation.track);
+        if let (Some(time), Some(Edge::Closes | Edge::ClosesAtOnce)) = (time, entry.edge) {
+            return (time, self.last.1);
+        }
+        let (last, is_of_this_text) = self.times.entry(track.clone()).or_insert((f64::MIN, false));
+        let (now, follows) = (time.unwrap_or(*last), std::mem::replace(is_of_this_text, true));
+        self.on_track.0 |= follows && now > *last || time.is_none();
+        self.on_track.1 |= follows && now < *last;
+        if self.last.1 > 0 {
+            self.overall = (self.overall.0 || now > self.last.0, self.overall.1 || now < self.last.0);
+        }
+        (*last, self.last) = (now, (now, self.last.1 + 1));
+        self.last
+    }
+
+    /// Ends a text, and says whether it had its newest record first, so that records of one time are in reverse too.
+    pub fn end_text(&mut self) -> bool {
+        let (on_track, overall) = (std::mem::take(&mut self.on_track), std::mem::take(&mut self.overall));
+        self.last.1 = 0;
+        self.times.values_mut().for_each(|(_, is_of_this_text)| *is_of_this_text = false);
+        !on_track.0 && (on_track.1 || overall == (false, true))
     }
 }
 
-/// Sorts by time, stably.
-pub fn sorted(entries: Vec<Entry>) -> Vec<Entry> {
-    let mut times = SortTimes::default();
-    let mut timed = Vec::from_iter(entries.into_iter().map(|entry| (times.next(&entry), entry)));
-    timed.sort_by(|(a, one), (b, other)| a.total_cmp(b).then(other.is_closing.cmp(&one.is_closing)));
-    timed.into_iter().map(|(_, entry)| entry).collect()
+impl Overlaps {
+    /// Whether to keep the next entry in order of time: not if it opens what is open, or closes what stays open.
+    pub fn keeps(&mut self, entry: &Entry) -> bool {
+        let Some(edge) = entry.edge else { return true };
+        let atom = entry.observation.percept().and_then(|it| Some((it.interval()?.0.into(), it.args.clone())));
+        let (predicate, args) = atom.unwrap_or_default();
+        let key = (entry.series(), predicate, args);
+        let before = self.0.remove(&key).unwrap_or_default();
+        let after = if edge == Edge::Opens { before + 1 } else { before.saturating_sub(1) };
+        self.0.extend((after > 0).then_some((key, after)));
+        before == 0 || after == 0 || entry.observation.end.is_some()
+    }
+}
+
+/// Sorts the entries of one text by time, if the plan says so. Records of one time keep their order.
+pub fn ordered(entries: Vec<Entry>, plan: &Plan) -> Vec<Entry> {
+    if !entries.iter().any(|entry| plan.sorts(entry)) {
+        return entries;
+    }
+    let (mut keys, mut overlaps) = (SortKeys::default(), Overlaps::default());
+    let mut keyed = Vec::from_iter(entries.into_iter().map(|entry| (keys.next(&entry), entry)));
+    let direction = if keys.end_text() { -1 } else { 1 };
+    let tie = |((_, number), entry): &((f64, i64), Entry)| (entry.edge != Some(Edge::Closes), number * direction);
+    keyed.sort_by(|one, other| one.0.0.total_cmp(&other.0.0).then_with(|| tie(one).cmp(&tie(other))));
+    keyed.into_iter().map(|(_, entry)| entry).filter(|entry| overlaps.keeps(entry)).collect()
 }
 
 /// Joins the parts that follow one another with one time into a vector or frame for each track.
 pub fn gathered(entries: Vec<Entry>) -> Vec<Entry> {
+    if !entries.iter().any(|entry| entry.is_part) {
+        return entries;
+    }
     let mut wholes = Vec::<Entry>::with_capacity(entries.len());
     // For each track, where its observation of this moment is, and what that has.
     let mut open = HashMap::<Name, (usize, HashSet<Name>)>::new();
     for entry in entries {
         let observation = &entry.observation;
-        let name = part_name(&entry).filter(|_| observation.time.is_some() && observation.end.is_none());
+        let name = entry.part_name().cloned().filter(|_| observation.time.is_some() && observation.end.is_none());
         if !open.is_empty()
             && (name.is_none() || wholes.last().is_some_and(|last| last.observation.time != observation.time))
         {
@@ -51,17 +105,6 @@ pub fn gathered(entries: Vec<Entry>) -> Vec<Entry> {
         wholes.push(entry);
     }
     wholes
-}
-
-/// The sensor or feature of an entry that gives only one.
-pub fn part_name(entry: &Entry) -> Option<Name> {
-    match entry.observation.content.as_ref().filter(|_| entry.is_part)? {
-        Content::Vector(Vector::Values(states)) => Some(states.first()?.0.clone()),
-        Content::Frame(frame) if frame.controls.is_empty() && frame.rewards.is_empty() => {
-            Some(frame.values.first()?.0.clone())
-        }
-        _ => None,
-    }
 }
 
 /// Says whether there was room.

@@ -1,14 +1,41 @@
-//! A user's record, from a table or from JSON, as values by name.
+//! A record as it is written, and its values by name.
 
-use super::Fault;
+use super::error::{Fault, Reason, reported};
+use super::values::MAX_PATH_BYTES;
 use crate::mapping::Source;
+use crate::observation::{MAX_SENSORS, Name};
 use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
+/// The columns that need no mapping. The first four are for the time.
+pub const OWN_COLUMNS: [&str; 9] =
+    ["time", "timestamp", "datetime", "date", "track", "predicate", "sensor", "state", "reward"];
 /// What stands for a part of a name that is missing.
 pub const PLACEHOLDER: &str = "_";
+
+pub struct Record<'a> {
+    pub line: usize,
+    pub body: Body<'a>,
+}
+
+pub enum Body<'a> {
+    /// A JSON object, or a line of anything else.
+    Text(Cow<'a, [u8]>),
+    /// The header of a table, and the cells of a row. Those that are left off the end are empty.
+    Cells(Arc<Header>, Vec<Name>),
+    Fields(Vec<(Name, Name)>),
+}
+
+/// The names of a table's columns.
+#[derive(Default)]
+pub struct Header {
+    pub names: Vec<Name>,
+    /// Whether tabs only line the columns up, so that a run of them is one and no cell can be left out.
+    pub is_aligned: bool,
+}
 
 pub struct Row<'a> {
     /// Each name with its cell, or with its JSON as it was written.
@@ -19,13 +46,36 @@ pub struct Row<'a> {
 /// A value, or none if it is absent, null or empty.
 pub type Cell<'a> = Option<Cow<'a, str>>;
 
+impl Body<'_> {
+    pub fn text_bytes(&self) -> usize {
+        match self {
+            Self::Text(text) => text.trim_ascii_end().len(),
+            Self::Cells(_, cells) => cells.iter().map(Name::len).sum(),
+            Self::Fields(fields) => fields.iter().map(|(name, value)| name.len() + value.len()).sum(),
+        }
+    }
+
+    /// Roughly how many bytes of memory it takes.
+    pub fn size(&self) -> usize {
+        let cells = if let Self::Cells(_, cells) = self { size_of_val(&cells[..]) } else { 0 };
+        size_of::<Record>() + cells + self.text_bytes()
+    }
+}
+
+impl Header {
+    pub fn row<'a>(&'a self, cells: &'a [Name]) -> Result<Row<'a>, Fault> {
+        let width = self.names.len();
+        if cells.iter().skip(width).any(|cell| !cell.is_empty()) || self.is_aligned && cells.len() < width {
+            return Err(Reason::RowWidth(cells.len(), width).into());
+        }
+        let cells = cells.iter().map(Name::as_str).chain(std::iter::repeat(""));
+        Ok(Row::of_cells(self.names.iter().map(Name::as_str).zip(cells)))
+    }
+}
+
 impl<'a> Row<'a> {
     pub fn of_cells(cells: impl Iterator<Item = (&'a str, &'a str)>) -> Self {
         Self { fields: cells.map(|(name, cell)| (name.into(), cell)).collect(), is_json: false }
-    }
-
-    pub fn of_json(object: &'a str) -> serde_json::Result<Self> {
-        serde_json::from_str(object).map(|Members(fields)| Self { fields, is_json: true })
     }
 
     /// The field that has this name, or in which this pointer begins.
@@ -65,11 +115,17 @@ impl<'a> Row<'a> {
     }
 
     pub fn field(&self, field: &str) -> Result<Cell<'a>, Fault> {
-        let Some(at) = self.position(field) else { return Ok(None) };
-        let steps = field.strip_prefix('/').filter(|_| self.is_json).into_iter().flat_map(|it| it.split('/').skip(1));
-        let mut raw = Some(self.fields[at].1);
-        steps.for_each(|step| raw = raw.and_then(|raw| member(raw, &unescaped(step))));
-        raw.map_or(Ok(None), |raw| self.cell(field, raw))
+        self.raw(field).map_or(Ok(None), |raw| self.cell(field, raw))
+    }
+
+    /// What a field holds, as it was written.
+    pub fn raw(&self, field: &str) -> Option<&'a str> {
+        let mut steps =
+            field.strip_prefix('/').filter(|_| self.is_json).into_iter().flat_map(|it| it.split('/').skip(1));
+        steps.try_fold(self.fields[self.position(field)?].1, |raw, step| {
+            let inner = Row { fields: members(raw), is_json: true };
+            inner.named(&unescaped(step)).map(|at| inner.fields[at].1)
+        })
     }
 
     /// The value that a field has, given as it was written.
@@ -78,16 +134,37 @@ impl<'a> Row<'a> {
             _ if !self.is_json => raw.into(),
             b"null" => return Ok(None),
             [b'"', inner @ .., b'"'] if !inner.contains(&b'\\') => raw[1..raw.len() - 1].into(),
-            [b'"', ..] => serde_json::from_str::<String>(raw).map_err(|error| Fault::new(field, error))?.into(),
-            [b'{' | b'[', ..] => {
-                return Err(Fault::new(
-                    field,
-                    "this holds several values; have the mapping point at one, as in /a/b or /a/0",
-                ));
-            }
+            [b'"', ..] => serde_json::from_str::<String>(raw).map_err(|it| reported(it).in_field(field))?.into(),
+            [b'{' | b'[', ..] => return Err(Reason::SeveralValues.in_field(field)),
             _ => raw.into(),
         };
         Ok(Some(text).filter(|text| !text.is_empty()))
+    }
+
+    pub fn is_nested(&self, raw: &str) -> bool {
+        self.is_json && raw.starts_with(['{', '['])
+    }
+
+    /// Adds each value within a nested one, named by its path, unless `skips` that path.
+    pub fn flatten(
+        &self,
+        (path, raw): (Name, &'a str),
+        skips: &impl Fn(&str) -> bool,
+        leaves: &mut Vec<(Name, Cell<'a>)>,
+    ) -> Result<(), Fault> {
+        if path.len() > MAX_PATH_BYTES {
+            return Err(Reason::PathTooLong(MAX_PATH_BYTES).in_field(&path));
+        }
+        if !self.is_nested(raw) {
+            return self.cell(&path, raw).map(|cell| leaves.push((path, cell)));
+        }
+        let members = members(raw).into_iter().map(|(name, raw)| (path.clone() + "." + &name, raw));
+        for member in members.filter(|(path, _)| !skips(path)) {
+            if leaves.len() <= MAX_SENSORS {
+                self.flatten(member, skips, leaves)?;
+            }
+        }
+        Ok(())
     }
 }
 
@@ -96,33 +173,34 @@ pub fn is_same_name(one: &str, other: &str) -> bool {
     fn letters(name: &str) -> impl Iterator<Item = char> {
         name.chars().filter(|it| !matches!(it, ' ' | '_' | '-' | '.' | '/' | '\u{a0}')).flat_map(char::to_lowercase)
     }
-    letters(one).eq(letters(other))
+    let start = |name: &str| name.bytes().next().filter(u8::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase());
+    start(one).zip(start(other)).is_none_or(|(one, other)| one == other) && letters(one).eq(letters(other))
 }
 
 fn unescaped(step: &str) -> Cow<'_, str> {
     if step.contains('~') { step.replace("~1", "/").replace("~0", "~").into() } else { step.into() }
 }
 
-fn member<'a>(json: &'a str, step: &str) -> Option<&'a str> {
+/// Those of an object, or the items of an array, named by their places.
+fn members(json: &str) -> Vec<(Cow<'_, str>, &str)> {
     if json.starts_with('[') {
-        return serde_json::from_str::<Vec<&RawValue>>(json).ok()?.get(step.parse::<usize>().ok()?).map(|it| it.get());
+        let items = serde_json::from_str::<Vec<&RawValue>>(json).unwrap_or_default();
+        return items.into_iter().enumerate().map(|(at, item)| (at.to_string().into(), item.get())).collect();
     }
-    let object = Row::of_json(json).ok()?;
-    object.named(step).map(|at| object.fields[at].1)
+    serde_json::from_str(json).map(|object: Row| object.fields).unwrap_or_default()
 }
-
-struct Members<'a>(Vec<(Cow<'a, str>, &'a str)>);
 
 #[derive(serde::Deserialize)]
+#[serde(transparent)]
 struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-impl<'de> Deserialize<'de> for Members<'de> {
+impl<'de> Deserialize<'de> for Row<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Members(Vec::new()))
+        deserializer.deserialize_map(Row { fields: Vec::new(), is_json: true })
     }
 }
 
-impl<'de> Visitor<'de> for Members<'de> {
+impl<'de> Visitor<'de> for Row<'de> {
     type Value = Self;
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -131,7 +209,7 @@ impl<'de> Visitor<'de> for Members<'de> {
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut object: A) -> Result<Self, A::Error> {
         while let Some((Key(name), value)) = object.next_entry::<_, &RawValue>()? {
-            self.0.push((name, value.get()));
+            self.fields.push((name, value.get()));
         }
         Ok(self)
     }

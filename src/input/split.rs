@@ -1,17 +1,31 @@
 //! Cuts JSON or atom text into records as it arrives, so that each can be read, or refused, by itself.
 
-use super::InputError;
-use super::encoding::Bytes;
-use std::io::{self, BufRead};
+use super::error::{InputError, Reason, line_breaks, reported};
+use super::limits::MAX_RECORD_BYTES;
+use super::row::{Body, Record};
+use std::borrow::Cow;
+use std::io::BufRead;
 
-pub const MAX_RECORD_BYTES: usize = 128 << 20;
-
+/// A text is any run of objects, arrays of objects and lines of atoms.
 pub struct Splitter<'a> {
-    bytes: Bytes<'a>,
+    input: Input<'a>,
     line: usize,
-    open_arrays: usize,
+    place: Place,
     /// Whether a record that is cut short is to end with its line, and spare those after it.
     recovers: bool,
+}
+
+enum Input<'a> {
+    Whole(&'a str),
+    Arriving(Box<dyn BufRead + Send + 'a>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Outside,
+    ArrayStart,
+    AfterRecord,
+    AfterComma,
 }
 
 /// How far into one record the scan is.
@@ -23,69 +37,99 @@ struct Scan {
 }
 
 impl<'a> Splitter<'a> {
-    pub fn new(bytes: Bytes<'a>, recovers: bool) -> Self {
-        Self { bytes, line: 1, open_arrays: 0, recovers }
+    pub fn new(bytes: impl BufRead + Send + 'a, recovers: bool) -> Self {
+        Self { input: Input::Arriving(Box::new(bytes)), line: 1, place: Place::Outside, recovers }
     }
 
-    /// The next object, or the next line of anything else, with the line on which it begins.
-    pub fn next_record(&mut self) -> Option<Result<(usize, Vec<u8>), InputError>> {
-        let is_blank =
-            |text: &[u8]| !text.starts_with(b"{") && str::from_utf8(text).is_ok_and(|it| it.trim().is_empty());
-        std::iter::from_fn(|| self.next_piece()).find(|piece| !piece.as_ref().is_ok_and(|(_, text)| is_blank(text)))
+    pub fn of_text(text: &'a str, recovers: bool) -> Self {
+        Self { input: Input::Whole(text), line: 1, place: Place::Outside, recovers }
     }
 
-    /// This may be a line of unusual spaces, such as a form feed.
-    fn next_piece(&mut self) -> Option<Result<(usize, Vec<u8>), InputError>> {
-        let first = match self.skip_to_record() {
-            Ok(None) if std::mem::take(&mut self.open_arrays) > 0 => {
-                return Some(Err(InputError::on(
-                    self.line,
-                    "the array is not closed; the text may have been cut short",
-                )));
-            }
-            first => first.transpose()?,
-        };
+    /// The next object, or the next line of anything else.
+    pub fn next_record(&mut self) -> Option<Result<Record<'a>, InputError>> {
+        let first = self.skip_to_record().transpose()?;
         let line = self.line;
         let record = first.and_then(|first| self.take_record(first == b'{'));
-        Some(record.map(|bytes| (line, bytes)).map_err(|error| InputError::on(line, error)))
+        Some(record.map(|bytes| Record { line, body: Body::Text(bytes) }).map_err(|reason| reason.on(line)))
     }
 
-    fn skip_to_record(&mut self) -> io::Result<Option<u8>> {
-        while let Some(&byte) = self.bytes.fill_buf()?.first() {
-            match byte {
-                b'\n' => self.line += 1,
-                b'[' => self.open_arrays += 1,
-                b']' if self.open_arrays > 0 => self.open_arrays -= 1,
-                b',' if self.open_arrays > 0 => {}
-                b' ' | b'\t' | b'\r' => {}
-                _ => return Ok(Some(byte)),
+    /// If all the text is at hand: the line of the next record, and the text from there. Whoever parses it finds the
+    /// end of the record, and may then [`pass`](Self::pass) it, which saves a scan.
+    pub fn peek(&mut self) -> Option<(usize, &'a str)> {
+        (matches!(self.input, Input::Whole(_)) && matches!(self.skip_to_record(), Ok(Some(_)))).then_some(())?;
+        if let Input::Whole(rest) = self.input { Some((self.line, rest)) } else { None }
+    }
+
+    pub fn pass(&mut self, record: &str) {
+        self.line += line_breaks(record.as_bytes());
+        self.input.consume(record.len());
+        self.place = if self.place == Place::Outside { Place::Outside } else { Place::AfterRecord };
+    }
+
+    fn skip_to_record(&mut self) -> Result<Option<u8>, Reason> {
+        while let Some(&byte) = self.input.ahead()?.first() {
+            match (byte, self.place) {
+                (b'\n', _) => self.line += 1,
+                (b' ' | b'\t' | b'\r', _) => {}
+                (b'[', Place::Outside) => self.place = Place::ArrayStart,
+                (b']', Place::ArrayStart | Place::AfterRecord) => self.place = Place::Outside,
+                (b',', Place::AfterRecord) => self.place = Place::AfterComma,
+                (_, Place::AfterRecord) => return Err(Reason::NotJson("expected `,` or `]`".into())),
+                (b'{', _) | (_, Place::Outside) => return Ok(Some(byte)),
+                _ => return Err(Reason::NotJson("expected an object, as an array holds records".into())),
             }
-            self.bytes.consume(1);
+            self.input.consume(1);
         }
-        Ok(None)
+        let cut_short = || Reason::NotJson("the array is not closed; the text may have been cut short".into());
+        if self.place == Place::Outside { Ok(None) } else { Err(cut_short()) }
     }
 
-    fn take_record(&mut self, is_object: bool) -> io::Result<Vec<u8>> {
+    fn take_record(&mut self, is_object: bool) -> Result<Cow<'a, [u8]>, Reason> {
+        if let (Input::Whole(rest), false) = (&self.input, is_object) {
+            let line = rest.split('\n').next().unwrap_or_default();
+            self.input.consume(line.len());
+            return Ok(line.as_bytes().into());
+        }
         let (mut record, mut scan) = (Vec::new(), Scan::default());
         loop {
-            let ahead = self.bytes.fill_buf()?;
+            let ahead = self.input.ahead()?;
             // An object that is laid out over lines has nothing after its first brace.
-            let is_cut_short =
-                || record.ends_with(b"\n") && !record[1..].starts_with(b"\n") && !record[1..].starts_with(b"\r");
+            let is_cut_short = || record.ends_with(b"\n") && !matches!(record[1..], [b'\n' | b'\r', ..]);
             if ahead.is_empty() || self.recovers && ahead[0] == b'{' && is_cut_short() {
-                return Ok(record);
+                break;
             }
             let stop = ahead.iter().position(|&byte| byte == b'\n' || is_object && scan.is_closed_by(byte));
             let (len, last) = stop.map_or((ahead.len(), None), |at| (at + 1, Some(ahead[at])));
             record.extend_from_slice(&ahead[..len]);
-            self.bytes.consume(len);
+            self.input.consume(len);
             self.line += usize::from(last == Some(b'\n'));
             if last.is_some_and(|last| last != b'\n' || !is_object || scan.is_in_string) {
-                return Ok(record);
+                break;
             }
             if record.len() > MAX_RECORD_BYTES {
-                return Err(io::Error::other(super::limits::too_long(MAX_RECORD_BYTES)));
+                return Err(Reason::LineTooLong(MAX_RECORD_BYTES));
             }
+        }
+        if self.place != Place::Outside {
+            // One that is cut short has taken any comma with it.
+            self.place = if scan.depth == 0 { Place::AfterRecord } else { Place::ArrayStart };
+        }
+        Ok(record.into())
+    }
+}
+
+impl Input<'_> {
+    fn ahead(&mut self) -> Result<&[u8], Reason> {
+        match self {
+            Self::Whole(rest) => Ok(rest.as_bytes()),
+            Self::Arriving(bytes) => bytes.fill_buf().map_err(reported),
+        }
+    }
+
+    fn consume(&mut self, len: usize) {
+        match self {
+            Self::Whole(rest) => *rest = &rest[len..],
+            Self::Arriving(bytes) => bytes.consume(len),
         }
     }
 }

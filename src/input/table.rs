@@ -1,12 +1,14 @@
 //! The rows of a table, under its header.
 
-use super::InputError;
-use super::encoding::{buffered, whole_lines};
-use super::header::{Header, Line};
+use super::encoding::{Bytes, whole_lines};
+use super::error::{InputError, Reason, line_breaks, reported};
+use super::header::{self, Line};
+use super::row::Header;
 use crate::mapping::Mapping;
 use crate::observation::Name;
 use csv::ByteRecord;
 use std::io::{Cursor, Read};
+use std::sync::Arc;
 
 /// The header is looked for among so many rows.
 const HEAD_ROWS: usize = 50;
@@ -21,17 +23,16 @@ pub struct Table<'a> {
     reader: csv::Reader<Box<dyn Read + Send + 'a>>,
     record: ByteRecord,
     line_end: u8,
-    pub header: Header,
+    header: Arc<Header>,
     pub delimiter: u8,
 }
 
 impl<'a> Table<'a> {
     /// Reads as far as the header. There is none if there is no text.
-    pub fn open(text: impl Read + Send + 'a, mapping: &Mapping) -> Result<Option<Self>, InputError> {
-        let mut text = buffered(text);
-        let head = whole_lines(&mut text, 2).map_err(|error| InputError::on(1, error))?;
+    pub fn open(mut text: Bytes<'a>, mapping: &Mapping) -> Result<Option<Self>, InputError> {
+        let head = whole_lines(&mut text, 2).map_err(|error| reported(error).on(1))?;
         if head.contains(&0) {
-            return Err(InputError::on(1, "this is not text; save the table as CSV, and unpack it if it is packed"));
+            return Err(Reason::NotText.on(1));
         }
         let line_end = if head.contains(&b'\r') && !head.contains(&b'\n') { b'\r' } else { b'\n' };
         let delimiter = mapping.delimiter.map_or_else(|| sniff(&head), |delimiter| delimiter as u8);
@@ -39,13 +40,8 @@ impl<'a> Table<'a> {
             let mut builder = csv::ReaderBuilder::new();
             builder.has_headers(false).flexible(true).delimiter(delimiter).terminator(csv::Terminator::Any(line_end));
             let text: Box<dyn Read + Send> = Box::new(text.chain(Cursor::new([line_end, END_MARK])));
-            Self {
-                reader: builder.from_reader(text),
-                record: ByteRecord::new(),
-                line_end,
-                header: Header::default(),
-                delimiter,
-            }
+            let (reader, (record, header)) = (builder.from_reader(text), Default::default());
+            Self { reader, record, line_end, header, delimiter }
         };
         let mut sample = open(Box::new(Cursor::new(head.clone())));
         let rows = std::iter::from_fn(|| sample.next_cells()).take(HEAD_ROWS);
@@ -58,24 +54,28 @@ impl<'a> Table<'a> {
             let text = head.split(|&byte| byte == line_end).nth(line.saturating_sub(1)).unwrap_or_default();
             text.windows(2).any(|pair| pair == [delimiter, b' '])
         };
-        let header = Header::find(&rows, mapping, is_spaced)?;
+        let (header_line, header) = header::find(&rows, mapping, delimiter == b'\t', is_spaced)?;
         // Above the header, such a line is part of a title.
-        let mut lines = (1..=LINES_BEFORE_RECORDS).zip(head.split(|&byte| byte == b'\n')).skip(header.line - 1);
+        let mut lines = (1..=LINES_BEFORE_RECORDS).zip(head.split(|&byte| byte == b'\n')).skip(header_line - 1);
         if let Some((line, _)) = lines.find(|(_, text)| is_record(text)) {
-            return Err(InputError::on(line, "JSON or atoms begin here; take out the lines before them"));
+            return Err(Reason::RecordsInTable.on(line));
         }
         let mut table = open(Box::new(Cursor::new(head).chain(text)));
-        while table.next_cells().transpose()?.is_some_and(|(line, _)| line < header.line) {}
-        Ok(Some(Self { header, ..table }))
+        while table.next_cells().transpose()?.is_some_and(|(line, _)| line < header_line) {}
+        Ok(Some(Self { header: header.into(), ..table }))
+    }
+
+    pub fn names(&self) -> Arc<Header> {
+        self.header.clone()
     }
 
     /// The next row that has something in it, with its line. A header that comes again is passed over, as
-    /// is the fence after a table that was copied from Markdown.
+    /// are a rule of dashes and the fence after a table that was copied from Markdown.
     pub fn next_row(&mut self) -> Option<Result<Line, InputError>> {
         loop {
             match self.next_cells()? {
                 Ok((_, cells)) if cells.len() > 1 && cells == self.header.names => {}
-                Ok((_, cells)) if cells == ["```"] => {}
+                Ok((_, cells)) if cells == ["```"] || is_rule(&cells) => {}
                 row => return Some(row),
             }
         }
@@ -86,29 +86,30 @@ impl<'a> Table<'a> {
             match self.reader.read_byte_record(&mut self.record) {
                 Ok(true) => {}
                 Ok(false) => return None,
-                Err(error) => return Some(Err(InputError::on(self.reader.position().line() as usize, error))),
+                Err(error) => return Some(Err(reported(error).on(self.reader.position().line() as usize))),
             }
             let (bytes, position) = (self.record.as_slice(), self.reader.position());
             let is_unclosed = bytes.ends_with(&[self.line_end, END_MARK]);
-            let breaks = bytes.iter().filter(|&&byte| byte == b'\n').count() + usize::from(!is_unclosed);
+            let breaks = line_breaks(bytes) + usize::from(!is_unclosed);
             let line =
                 if self.line_end == b'\n' { position.line() as usize - breaks } else { position.record() as usize };
             if is_unclosed {
-                return Some(Err(InputError::on(
-                    line,
-                    "a quote opens here and is never closed; close it, or double it",
-                )));
+                return Some(Err(Reason::OpenQuote.on(line)));
             }
-            let cells = self.record.iter().map(|cell| str::from_utf8(cell).map(tidy));
+            let cells = self.record.iter().filter(|cell| !self.header.is_aligned || !cell.trim_ascii().is_empty());
+            let cells = cells.map(|cell| str::from_utf8(cell).map(tidy));
             match cells.collect::<Result<Vec<Name>, _>>() {
                 Ok(cells) if cells.iter().all(|cell| cell.is_empty()) => {}
                 Ok(cells) => return Some(Ok((line, cells))),
-                Err(_) => {
-                    return Some(Err(InputError::on(line, "this is not UTF-8 like the rest; save it all as UTF-8")));
-                }
+                Err(_) => return Some(Err(Reason::NotUtf8.on(line))),
             }
         }
     }
+}
+
+fn is_rule(cells: &[Name]) -> bool {
+    let is_line = |cell: &Name| cell.len() != 1 && cell.bytes().all(|byte| b"-=+: ".contains(&byte));
+    cells.iter().all(is_line) && cells.iter().map(Name::len).sum::<usize>() > 2
 }
 
 fn is_record(line: &[u8]) -> bool {

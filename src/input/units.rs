@@ -1,9 +1,6 @@
 //! Amounts that are written with their unit, such as `12%` or `21.5 °C`.
 
-use super::{Fault, brief};
-use crate::observation::{MAX_FEATURES, Name};
-use std::cell::RefCell;
-use std::collections::HashMap;
+use crate::observation::Name;
 
 const CURRENCIES: [char; 8] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺'];
 const SIGNS: [char; 7] = ['%', '‰', '°', 'º', '℃', '℉', 'Ω'];
@@ -12,33 +9,20 @@ const SYMBOLS: &str = "nm µm μm mm cm m km in ft yd mi m2 m² m3 m³ ml mL l L
     ns µs μs us ms s sec min h hr hrs d days Hz kHz MHz GHz rpm bpm fps kph mph kn kt kts knots deg degC degF rad C F K \
     Pa hPa kPa MPa mbar bar psi mmHg inHg N kN Nm J kJ kcal mW W kW MW Wh kWh MWh VA kVA mV V kV mA A mAh Ah ohm \
     dB dBA dBm lx lux ppm ppb mol mmol B kB KB MB GB TB KiB MiB GiB TiB bps kbps Mbps Gbps kbit Mbit \
-    USD EUR GBP JPY CHF CAD AUD CNY INR kr zł";
+    USD EUR GBP JPY CHF CAD AUD CNY INR kr zł k M G";
+/// A unit that begins with one of these may be a multiple, as in `1.2 K` or `5 kW`.
+const PREFIXES: [char; 8] = ['k', 'K', 'M', 'G', 'T', 'B', 'm', 'µ'];
 
-/// The unit that each feature of a file has had.
-#[derive(Default)]
-pub struct Units(RefCell<HashMap<Name, Name>>);
-
-impl Units {
-    /// Amounts in two units cannot be compared.
-    pub fn admit(&self, feature: &Name, unit: &str) -> Result<(), Fault> {
-        let (mut units, unit) = (self.0.borrow_mut(), &spelled(unit));
-        match units.get(feature) {
-            Some(first) if first != unit => {
-                let mend = format!(r#"use one unit, or set `frames.features.{}.kind` to "category""#, brief(feature));
-                return Err(Fault::new(feature, format!("it has been in {first}, but this is in {unit}; {mend}")));
-            }
-            None if units.len() < MAX_FEATURES => drop(units.insert(feature.clone(), unit.clone())),
-            _ => {}
-        }
-        Ok(())
-    }
+/// Whether amounts can be compared. A bare number, whose unit is empty, goes with any unit that is no multiple.
+pub fn agree(one: &str, other: &str) -> bool {
+    one == other || (one.is_empty() || other.is_empty()) && !one.starts_with(PREFIXES) && !other.starts_with(PREFIXES)
 }
 
 /// What may be a number, and the unit that was before or after it.
-pub fn split(text: &str) -> Option<(Name, &str)> {
+pub fn split(text: &str) -> Option<(Name, Name)> {
     let (sign, unsigned) = text.strip_prefix(['-', '−']).map_or(("", text), |rest| ("-", rest));
     if let Some(amount) = unsigned.strip_prefix(CURRENCIES) {
-        return Some(([sign, amount.trim_start()].concat().into(), &unsigned[..unsigned.len() - amount.len()]));
+        return Some(([sign, amount.trim_start()].concat().into(), unsigned[..unsigned.len() - amount.len()].into()));
     }
     let is_in_unit = |it: char| it.is_alphabetic() || SIGNS.contains(&it) || CURRENCIES.contains(&it);
     let is_exponent = |at: usize| {
@@ -47,9 +31,10 @@ pub fn split(text: &str) -> Option<(Name, &str)> {
     };
     let start = text.match_indices(is_in_unit).map(|(at, _)| at).find(|&at| !is_exponent(at));
     let (amount, unit) = text.split_at(start.filter(|&at| at > 0)?);
-    // One letter right after digits is more often a code, such as 5G or 12A.
-    let is_code = unit.len() == 1 && unit.starts_with(char::is_alphabetic) && !amount.ends_with(char::is_whitespace);
-    (!is_code && unit.splitn(3, '/').all(is_unit)).then(|| (amount.trim_end().into(), unit))
+    // One letter right after a whole number is more often a code, such as 5G or 12A.
+    let is_code =
+        unit.len() == 1 && unit.starts_with(char::is_alphabetic) && amount.bytes().all(|it| it.is_ascii_digit());
+    (!is_code && unit.splitn(3, '/').all(is_unit)).then(|| (amount.trim_end().into(), spelled(unit)))
 }
 
 /// One spelling for all that look alike.

@@ -4,13 +4,12 @@ mod dialect;
 mod rules;
 mod source;
 
-pub use dialect::Dialect;
-pub use rules::{Patterns, Rule, States};
+pub use dialect::{DateOrder, Dialect, LastTime};
+pub use rules::{Patterns, Rule, Rules, States};
 pub use source::{Fields, Source};
 
 use crate::observation::{MAX_ARITY, Name};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use std::collections::BTreeMap;
 use utoipa::ToSchema;
 
@@ -36,6 +35,9 @@ pub struct Mapping {
     /// The source of a percept's predicate.
     #[schema(value_type = Option<Value>)]
     pub predicate: Option<Source>,
+    /// The source of an activity's stage, such as `start`. Any but `complete` is added to the predicate.
+    #[schema(value_type = Option<Value>)]
+    pub lifecycle: Option<Source>,
     /// The sources of its arguments. One that is missing becomes `_`.
     #[schema(value_type = Option<Vec<Value>>)]
     pub args: Option<Vec<Source>>,
@@ -58,10 +60,10 @@ pub struct Mapping {
     #[schema(value_type = Option<Value>)]
     pub end: Option<Source>,
     /// By field, what a record must have so as not to be skipped: a value, a list of values, or an object with `is`,
-    /// `not`, `above` or `below`. In a value, `*` is any text.
+    /// `not`, `above` or `below`, and `or` for other rules that will do instead. In a value, `*` is any text.
     #[serde(rename = "where")]
     #[schema(value_type = BTreeMap<String, Value>)]
-    pub rules: BTreeMap<Name, Rule>,
+    pub rules: Rules,
     /// Which values mean on, off and unknown.
     pub states: States,
     /// Whether to sort each request by time.
@@ -71,10 +73,10 @@ pub struct Mapping {
     /// How times are written, as for `strptime`. If null, any usual spelling is read.
     pub time_format: Option<String>,
     /// How to read 03/04/2026. If null, the other dates must show it.
-    pub date_order: Option<DateOrder>,
+    pub date_order: Option<DateOrders>,
     /// A table's decimal mark, `.` or `,`. If null, its numbers must show it.
     pub decimal: Option<char>,
-    /// What parts a table's cells. If null, a comma, semicolon, tab or bar, as the table shows.
+    /// What separates a table's cells. If null, a comma, semicolon, tab or bar, as the table shows.
     pub delimiter: Option<char>,
 }
 
@@ -109,14 +111,15 @@ pub enum TimeUnit {
     Spreadsheet,
 }
 
-/// Which comes first in a date that ends with its year.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "kebab-case")]
-pub enum DateOrder {
-    /// 03/04/2026 is in April.
-    DayFirst,
-    /// 03/04/2026 is in March.
-    MonthFirst,
+/// The order of all dates, or that of the dates in some columns.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = r#"expected "day-first" or "month-first", or an object that gives one by column"#)]
+pub enum DateOrders {
+    /// Of all dates.
+    All(DateOrder),
+    /// By the column's name, as `time` or `until` gives it.
+    #[schema(value_type = BTreeMap<String, DateOrder>)]
+    ByColumn(BTreeMap<Name, DateOrder>),
 }
 
 impl TimeUnit {
@@ -139,7 +142,7 @@ impl TimeUnit {
 impl Mapping {
     /// The path of the first setting that cannot be used, and what it must be.
     pub fn fault(&self) -> Option<(String, String)> {
-        let has_atoms = self.predicate.is_some() || self.args.is_some();
+        let has_atoms = self.predicate.is_some() || self.args.is_some() || self.lifecycle.is_some();
         let has_rows = self.sensor.is_some() || self.state.is_some();
         let is_steered = self.controls.is_some() || self.reward.is_some();
         let has_values = self.values.is_some() || has_rows || is_steered;
@@ -162,7 +165,7 @@ impl Mapping {
                 "used with a predicate or a sensor",
             ),
             (self.args.as_ref().is_some_and(|args| args.len() > MAX_ARITY), "args", &most_args),
-            (fields + self.rules.len() > MAX_FIELDS, "values", &most_fields),
+            (fields + self.rules.values().map(Rule::field_count).sum::<usize>() > MAX_FIELDS, "values", &most_fields),
             (
                 self.time_unit.is_some() && self.time_format.is_some(),
                 "time_unit",
@@ -173,6 +176,14 @@ impl Mapping {
             (self.delimiter.is_some_and(is_odd_delimiter), "delimiter", r#"an ASCII mark such as ";" or "\t""#),
         ];
         faults.iter().find(|fault| fault.0).map(|&(_, field, must_be)| (field.into(), must_be.into()))
+    }
+
+    /// The order of the dates in a field, if it is set.
+    pub fn date_order_of(&self, field: &str) -> Option<DateOrder> {
+        match self.date_order.as_ref()? {
+            DateOrders::All(order) => Some(*order),
+            DateOrders::ByColumn(orders) => orders.iter().find(|it| it.0.eq_ignore_ascii_case(field)).map(|it| *it.1),
+        }
     }
 
     /// Whether each request is to be sorted by time.
@@ -187,6 +198,7 @@ impl Mapping {
             ("until", &self.until),
             ("track", &self.track),
             ("predicate", &self.predicate),
+            ("lifecycle", &self.lifecycle),
             ("sensor", &self.sensor),
             ("state", &self.state),
             ("reward", &self.reward),
@@ -198,14 +210,5 @@ impl Mapping {
         (single.into_iter().filter_map(|(setting, source)| Some((setting, source.as_ref()?))))
             .chain(self.args.iter().flatten().map(|source| ("args", source)))
             .chain(named)
-    }
-}
-
-/// A string, number or truth value as text.
-fn scalar(value: &Value) -> Option<String> {
-    match value {
-        Value::String(text) => Some(text.clone()),
-        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
-        _ => None,
     }
 }

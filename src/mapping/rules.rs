@@ -1,8 +1,10 @@
 //! Tests of a value: which records count, and which states are on.
 
-use super::scalar;
+use super::source::scalar;
+use crate::observation::Name;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use utoipa::ToSchema;
 use wildmatch::WildMatchPattern;
 
@@ -15,6 +17,9 @@ const UNKNOWN: [&str; 12] =
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "Value", into = "Value")]
 pub struct Patterns(Vec<WildMatchPattern<'*', '\0'>>);
+
+/// By field, what a record must have.
+pub type Rules = BTreeMap<Name, Rule>;
 
 /// What one field of a record must be.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -32,6 +37,8 @@ struct Tests {
     above: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     below: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    or: Option<Rules>,
 }
 
 /// Which values mean on, off and unknown. They match in any letter case, and `*` is any text.
@@ -58,11 +65,20 @@ impl Patterns {
 impl Rule {
     /// Whether a value passes, which is empty if it is missing. Its `number` is asked for only if there is a bound.
     pub fn admits(&self, text: &str, number: impl FnOnce() -> Option<f64>) -> bool {
-        let Tests { is, not, above, below } = &self.0;
+        let Tests { is, not, above, below, .. } = &self.0;
         let is_within = |number| above.is_none_or(|least| number > least) && below.is_none_or(|most| number < most);
         is.as_ref().is_none_or(|is| is.matches(text))
             && !not.as_ref().is_some_and(|not| not.matches(text))
             && (above.or(*below).is_none() || number().is_some_and(is_within))
+    }
+
+    /// The rules that a record may pass in place of this one.
+    pub fn alternative(&self) -> Option<&Rules> {
+        self.0.or.as_ref()
+    }
+
+    pub(super) fn field_count(&self) -> usize {
+        1 + self.0.or.iter().flat_map(Rules::values).map(Self::field_count).sum::<usize>()
     }
 }
 
@@ -120,7 +136,7 @@ impl TryFrom<Value> for Rule {
 impl From<Rule> for Value {
     fn from(Rule(tests): Rule) -> Self {
         match tests {
-            Tests { is: Some(is), not: None, above: None, below: None } => is.into(),
+            Tests { is: Some(is), not: None, above: None, below: None, or: None } => is.into(),
             tests => json!(tests),
         }
     }

@@ -1,6 +1,5 @@
 //! Where in a record a value comes from.
 
-use super::scalar;
 use crate::observation::{MAX_NAME_BYTES, Name};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -104,5 +103,14 @@ impl From<Fields> for Value {
             return fields.into_iter().map(|(_, source)| source).collect();
         }
         fields.into_iter().collect()
+    }
+}
+
+/// A string, number or truth value as text.
+pub(super) fn scalar(value: &Value) -> Option<String> {
+    match value {
+        Value::String(text) => Some(text.clone()),
+        Value::Number(_) | Value::Bool(_) => Some(value.to_string()),
+        _ => None,
     }
 }

@@ -21,7 +21,7 @@ pub(crate) fn take_name(rest: &mut &str) -> Result<Option<(Name, bool)>, String>
             let len = rest.find(ends_bare_name).unwrap_or(rest.len());
             if looks_like_a_slip(&rest[..len]) {
                 return Err(
-                    "names are parted by spaces and quoted with `\"`; quote one that really has this comma or mark"
+                    "names are separated by spaces and quoted with `\"`; quote one that really has this comma or mark"
                         .into(),
                 );
             }

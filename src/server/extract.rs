@@ -11,6 +11,7 @@ use encoding_rs::Encoding;
 use http_body_util::BodyExt;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer};
+use std::borrow::Cow;
 
 /// Windows gives the last to any CSV file.
 const TABLE_TYPES: [&str; 4] = ["text/csv", "text/tab-separated-values", "application/csv", "application/vnd.ms-excel"];
@@ -117,6 +118,12 @@ pub fn table_type(headers: &HeaderMap) -> Result<Option<TableType>, Problem> {
             .ok_or_else(|| Problem::new(Code::UnsupportedType, format!("the charset {label} is not known; send UTF-8")))
     });
     Ok(Some(TableType { encoding: encoding.transpose()? }))
+}
+
+/// The key in a header, whose standard form is a quoted string.
+pub fn unquoted(header: &[u8]) -> Cow<'_, [u8]> {
+    let quoted = header.starts_with(b"\"").then(|| serde_json::from_slice::<String>(header).ok()).flatten();
+    quoted.map_or(header.into(), |key| key.into_bytes().into())
 }
 
 /// Checks an idempotency key from the header or field of this name.

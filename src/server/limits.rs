@@ -1,13 +1,11 @@
-//! The service's bounds: what they are set to, and their names in refusals and metrics.
+//! What the service's bounds are set to.
 
 use super::extract::Count;
+pub use super::problem::Bound;
 use super::problem::Problem;
-use crate::input::{self, InputError};
+use crate::input;
 use crate::projection::MAX_STEPS;
-use serde::Serialize;
 use std::time::Duration;
-use strum::VariantArray;
-use utoipa::ToSchema;
 
 /// A sender that stays below this many bytes a second is as good as silent.
 pub const MIN_BYTES_PER_SECOND: f64 = 512.0;
@@ -36,31 +34,6 @@ pub struct Limits {
     pub reply_timeout: Duration,
     /// How long a connection may stay open between requests.
     pub idle_timeout: Duration,
-}
-
-/// The setting whose limit was reached.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::IntoStaticStr, strum::VariantArray)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Bound {
-    MaxBodyBytes,
-    MaxLineBytes,
-    MaxArity,
-    MaxSensors,
-    MaxFeatures,
-    MaxTop,
-    MaxSteps,
-    MaxStreams,
-    MaxQueue,
-    MaxSubscribers,
-    MaxBacklog,
-    MaxConnections,
-    MaxBytesInFlight,
-    HeaderTimeoutSeconds,
-    BodyTimeoutSeconds,
-    ReplyTimeoutSeconds,
-    IdleTimeoutSeconds,
-    DiskReserve,
 }
 
 impl Default for Limits {
@@ -102,18 +75,6 @@ impl Limits {
 }
 
 impl Bound {
-    /// The setting's name.
-    pub fn name(self) -> &'static str {
-        self.into()
-    }
-
-    /// Readers speak through serde, which carries only text. So they end it with the setting's name.
-    pub fn named_by(error: &InputError) -> Option<Self> {
-        let InputError::Invalid { reason, .. } = error else { return None };
-        let (_, name) = reason.strip_suffix('`')?.rsplit_once("; see `")?;
-        Self::VARIANTS.iter().copied().find(|bound| bound.name() == name)
-    }
-
     pub fn check(self, kind: &str, field: &str, asked: usize, most: usize) -> Result<usize, Problem> {
         if asked <= most {
             return Ok(asked);

@@ -1,7 +1,6 @@
 //! Errors as RFC 9457 problem documents. This is the one place that gives an error its status.
 
-use super::limits::Bound;
-use crate::input::InputError;
+use crate::input::{InputError, Reason};
 use crate::projection::QuestionError;
 use crate::store::StoreError;
 use crate::streams::{InvalidName, StreamError};
@@ -18,7 +17,7 @@ pub struct Problem {
     /// The name of that status.
     title: &'static str,
     code: Code,
-    /// What is wrong, where, and how to mend it.
+    /// What is wrong, where, and how to fix it.
     detail: String,
     /// The line of the body at fault, from 1.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -56,6 +55,31 @@ pub enum Code {
     Fault,
 }
 
+/// The setting whose limit was reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Bound {
+    MaxBodyBytes,
+    MaxLineBytes,
+    MaxArity,
+    MaxSensors,
+    MaxFeatures,
+    MaxTop,
+    MaxSteps,
+    MaxStreams,
+    MaxQueue,
+    MaxSubscribers,
+    MaxBacklog,
+    MaxConnections,
+    MaxBytesInFlight,
+    HeaderTimeoutSeconds,
+    BodyTimeoutSeconds,
+    ReplyTimeoutSeconds,
+    IdleTimeoutSeconds,
+    DiskReserve,
+}
+
 /// What is counted of a problem.
 #[derive(Clone, Copy)]
 pub struct Refusal {
@@ -80,6 +104,25 @@ impl Code {
             Self::DiskFull => StatusCode::INSUFFICIENT_STORAGE,
             Self::Unavailable | Self::OutcomeUnknown => StatusCode::SERVICE_UNAVAILABLE,
             Self::Damaged | Self::Fault => StatusCode::INTERNAL_SERVER_ERROR,
+        }
+    }
+}
+
+impl Bound {
+    /// The setting's name.
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+
+    /// The limit that a record is past, if that is what is wrong with it.
+    pub fn named_by(error: &InputError) -> Option<Self> {
+        let InputError::Invalid { reason, .. } = error else { return None };
+        match reason {
+            Reason::LineTooLong(_) => Some(Self::MaxLineBytes),
+            Reason::TooManyArguments(_) => Some(Self::MaxArity),
+            Reason::TooManySensors(_) => Some(Self::MaxSensors),
+            Reason::TooManyFeatures(_) => Some(Self::MaxFeatures),
+            _ => None,
         }
     }
 }
@@ -140,7 +183,9 @@ impl From<InputError> for Problem {
         let problem = Self::new(if error == InputError::TooMany { Code::TooLarge } else { Code::BadInput }, &error);
         let limit = Bound::named_by(&error);
         match error {
-            InputError::Invalid { line, field, .. } => Self { line: Some(line), field, limit, ..problem },
+            InputError::Invalid { line, field, .. } => {
+                Self { line: Some(line), field: field.map(Into::into), limit, ..problem }
+            }
             InputError::Empty | InputError::TooMany => problem,
         }
     }

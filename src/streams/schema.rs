@@ -28,6 +28,16 @@ impl Schema {
         Self { bits: BitCount::under(settings, self.bits), ..self }
     }
 
+    /// The first value that a feature or control has had.
+    pub fn first(&self, name: &str) -> Option<&Reading> {
+        self.firsts.get(name).map(|(first, _)| first)
+    }
+
+    /// Whether this is the schema that it came from, with nothing added.
+    pub fn is_same(&self, earlier: &Self) -> bool {
+        self.bits == earlier.bits && Arc::ptr_eq(&self.firsts, &earlier.firsts)
+    }
+
     /// The schema after the observations, if they agree with this one and with each other.
     pub fn after(&self, observations: &[Observation], settings: &Settings) -> Result<Self, StreamError> {
         let mut schema = self.clone();
@@ -51,11 +61,8 @@ impl Schema {
             if is_control && !was_control && !settings.controls.contains(name) {
                 return Err(refuse("it has been a feature; to make it a control, name it in `frames.controls`".into()));
             }
-            if let Some(kind) = misfit(first, reading, name, settings) {
-                let mend = format!(
-                    "if it is missing, send null or list it in `mapping.states.unknown`; else set `frames.features.{name}.kind` to \"category\""
-                );
-                return Err(refuse(format!("it is {kind}, but {reading} is not; {mend}")));
+            if let Some(reason) = misfit(first, reading, name, settings) {
+                return Err(refuse(reason));
             }
             if std::ptr::eq(first, reading) {
                 if self.firsts.len() == MAX_FEATURES {
@@ -68,11 +75,18 @@ impl Schema {
     }
 }
 
-/// What a feature is, if a reading is not that.
-fn misfit(first: &Reading, reading: &Reading, name: &str, settings: &FrameSettings) -> Option<&'static str> {
+/// What is wrong, if a reading is not of its feature's kind.
+fn misfit(first: &Reading, reading: &Reading, name: &str, settings: &FrameSettings) -> Option<String> {
     let (set, is_plain_number) = (settings.of(name), matches!(reading, Reading::Real(_) | Reading::Whole(_)));
     match set.is_category(first) {
-        true => (is_plain_number && set.kind != Some(Kind::Category)).then_some("a category"),
-        false => reading.number().is_none().then_some("a number"),
+        true if is_plain_number && set.kind != Some(Kind::Category) => Some(format!(
+            "it is a category, but {reading} is not; set `frames.features.{name}.kind` to \"number\" or \"category\""
+        )),
+        false if reading.number().is_none() => Some(format!(
+            "it is a number, but {reading} is not; take off an unusual unit or suffix, list a value that means missing \
+             in `mapping.states.unknown`, set `frames.features.{name}.kind` to \"category\", or name a column of ids in \
+             `mapping.track`"
+        )),
+        _ => None,
     }
 }

@@ -1,6 +1,8 @@
 //! The HTTP interface.
 
 mod commands;
+mod dialects;
+mod layouts;
 mod mappings;
 mod sending;
 mod tables;

@@ -1,6 +1,7 @@
 //! Whether a table gives back the history that it was made from.
 
-use crate::input::{self, Entries, Plan};
+use crate::input::{self, Plan, Reader};
+use crate::mapping::Dialect;
 use crate::observation::Observation;
 use serde_json::Value;
 use std::io::{BufRead, Read};
@@ -12,18 +13,20 @@ pub fn first_loss(history: impl BufRead, table: impl Read + Send) -> anyhow::Res
     let (start, table) = input::opening(table, None)?;
     let mut plan = Plan { takes_tables: true, ..Plan::default() };
     plan.kind = input::kind_of(&start, &plan);
-    let mut entries = match Entries::open(table, &plan) {
-        Ok(entries) => entries,
+    let mut reader = match Reader::open(table, &plan, Dialect::default()) {
+        Ok(reader) => reader,
         Err(error) => return Ok(Some(error.to_string())),
     };
     for line in history.lines() {
         for record in input::records(&line?)? {
-            let record = json(record)?;
-            let copy = match entries.next() {
-                None => return Ok(Some(format!("{} would be lost", shown(&record)))),
-                Some(Err(error)) => return Ok(Some(error.to_string())),
-                Some(Ok(entry)) => json(entry.observation)?,
+            let (is_tick, record, mut entries) = (record.is_tick(), json(record)?, Vec::new());
+            if let (false, Err(error)) = (is_tick, reader.read_into(&mut entries)) {
+                return Ok(Some(error.to_string()));
+            }
+            let Some(entry) = entries.pop().filter(|_| !is_tick) else {
+                return Ok(Some(format!("{} would be lost", shown(&record))));
             };
+            let copy = json(entry.observation)?;
             if copy != record {
                 return Ok(Some(format!("{} would become {}", shown(&record), shown(&copy))));
             }

@@ -9,9 +9,8 @@ use crate::streams::StreamName;
 use anyhow::Context;
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
+use table::BROKE_OFF;
 use ureq::http::Method;
-
-const BROKE_OFF: &str = "the history broke off before its end";
 
 #[derive(clap::Args)]
 pub struct Flags {

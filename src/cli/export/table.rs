@@ -1,6 +1,6 @@
 //! History as a table that a spreadsheet can open safely.
 
-use super::{BROKE_OFF, check};
+use super::check;
 use crate::cli::output::harmless;
 use crate::input::{self, is_formula};
 use crate::observation::{Content, End, Name, Observation, Reading, UNNAMED_GOAL, Vector};
@@ -9,6 +9,7 @@ use hashlink::LinkedHashSet;
 use std::collections::HashMap;
 use std::io::{BufRead, BufReader, BufWriter, Seek, Write};
 
+pub const BROKE_OFF: &str = "the history broke off before its end";
 const AS_JSON: &str = "one table cannot hold that; export it as JSON Lines";
 
 /// The cells of an observation's content, by column.
@@ -44,7 +45,8 @@ pub fn write(history: impl BufRead, mut out: impl Write, is_terminal: bool) -> a
     // An empty cell makes a sensor unknown, so each row must repeat the states that still hold.
     let mut held = HashMap::<Name, HashMap<Name, Option<Reading>>>::new();
     for line in BufReader::new(&kept).lines() {
-        for Observation { time, track, content, end } in input::records(&line?)? {
+        for Observation { time, track, content, end } in input::records(&line?)?.into_iter().filter(|it| !it.is_tick())
+        {
             let before = held.remove(&track);
             let mut now = match &content {
                 Some(Content::Vector(Vector::On(_))) => columns.iter().map(|it| (it.clone(), bit(false))).collect(),

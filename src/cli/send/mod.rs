@@ -7,13 +7,13 @@ use super::client::{self, Client, Failure, path};
 use super::files::{self, ReadFlags};
 use super::output::{items, plain, print, print_json};
 use super::settings::{self, Patch};
-use crate::input::{InputError, Omissions};
-use crate::intake::PREVIEWED;
+use crate::ingest::{Admission, Handover, PREVIEWED};
+use crate::input::{self, InputError, Omissions, Plan, Reason};
+use crate::mapping::Dialect;
 use crate::mapping::Kind;
-use crate::model::Settings;
 use crate::streams::StreamName;
 use anyhow::{Context, anyhow};
-use batches::{Batch, Batches, Job};
+use batches::{Batch, Batches, Job, Totals};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde_json::{Value, json};
 use std::num::NonZeroUsize;
@@ -28,11 +28,11 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(8);
 pub struct Flags {
     /// The stream, which is made if it is new
     stream: StreamName,
-    /// JSON, JSON Lines, atoms or tables, gzipped or not; - is standard input
+    /// JSON, JSON Lines, atoms, tables or XES, gzipped or not; - is standard input
     #[arg(default_value = "-")]
     files: Vec<PathBuf>,
     #[arg(long, value_name = "SETTINGS", value_parser = settings::patch, help = settings::HELP)]
-    settings: Option<Patch>,
+    settings: Vec<Patch>,
     #[command(flatten)]
     read: ReadFlags,
     /// Change nothing: check all records, and show what the first would become
@@ -55,6 +55,9 @@ struct Sender<'a> {
     flags: &'a Flags,
     client: Client,
     bar: ProgressBar,
+    admission: Admission<'a>,
+    /// The change of settings that has yet to be made.
+    patch: Option<Patch>,
     /// Makes this run's idempotency keys its own.
     run: u128,
     /// How many entries the service has taken, with those of an earlier run.
@@ -69,7 +72,10 @@ struct Sender<'a> {
 
 pub fn run(flags: Flags) -> anyhow::Result<()> {
     let client = flags.service.client()?;
-    let mut plan = flags.read.plan(&settings_to_be(&client, &flags)?);
+    let (before, Handover { schema, dialect, limits }) = client.terms(&flags.stream)?;
+    let settings = settings::merged(before.clone(), &flags.settings)?;
+    let dialect = if settings.mapping == before.mapping { dialect } else { Dialect::default() };
+    let mut plan = Plan { limits, ..flags.read.plan(&settings) };
     let kind = flags.read.kind.is_none().then(|| kind_so_far(&client, &flags.stream)).flatten();
     plan.kind = kind.unwrap_or(plan.kind);
     let sizes = flags.files.iter().map(|file| match file.to_str() {
@@ -84,14 +90,25 @@ pub fn run(flags: Flags) -> anyhow::Result<()> {
     let bar = bar.with_finish(ProgressFinish::AndClear);
     let Flags { files, read, resume, batch, .. } = &flags;
     let (guesses_kind, is_live) = (read.kind.is_none() && kind.is_none(), size.is_none() && !plan.sort);
-    let job =
-        Job { files: files.clone(), plan, guesses_kind, is_live, resume: *resume, size: batch.get(), bar: bar.clone() };
+    let job = Job {
+        files: files.clone(),
+        plan: plan.clone(),
+        settings: settings.clone(),
+        dialect,
+        guesses_kind,
+        is_live,
+        resume: *resume,
+        size: batch.get(),
+        bar: bar.clone(),
+    };
     let (accepted, out_of_order, seq, records, misfits, has_configured) = Default::default();
     let run = fastrand::u128(..);
     let mut sender = Sender {
         flags: &flags,
         client,
         bar,
+        admission: Admission::new(&settings, schema.under(&settings), &plan),
+        patch: (!flags.settings.is_empty()).then(|| settings::combined(&before, &flags.settings)).transpose()?,
         run,
         done: *resume,
         accepted,
@@ -104,9 +121,9 @@ pub fn run(flags: Flags) -> anyhow::Result<()> {
     let outcome = sender.send_all(Batches::start(job));
     sender.bar.finish_and_clear();
     match outcome {
-        Ok(omissions) => sender.report(omissions),
+        Ok(totals) => sender.report(totals),
         Err(error) if flags.dry_run => Err(error),
-        Err(error) => Err(anyhow!("{error:#}. {}", sender.way_on(&error))),
+        Err(error) => Err(anyhow!("{error:#}. {}", sender.resume_advice(&error))),
     }
 }
 
@@ -118,67 +135,64 @@ fn kind_so_far(client: &Client, stream: &StreamName) -> Option<Kind> {
     (description["sizes"]["features"].as_u64()? > 0 && !has_own_sensors).then_some(Kind::Frames)
 }
 
-/// A dry run tells the settings even of a stream that has yet to be made.
-fn settings_to_be(client: &Client, flags: &Flags) -> anyhow::Result<Settings> {
-    let route = path(&flags.stream, "/percepts?dry_run=true&mapping=false", &[]);
-    let mut trial = client.call(Method::POST, &route, None, br#"{"end": true}"#)?;
-    let settings: Settings = serde_json::from_value(trial["settings"].take())
-        .context("the service has settings that this program does not know; use the same version of both")?;
-    Ok(settings.merged(&flags.settings.clone().unwrap_or_default())?)
-}
-
 impl Sender<'_> {
-    fn send_all(&mut self, mut batches: Batches) -> anyhow::Result<Omissions> {
-        // A file that is bad from its start then changes nothing.
-        let mut patch = self.flags.settings.as_ref().filter(|_| !self.flags.dry_run);
+    fn send_all(&mut self, mut batches: Batches) -> anyhow::Result<Totals> {
         while let Some(batch) = batches.next_batch() {
-            if let Some(patch) = patch.take() {
-                self.persist(
-                    Method::PUT,
-                    &path(&self.flags.stream, "", &[]),
-                    None,
-                    json!(patch).to_string().as_bytes(),
-                )?;
-                self.has_configured = true;
-            }
-            self.send(&batch)?;
+            let count = batch.entries.len();
+            self.send(batch)?;
+            self.done += count;
+            self.bar.set_message(format!("({} observations)", self.accepted));
         }
         batches.finish()
     }
 
-    fn send(&mut self, batch: &Batch) -> anyhow::Result<()> {
-        let Flags { stream, read, dry_run, .. } = self.flags;
-        let route = |dry_run: bool| {
-            let query = [("invalid", read.skip_invalid.then(|| "skip".into())), ("dry_run", Some(dry_run.to_string()))];
-            path(stream, "/percepts", &query) + "&mapping=false&top=0"
-        };
+    /// A dry run does all but post.
+    fn send(&mut self, Batch { mut entries, dialect, .. }: Batch) -> anyhow::Result<()> {
+        if let Some(misfit) = self.admission.admit(&mut entries, &mut self.misfits) {
+            return Err(misfit.into());
+        }
+        let entries = input::gathered(entries);
+        // For each line of the body, that of the file.
+        let lines = Vec::from_iter([1].into_iter().chain(entries.iter().map(|entry| entry.line)));
+        let observations = entries.iter().filter(|entry| entry.observation.content.is_some()).count() as u64;
+        let mut body = format!("{}\n", json!(dialect)).into_bytes();
+        let header = body.len();
+        entries.into_iter().for_each(|entry| entry.observation.write_line(&mut body));
+        if self.flags.dry_run {
+            let records = serde_json::Deserializer::from_slice(&body[header..]).into_iter().flatten();
+            self.records.extend(records.take(PREVIEWED - self.records.len()).collect::<Vec<Value>>());
+            self.accepted += observations;
+            return Ok(());
+        }
+        if body.len() == header {
+            return Ok(());
+        }
+
+        // Only now, so that a file that is bad from its start changes nothing.
+        let Flags { stream, read, .. } = self.flags;
+        if let Some(patch) = self.patch.take() {
+            self.call_with_retries(Method::PUT, &path(stream, "", &[]), None, json!(patch).to_string().as_bytes())?;
+            self.has_configured = true;
+        }
+        let invalid = if read.skip_invalid { "skip" } else { "refuse" };
+        let route = path(stream, &format!("/percepts?invalid={invalid}&mapping=false&handover=true&top=0"), &[]);
         let key = format!("send-{:x}-{}", self.run, self.done);
-        let mut reply = match self.persist(Method::POST, &route(*dry_run), Some(&key), &batch.body) {
-            // Only a dry run says on which line a record disagrees with the stream.
-            Err(refusal @ Failure::Refused { status: 400, .. }) => {
-                return Err(match self.client.call(Method::POST, &route(true), None, &batch.body) {
-                    Err(Failure::Refused { problem, .. }) if problem["line"].is_u64() => {
-                        in_file(&problem, batch).into()
-                    }
-                    _ => refusal.into(),
-                });
-            }
+        let mut reply = match self.call_with_retries(Method::POST, &route, Some(&key), &body) {
+            Err(Failure::Refused { problem, .. }) if problem["line"].is_u64() => Err(in_file(&problem, &lines))?,
             reply => reply?,
         };
         let count = |key: &str| reply[key].as_u64().unwrap_or_default();
         // A repeat adds nothing, as the try whose answer was lost has added it all.
-        self.accepted += if reply["replayed"] == true { batch.observations as u64 } else { count("accepted") };
+        self.accepted += if reply["replayed"] == true { observations } else { count("accepted") };
         self.out_of_order += count("out_of_order");
         let (invalid, reasons) =
-            (count("invalid") as usize, items(&reply["errors"]).iter().map(|it| in_file(it, batch)));
-        self.misfits.merge(Omissions { skipped: invalid, invalid, reasons: reasons.collect() });
-        self.records.extend(items(&reply["records"]).iter().take(PREVIEWED - self.records.len()).cloned());
-        (self.done, self.seq) = (self.done + batch.entries, reply["seq"].take());
-        self.bar.set_message(format!("({} observations)", self.accepted));
+            (count("invalid") as usize, items(&reply["errors"]).iter().map(|it| in_file(it, &lines)));
+        self.misfits.merge(Omissions { skipped: invalid, invalid, reasons: reasons.collect(), ..Omissions::default() });
+        self.seq = reply["seq"].take();
         Ok(())
     }
 
-    fn persist(&self, method: Method, path: &str, key: Option<&str>, body: &[u8]) -> Result<Value, Failure> {
+    fn call_with_retries(&self, method: Method, path: &str, key: Option<&str>, body: &[u8]) -> Result<Value, Failure> {
         let pauses = std::iter::successors(Some(FIRST_PAUSE), |pause| Some(LONGEST_PAUSE.min(*pause * 2)));
         let mut pauses = pauses.take(self.flags.retries as usize);
         loop {
@@ -192,7 +206,7 @@ impl Sender<'_> {
         }
     }
 
-    fn way_on(&self, error: &anyhow::Error) -> String {
+    fn resume_advice(&self, error: &anyhow::Error) -> String {
         let stored = match self.done {
             0 if self.has_configured => "The settings were stored before that, but no record".into(),
             0 => "Nothing was stored before that".into(),
@@ -207,24 +221,24 @@ impl Sender<'_> {
         }
     }
 
-    fn report(self, mut omissions: Omissions) -> anyhow::Result<()> {
+    fn report(self, Totals { mut omissions, out_of_order: within_files }: Totals) -> anyhow::Result<()> {
         let Self { flags, accepted, out_of_order, seq, records, misfits, .. } = self;
+        let out_of_order = if flags.dry_run { within_files as u64 } else { out_of_order };
         omissions.merge(misfits);
         let is_all_invalid = accepted == 0 && omissions.invalid > 0;
         if flags.service.json {
-            let Omissions { skipped, invalid, reasons } = omissions;
+            let Omissions { skipped, invalid, reasons, .. } = omissions;
             let errors = Vec::from_iter(reasons.iter().map(ToString::to_string));
             let mut report = json!({"accepted": accepted, "skipped": skipped, "invalid": invalid, "errors": errors});
             match flags.dry_run {
                 true => report["records"] = records.into(),
-                false => (report["seq"], report["out_of_order"]) = (seq, out_of_order.into()),
+                false => report["seq"] = seq,
             }
+            report["out_of_order"] = out_of_order.into();
             print_json(&report)?;
         } else {
-            files::tell(&omissions);
-            if out_of_order > 0 {
-                eprintln!("warning: {out_of_order} observations ran backward in time; --sort puts a file in order");
-            }
+            files::print_omissions(&omissions);
+            files::warn_out_of_order(out_of_order);
             records.iter().try_for_each(print_json)?;
             let verb = if flags.dry_run { "would be added to" } else { "added to" };
             print(format!("{accepted} observations {verb} {}", flags.stream))?;
@@ -234,10 +248,9 @@ impl Sender<'_> {
     }
 }
 
-/// A problem with a line of a batch, as one with the line of the file that it came from.
-fn in_file(problem: &Value, batch: &Batch) -> InputError {
-    let line = problem["line"].as_u64().and_then(|line| batch.lines.get((line as usize).checked_sub(1)?));
-    let detail = plain(&problem["detail"]);
-    let reason = detail.split_once("`: ").map_or(&*detail, |(_, reason)| reason).into();
-    InputError::Invalid { line: line.copied().unwrap_or(1), field: problem["field"].as_str().map(Into::into), reason }
+/// What the service found wrong with a record, as it may once another writer has changed the stream.
+fn in_file(problem: &Value, lines: &[usize]) -> InputError {
+    let line = problem["line"].as_u64().and_then(|line| lines.get((line as usize).checked_sub(1)?));
+    let reason = Reason::Reported(format!("the service refused it, in its batch at {}", plain(&problem["detail"])));
+    InputError::Invalid { line: line.copied().unwrap_or(1), field: None, reason }
 }

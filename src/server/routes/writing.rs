@@ -1,17 +1,18 @@
 //! Writing percepts, vectors and frames.
 
 use super::history::Record;
+use crate::ingest::{self, Handover, Ingested, PREVIEWED, Purpose};
 use crate::input::{self, Plan};
-use crate::intake;
 use crate::mapping::Kind;
 use crate::model::Settings;
+use crate::observation::counted;
 use crate::server::App;
 use crate::server::budget::Claim;
-use crate::server::extract::{Count, DEFAULT_TOP, INLINE_BYTES, Named, Params, idempotency_key, table_type};
+use crate::server::extract::{Count, DEFAULT_TOP, INLINE_BYTES, Named, Params, idempotency_key, table_type, unquoted};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
 use crate::server::wire::{Omissions, Receipt, convert};
-use crate::streams::{InvalidName, StreamName, Write, blocking};
+use crate::streams::{InvalidName, StreamName, blocking};
 use axum::body::Bytes;
 use axum::http::HeaderName;
 use axum::http::Uri;
@@ -51,8 +52,11 @@ pub struct WriteParams {
     sort: Option<Sort>,
     /// Whether only to show what the records would become.
     dry_run: bool,
-    /// If false, the stream's mapping is not used; if true, it is used even for records that look like history.
+    /// If false, the stream's mapping is not used, and history is taken as it is; if true, it is used even for records that look like history.
     mapping: Option<bool>,
+    /// For `portent send`, which reads files itself. A dry run then gives the stream's `state`, and the first line of a
+    /// write is the `dialect` in that state, as reading has left it.
+    handover: bool,
 }
 
 #[derive(PartialEq, Deserialize, ToSchema)]
@@ -81,7 +85,9 @@ enum Answer {
 #[derive(Serialize, ToSchema)]
 struct Trial {
     /// How many observations it would add.
-    accepted: usize,
+    accepted: u64,
+    /// How many of them run backward in time on their track, within the request.
+    out_of_order: usize,
     #[serde(flatten)]
     omissions: Omissions,
     /// The first 10, as history would have them, but with no `time` where none was given.
@@ -89,6 +95,10 @@ struct Trial {
     /// The stream's settings, or those that it would be made with.
     #[schema(value_type = Settings)]
     settings: Arc<Settings>,
+    /// With `handover`, what else records are read by. Its form may change with any version.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Object>, nullable = false)]
+    state: Option<Box<Handover>>,
 }
 
 #[derive(IntoParams)]
@@ -177,45 +187,47 @@ pub async fn write(
 ) -> Result<Response, Problem> {
     let name = percent_encoding::percent_decode_str(super::stream_in(uri.path())).decode_utf8();
     let name: StreamName = name.map_err(|_| InvalidName)?.parse()?;
-    let Params(WriteParams { top, each, invalid, sort, dry_run, mapping }) = Params::of(uri)?;
+    let Params(WriteParams { top, each, invalid, sort, dry_run, mapping, handover }) = Params::of(uri)?;
     let limits = &app.options.limits;
     let top = limits.top("parameter", top, DEFAULT_TOP)?;
-    let key = headers.get(KEY_HEADER).map(|key| idempotency_key("header", "Idempotency-Key", key.as_bytes()));
+    let key =
+        headers.get(KEY_HEADER).map(|key| idempotency_key("header", "Idempotency-Key", &unquoted(key.as_bytes())));
     let (key, table) = (key.transpose()?, table_type(headers)?);
     let (stream, is_large) = (app.streams.enter(&name)?, body.len() > INLINE_BYTES);
-    let is_mapped = mapping != Some(false) && stream.settings().await?.mapping.is_some();
-    let is_plain = !is_mapped && table.is_none() && invalid.is_none() && sort.is_none() && !dry_run;
-
-    let (observations, omissions) = if is_plain {
-        (app.turns.run(body.len(), false, || limits.record.read(&input::text(&body)?, kind)).await?, None)
-    } else {
-        let crate::streams::Terms { schema, settings, .. } = stream.terms().await?;
-        let plan = Box::new(Plan {
-            takes_tables: table.is_some(),
-            encoding: table.and_then(|table| table.encoding),
-            skips_invalid: invalid == Some(Invalid::Skip),
-            sort: sort.is_some(),
-            limits: limits.record,
-            ..intake::plan(&settings, kind, mapping)
-        });
-        // Sniffing even a small table takes milliseconds.
-        let (observations, omissions) =
-            app.turns.run(body.len(), plan.takes_tables, || intake::read(&body, &plan, schema, &settings)).await?;
-        app.metrics.count_omissions(&omissions);
-        if dry_run {
-            let (accepted, records) = intake::preview(observations);
-            let trial = Trial { accepted, omissions: omissions.into(), records: convert(records), settings };
-            return Ok(Json(Answer::Trial(trial)).into_response());
-        }
-        (observations, Some(omissions))
+    let terms = stream.terms().await?;
+    let plan = Box::new(Plan {
+        takes_tables: table.is_some(),
+        encoding: table.and_then(|table| table.encoding),
+        skips_invalid: invalid == Some(Invalid::Skip),
+        sort: sort.is_some(),
+        limits: limits.record,
+        ..ingest::plan(&terms.settings, kind, mapping)
+    });
+    let is_plain = plan.mapping.is_none() && table.is_none() && invalid.is_none() && sort.is_none();
+    let read = || match dry_run {
+        true => ingest::ingest(&body, &plan, &terms, Purpose::Trial),
+        false if handover => Handover::ingest(&body, &plan, &terms, key),
+        false => ingest::ingest(&body, &plan, &terms, Purpose::Write(key)),
     };
-    let mut write =
-        blocking(is_large, || claim.grow(input::footprint(&observations)).map(|()| Write::new(observations, key)))?;
-    drop(body);
+    // Sniffing even a small table takes milliseconds.
+    let ingested = app.turns.run(body.len(), plan.takes_tables, read).await?;
+    app.metrics.count_omissions(&ingested.report.omissions);
+    if dry_run {
+        let Ingested { observations, report, .. } = ingested;
+        let trial = Trial {
+            accepted: counted(&observations),
+            out_of_order: report.out_of_order,
+            omissions: report.into(),
+            records: convert(observations.into_iter().take(PREVIEWED)),
+            state: handover.then(|| Handover::of(&terms, limits.record).into()),
+            settings: terms.settings,
+        };
+        return Ok(Json(Answer::Trial(trial)).into_response());
+    }
+    let (mut write, report) =
+        blocking(is_large, || claim.grow(input::footprint(&ingested.observations)).map(|()| ingested.into_write()))?;
+    drop((body, plan, terms));
     (write.top, write.each) = (top, each);
-    let receipt = stream.write(write).await?;
-    Ok(blocking(is_large && each, || {
-        let receipt = omissions.into_iter().fold(Receipt::from(receipt), Receipt::with);
-        Json(Answer::Receipt(receipt)).into_response()
-    }))
+    let outcome = stream.write(write).await;
+    blocking(is_large && each, || Ok(Json(Answer::Receipt(Receipt::of(outcome, report, is_plain)?)).into_response()))
 }

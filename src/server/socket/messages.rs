@@ -1,10 +1,9 @@
 //! What is said on a WebSocket, in either direction.
 
 use crate::fluent::News;
-use crate::input::{self, Omissions, Plan};
-use crate::intake;
+use crate::ingest::{self, Ingested, Purpose};
+use crate::input::Plan;
 use crate::mapping;
-use crate::model::Settings;
 use crate::observation::Name;
 use crate::server::extract::{Count, idempotency_key, question};
 use crate::server::problem::Problem;
@@ -15,7 +14,7 @@ use crate::server::wire::{
     track_name,
 };
 use crate::server::{Limits, access};
-use crate::streams::{Push, Report, Sight, StreamError, Write};
+use crate::streams::{Push, Report, Sight, StreamError, Terms};
 use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -105,20 +104,15 @@ enum Kind {
 }
 
 /// What a client wants.
-pub enum Wish {
-    Write {
-        write: Write,
-        omissions: Option<Omissions>,
-        /// The memory that its observations take.
-        footprint: usize,
-    },
+pub enum ClientRequest {
+    Write { ingested: Box<Ingested>, top: usize, each: bool },
     Projection(ProjectionRequest),
     Decision(DecisionRequest),
 }
 
 /// What a message is read by.
-pub struct Terms<'a> {
-    pub settings: Result<&'a Settings, &'a StreamError>,
+pub struct Context<'a> {
+    pub terms: Result<&'a Terms, &'a StreamError>,
     pub limits: &'a Limits,
     pub rights: Rights,
 }
@@ -171,9 +165,9 @@ impl From<Outgoing> for Message {
     }
 }
 
-pub fn read(message: &[u8], terms: Terms) -> (Id, Result<Wish, Problem>) {
+pub fn read(message: &[u8], context: Context) -> (Id, Result<ClientRequest, Problem>) {
     match serde_json::from_slice::<Incoming>(message) {
-        Ok(mut incoming) => (incoming.id.take(), incoming.into_wish(terms)),
+        Ok(mut incoming) => (incoming.id.take(), incoming.into_request(context)),
         Err(error) => {
             let id = serde_json::from_slice::<Tagged>(message).ok().and_then(|tagged| tagged.id);
             (
@@ -188,38 +182,30 @@ pub fn read(message: &[u8], terms: Terms) -> (Id, Result<Wish, Problem>) {
 }
 
 impl Incoming<'_> {
-    fn into_wish(self, terms: Terms) -> Result<Wish, Problem> {
+    fn into_request(self, context: Context) -> Result<ClientRequest, Problem> {
         let json = self.data.map_or("", RawValue::get);
         match self.kind {
-            Kind::Percepts => self.into_write(json, mapping::Kind::Percepts, terms),
-            Kind::Vectors => self.into_write(json, mapping::Kind::Vectors, terms),
-            Kind::Frames => self.into_write(json, mapping::Kind::Frames, terms),
-            Kind::Projection => question(json).map(Wish::Projection),
-            Kind::Decision => question(json).map(Wish::Decision),
+            Kind::Percepts => self.into_write(json, mapping::Kind::Percepts, context),
+            Kind::Vectors => self.into_write(json, mapping::Kind::Vectors, context),
+            Kind::Frames => self.into_write(json, mapping::Kind::Frames, context),
+            Kind::Projection => question(json).map(ClientRequest::Projection),
+            Kind::Decision => question(json).map(ClientRequest::Decision),
         }
     }
 
-    fn into_write(self, json: &str, kind: mapping::Kind, terms: Terms) -> Result<Wish, Problem> {
-        let Terms { settings, limits, rights } = terms;
+    fn into_write(self, json: &str, kind: mapping::Kind, context: Context) -> Result<ClientRequest, Problem> {
+        let Context { terms, limits, rights } = context;
         if rights == Rights::ReadOnly {
             return Err(access::read_only());
         }
-        let (settings, top) = (settings.map_err(Clone::clone)?, limits.top("field", self.top, 0)?);
+        let (terms, top) = (terms.map_err(Clone::clone)?, limits.top("field", self.top, 0)?);
         let key = self.key.map(|key| idempotency_key("field", "key", key.as_bytes())).transpose()?;
         // A string holds what the body of a POST would, such as atoms.
         let text = json.starts_with('"').then(|| serde_json::from_str::<String>(json)).transpose();
         let text = text.map_err(|error| Problem::in_field("field", "data", error))?;
         let text = text.as_deref().unwrap_or(json);
-        let (observations, omissions) = if settings.mapping.is_some() {
-            let plan = Plan { limits: limits.record, ..intake::plan(settings, kind, None) };
-            let (entries, omissions) = input::read_all(text.as_bytes(), &plan)?;
-            (input::gathered(entries).into_iter().map(|entry| entry.observation).collect(), Some(omissions))
-        } else {
-            (limits.record.read(text, kind)?, None)
-        };
-        let footprint = input::footprint(&observations);
-        let mut write = Write::new(observations, key);
-        (write.top, write.each) = (top, self.each);
-        Ok(Wish::Write { write, omissions, footprint })
+        let plan = Plan { limits: limits.record, ..ingest::plan(&terms.settings, kind, None) };
+        let ingested = ingest::ingest(text.as_bytes(), &plan, terms, Purpose::Write(key))?.into();
+        Ok(ClientRequest::Write { ingested, top, each: self.each })
     }
 }

@@ -1,7 +1,7 @@
 //! The WebSocket of a stream.
 
+mod heartbeat;
 mod messages;
-mod pulse;
 mod session;
 
 use super::App;

@@ -1,21 +1,22 @@
 //! The life of one WebSocket: pushes out, writes in, and their answers in order.
 
-use super::messages::{self, Id, Outgoing, Terms, Wish};
-use super::pulse::Pulse;
-use crate::model::Settings;
+use super::heartbeat::Heartbeat;
+use super::messages::{self, ClientRequest, Context, Id, Outgoing};
+use crate::input;
 use crate::server::App;
 use crate::server::budget::Claim;
 use crate::server::connection::{Busy, Link};
+use crate::server::extract::INLINE_BYTES;
 use crate::server::limits::Bound;
 use crate::server::problem::Problem;
 use crate::server::tokens::Rights;
 use crate::server::wire::Receipt;
-use crate::streams::{Inbox, Interest, Notice, Push, Seat, Stream, StreamError, StreamName};
+use crate::streams::{Inbox, Interest, Notice, Push, Seat, Stream, StreamError, StreamName, Terms, blocking};
 use axum::body::Bytes;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesOrdered;
-use futures_util::{FutureExt, SinkExt, StreamExt, TryFutureExt};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use std::future::poll_fn;
 use std::sync::{Arc, OnceLock};
 use std::task::Poll;
@@ -47,11 +48,11 @@ pub struct Session {
     claim: Claim,
     /// How many of the connection's bytes are claimed or done with.
     accounted: u64,
-    /// The stream's settings, and how many bytes had come when they were asked for.
-    settings: Option<(Arc<Settings>, u64)>,
+    /// The stream's terms, and how many bytes had come when they were asked for.
+    terms: Option<(Terms, u64)>,
 }
 
-enum Heard {
+enum SocketEvent {
     Message(Message),
     /// So many more bytes of a message that is not yet whole.
     Part(u64),
@@ -73,7 +74,7 @@ impl Session {
         let (inbox, seq, _) = stream.subscribe(&seat, interest.clone()).await?;
         let (claim, accounted, unanswered) =
             (app.budget.claim_for(rights, name.as_str()), link.received(), FuturesOrdered::new());
-        Ok(Self { app, stream, seat, interest, inbox, seq, unanswered, link, rights, claim, accounted, settings: None })
+        Ok(Self { app, stream, seat, interest, inbox, seq, unanswered, link, rights, claim, accounted, terms: None })
     }
 
     pub async fn run(mut self, mut socket: WebSocket) {
@@ -93,7 +94,7 @@ impl Session {
     async fn converse(&mut self, socket: &mut WebSocket) -> Result<(), axum::Error> {
         socket.send(Outgoing::Hello { seq: self.seq }.into()).await?;
         let mut stopping = std::pin::pin!(self.app.stopping.clone().cancelled_owned());
-        let mut pulse = Pulse::new(self.app.options.limits.reply_timeout);
+        let mut heartbeat = Heartbeat::new(self.app.options.limits.reply_timeout);
         loop {
             let is_listening = self.unanswered.len() < MAX_UNANSWERED;
             tokio::select! {
@@ -104,25 +105,25 @@ impl Session {
                         self.answer(socket, answer).await?;
                     }
                 }
-                heard = hear(socket, &self.link, self.accounted), if is_listening => match heard {
-                    Heard::Message(Message::Ping(payload) | Message::Pong(payload)) => {
+                event = next_event(socket, &self.link, self.accounted), if is_listening => match event {
+                    SocketEvent::Message(Message::Ping(payload) | Message::Pong(payload)) => {
                         let bytes = CONTROL_HEADER_BYTES + payload.len() as u64;
                         self.accounted = self.link.received().min(self.accounted + bytes);
                     }
-                    Heard::Message(Message::Close(_)) => {}
-                    Heard::Message(message) => self.take(socket, message.into_data()).await?,
-                    Heard::Part(bytes) => {
+                    SocketEvent::Message(Message::Close(_)) => {}
+                    SocketEvent::Message(message) => self.take(socket, message.into_data()).await?,
+                    SocketEvent::Part(bytes) => {
                         self.accounted += bytes;
                         if let Err(problem) = self.make_room(socket, bytes as usize).await? {
                             self.app.metrics.count_refusal(problem.refusal());
                             return self.close(socket, close_code::AGAIN, NO_ROOM).await;
                         }
                     }
-                    Heard::Fault(error) => return self.refuse_frame(socket, error).await,
-                    Heard::End => return Ok(()),
+                    SocketEvent::Fault(error) => return self.refuse_frame(socket, error).await,
+                    SocketEvent::End => return Ok(()),
                 },
-                () = pulse.beat(), if is_listening => {
-                    if pulse.has_stopped(&self.link, self.claim.bytes() > 0) {
+                () = heartbeat.beat(), if is_listening => {
+                    if heartbeat.has_stopped(&self.link, self.claim.bytes() > 0) {
                         self.app.metrics.count_hit(Bound::ReplyTimeoutSeconds);
                         return self.close(socket, close_code::POLICY, SILENT).await;
                     }
@@ -135,45 +136,64 @@ impl Session {
     }
 
     async fn take(&mut self, socket: &mut WebSocket, message: Bytes) -> Result<(), axum::Error> {
-        let (settings, received) = (self.settings().await, Instant::now());
-        let terms = Terms { settings: settings.as_deref(), limits: &self.app.options.limits, rights: self.rights };
-        let (id, mut wish) = self.app.turns.run(message.len(), false, || messages::read(&message, terms)).await;
-        if let Ok(wanted) = &wish {
-            let footprint = if let Wish::Write { footprint, .. } = wanted { *footprint } else { 0 };
-            let unclaimed = message.len().saturating_sub(self.claim.bytes()) + footprint;
-            wish = self.make_room(socket, unclaimed).await?.and(wish);
+        let (terms, received) = (self.terms().await, Instant::now());
+        let context = Context { terms: terms.as_ref(), limits: &self.app.options.limits, rights: self.rights };
+        let (id, mut request) = self.app.turns.run(message.len(), false, || messages::read(&message, context)).await;
+        if let Ok(wanted) = &request {
+            let observations =
+                if let ClientRequest::Write { ingested, .. } = wanted { &ingested.observations[..] } else { &[] };
+            let unclaimed = message.len().saturating_sub(self.claim.bytes()) + input::footprint(observations);
+            request = self.make_room(socket, unclaimed).await?.and(request);
         }
         self.accounted = self.link.received();
-        let claim = self.claim.split_off();
-        let answer = match wish {
-            Ok(Wish::Write { write, omissions, .. }) => {
-                let receipt = self.stream.submit(write).await.map_err(Problem::from);
-                let receipt = receipt.map_ok(|receipt| omissions.into_iter().fold(receipt.into(), Receipt::with));
+        let (claim, mut changes_schema) = (self.claim.split_off(), false);
+        let answer = match request {
+            Ok(ClientRequest::Write { ingested, top, each }) => {
+                if let (Some((terms, _)), Some(dialect)) = (&mut self.terms, &ingested.dialect) {
+                    terms.dialect = dialect.clone().into();
+                }
+                changes_schema = ingested.changes_schema;
+                let (mut write, report) = blocking(message.len() > INLINE_BYTES, || ingested.into_write());
+                (write.top, write.each) = (top, each);
+                let is_plain = terms.is_ok_and(|terms| terms.settings.mapping.is_none());
+                let receipt = self.stream.submit(write).await.map(move |it| Receipt::of(it, report, is_plain));
                 answered(id, claim, receipt, |id, receipt| Outgoing::Ack { id, receipt })
             }
-            Ok(Wish::Projection(request)) => {
+            Ok(ClientRequest::Projection(request)) => {
                 let most = self.app.options.limits.steps;
                 let projection =
                     self.stream.submit_read(move |model| request.answer(model, most)).await.map(|read| read?);
                 answered(id, claim, projection, |id, projection| Outgoing::Projection { id, projection })
             }
-            Ok(Wish::Decision(request)) => {
+            Ok(ClientRequest::Decision(request)) => {
                 let decision = self.stream.submit_read(move |model| request.answer(model, received)).await;
                 answered(id, claim, decision.map(|read| Ok(read??)), |id, decision| Outgoing::Decision { id, decision })
             }
             Err(problem) => std::future::ready(Outgoing::Error { id, problem }).boxed(),
         };
         self.unanswered.push_back(answer);
+        // The next message must be read in the knowledge of whether this one has been taken.
+        while changes_schema && let Some(answer) = self.unanswered.next().await {
+            self.terms = None;
+            self.answer(socket, answer).await?;
+        }
         Ok(())
     }
 
     /// Messages that came together share one look-up, which in a cluster would wait for each write before.
-    async fn settings(&mut self) -> Result<Arc<Settings>, StreamError> {
+    async fn terms(&mut self) -> Result<Terms, StreamError> {
         let received = self.link.received();
-        match &self.settings {
-            Some((settings, as_of)) if *as_of == received => Ok(settings.clone()),
-            _ => Ok(self.settings.insert((self.stream.settings().await?, received)).0.clone()),
+        if let Some((terms, _)) = self.terms.as_ref().filter(|(_, as_of)| *as_of == received) {
+            return Ok(terms.clone());
         }
+        let mut terms = self.stream.terms().await?;
+        // The stream has yet to hear of what the writes under way have added to its dialect.
+        if let Some((earlier, _)) = self.terms.take().filter(|_| !self.unanswered.is_empty())
+            && earlier.settings.mapping == terms.settings.mapping
+        {
+            terms.dialect = earlier.dialect;
+        }
+        Ok(self.terms.insert((terms, received)).0.clone())
     }
 
     /// A client that writes ahead is slowed and not refused: its earlier messages give their room back first.
@@ -253,12 +273,12 @@ fn shared(text: &OnceLock<String>, make: impl FnOnce() -> Outgoing) -> Message {
     Message::text(text.get_or_init(|| make().text()))
 }
 
-async fn hear(socket: &mut WebSocket, link: &Link, accounted: u64) -> Heard {
+async fn next_event(socket: &mut WebSocket, link: &Link, accounted: u64) -> SocketEvent {
     poll_fn(|context| match socket.poll_next_unpin(context) {
-        Poll::Ready(Some(message)) => Poll::Ready(message.map_or_else(Heard::Fault, Heard::Message)),
-        Poll::Ready(None) => Poll::Ready(Heard::End),
+        Poll::Ready(Some(message)) => Poll::Ready(message.map_or_else(SocketEvent::Fault, SocketEvent::Message)),
+        Poll::Ready(None) => Poll::Ready(SocketEvent::End),
         Poll::Pending if link.received() - accounted < CLAIM_STEP => Poll::Pending,
-        Poll::Pending => Poll::Ready(Heard::Part(link.received() - accounted)),
+        Poll::Pending => Poll::Ready(SocketEvent::Part(link.received() - accounted)),
     })
     .await
 }

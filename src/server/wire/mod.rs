@@ -8,10 +8,10 @@ pub use fluents::{Episode, Fluent, UnderWay};
 pub use frames::{Atom, Decision, DecisionRequest, Named, Plain, Projection, ProjectionQuery, ProjectionRequest};
 
 use super::problem::Problem;
-use crate::input;
+use crate::ingest::Report;
 use crate::observation::Name;
 use crate::percept;
-use crate::streams;
+use crate::streams::{self, StreamError};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use std::marker::PhantomData;
@@ -79,7 +79,7 @@ pub struct Receipt {
     omissions: Omissions,
 }
 
-/// The records of a write that gave no observation.
+/// The records of a write that gave no observation, and those that may have been misread.
 #[derive(Default, Serialize, ToSchema)]
 pub struct Omissions {
     /// How many records the mapping's `where` left out, or were invalid. Present if there is a mapping or a table, or
@@ -95,6 +95,10 @@ pub struct Omissions {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schema(required = false)]
     errors: Vec<Problem>,
+    /// What was read in a way that was probably not meant, and the setting that would change it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[schema(required = false)]
+    warnings: Vec<String>,
 }
 
 /// The default track is null on the wire.
@@ -143,13 +147,27 @@ impl From<streams::Receipt> for Receipt {
 }
 
 impl Receipt {
-    pub fn with(self, omissions: input::Omissions) -> Self {
-        Self { omissions: omissions.into(), ..self }
+    /// The answer to a write, given how its body was read. Plain JSON has no count of `skipped`.
+    pub fn of(outcome: Result<streams::Receipt, StreamError>, report: Report, is_plain: bool) -> Result<Self, Problem> {
+        match (outcome, &report.misfit) {
+            (Ok(receipt), _) => {
+                let omissions = Omissions::from(report);
+                let skipped = omissions.skipped.filter(|_| !is_plain);
+                Ok(Self { omissions: Omissions { skipped, ..omissions }, ..receipt.into() })
+            }
+            (Err(StreamError::Misfit { .. }), Some(misfit)) => Err(misfit.clone().into()),
+            (Err(error), _) => Err(error.into()),
+        }
     }
 }
 
-impl From<input::Omissions> for Omissions {
-    fn from(input::Omissions { skipped, invalid, reasons }: input::Omissions) -> Self {
-        Self { skipped: Some(skipped), invalid: (invalid > 0).then_some(invalid), errors: convert(reasons) }
+impl From<Report> for Omissions {
+    fn from(Report { omissions, warnings, .. }: Report) -> Self {
+        Self {
+            skipped: Some(omissions.skipped),
+            invalid: Some(omissions.invalid).filter(|&invalid| invalid > 0),
+            errors: convert(omissions.reasons),
+            warnings: warnings.iter().map(ToString::to_string).collect(),
+        }
     }
 }

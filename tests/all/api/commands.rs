@@ -62,7 +62,7 @@ fn control_characters_do_not_reach_the_terminal() {
         service.run(&["predict", "s", "--track", name, "--json"], "").unwrap(),
         service.run(&["export", "s"], "").unwrap(),
         service.run(&["send", "s", "--dry-run"], &record).unwrap(),
-        service.run(&["send", "s"], json!({name: 1}).to_string()).unwrap_err(),
+        service.run(&["send", "s"], json!({name: {}}).to_string()).unwrap_err(),
     ] {
         assert!(text.contains("[2J") && !text.contains(['\u{1b}', '\u{9b}', '\u{7f}', '\u{202e}']), "{text:?}");
     }
@@ -123,12 +123,13 @@ fn completions_know_the_flags() {
 fn an_export_says_when_a_table_cannot_give_the_history_back() {
     let service = Service::start();
     for (at, (body, loss)) in [
-        (r#"{"values": {"x": 2.5, "land": "NA"}}"#, r#""land":null"#),
+        (r#"{"values": {"land": "NA"}} {"values": {"land": "DE"}}"#, r#""land":null"#),
+        (r#"{"values": {"x": 2.5}} {"time": 9, "tick": true}"#, "would be lost"),
         (r#"{"values": {"x": "12"}}"#, r#""x":12"#),
         (r#"{"values": {"x": 2.5}, "controls": {"u": 1}}"#, r#""controls":{}"#),
         (r#"{"values": {"x": 1}}"#, r#""x":true"#),
         (r#"{"predicate": "a", "args": [" b"]}"#, r#"["b"]"#),
-        (r#"{"predicate": "a", "time": 20260304}"#, "may be a date"),
+        (r#"{"predicate": "a", "time": 20260304.0}"#, "may be a date"),
     ]
     .into_iter()
     .enumerate()

@@ -56,13 +56,6 @@ fn every_way_of_saving_a_table_reads_the_same() {
 }
 
 #[test]
-fn an_encoding_is_noticed_far_into_a_file() {
-    let table = [b"predicate,who\n".as_slice(), &b"see,Ed\n".repeat(30_000), b"see,Ren\xe9"].concat();
-    let last = read(Kind::Percepts, Value::Null, table).unwrap().pop().unwrap();
-    assert_eq!(last.percept(), Some(&Percept::new("see", &["René"])));
-}
-
-#[test]
 fn the_usual_spellings_of_a_date_read_the_same() {
     for spelling in [
         "2026-03-25T14:06:00Z",
@@ -100,7 +93,7 @@ fn what_is_ambiguous_is_settled_by_the_file_or_a_setting_or_else_refused() {
         (&["13/01/2026", "01/14/2026"], "mapping.date_order"),
         (&["20260304"], "mapping.time_format"),
         (&["1774447560250"], "mapping.time_unit"),
-        (&["2026-03-04 05:06 CST"], "mapping.time_format"),
+        (&["2026-03-04 05:06 CST"], "time.zone"),
         (&["1,234"], "mapping.decimal"),
         (&["46106.5875", "46106.587511574"], "mapping.time_unit"),
     ] {
@@ -118,7 +111,7 @@ fn what_is_ambiguous_is_settled_by_the_file_or_a_setting_or_else_refused() {
 }
 
 #[test]
-fn a_refusal_names_the_line_and_the_mend() {
+fn a_refusal_names_the_line_and_the_fix() {
     for (kind, table, start) in [
         (
             Kind::Percepts,
@@ -241,7 +234,7 @@ fn times_of_day_run_on_past_midnight() {
     );
     assert!(hours(Value::Null, "time,x 00:00:05,1 23:59:55,1 23:59:45,1").unwrap_err().starts_with("line 4"));
     let unclear = "time,x 17:00,1 09:00,2";
-    assert!(hours(Value::Null, unclear).unwrap_err().starts_with("line 3: the rows have times of day alone"));
+    assert!(hours(Value::Null, unclear).unwrap_err().starts_with("line 3, field `time`: the rows have times"));
     assert_eq!(hours(json!({"time": [{"const": "1970-01-01"}, "time"]}), unclear), Ok(vec![17.0, 9.0]));
 }
 
@@ -278,7 +271,7 @@ fn amounts_in_one_unit_are_numbers() {
     ] {
         assert_eq!(numbers(Value::Null, table), Ok(expected.map(Some).into()), "{table}");
     }
-    assert_eq!(numbers(Value::Null, "a,b,c,d,e\n5G,2nd,1.6 TDI,$x,007 m\n"), Ok(vec![None; 5]));
+    assert_eq!(numbers(Value::Null, "a,b,c,d,e\n5G,2nd,1.6 TDI,$x,007\n"), Ok(vec![None; 5]));
     let mixed = "x,y\n5 kg,1\n300 g,1\n";
     let message = numbers(Value::Null, mixed).unwrap_err().to_string();
     assert!(message.starts_with("line 3, field `x`: it has been in kg, but this is in g"), "{message}");

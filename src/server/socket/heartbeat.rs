@@ -8,7 +8,7 @@ use tokio::time::{Instant, Interval, MissedTickBehavior, interval_at};
 /// Proxies tend to drop what has been quiet for a minute.
 const LONGEST_BEAT: Duration = Duration::from_secs(30);
 
-pub struct Pulse {
+pub struct Heartbeat {
     beats: Interval,
     timeout: Duration,
     silence: Duration,
@@ -16,7 +16,7 @@ pub struct Pulse {
     unblockings: u64,
 }
 
-impl Pulse {
+impl Heartbeat {
     pub fn new(timeout: Duration) -> Self {
         let period = (timeout / 4).min(LONGEST_BEAT);
         let mut beats = interval_at(Instant::now() + period, period);
