@@ -123,7 +123,7 @@ fn bad_input_is_refused_with_its_cause() {
         ("eval in", "(a)\n(b", "line 2"),
         ("eval in", "", "no records"),
         ("eval in", r#"{"end": true}"#, "nothing to predict"),
-        ("eval in", r#"{"\u001b[31m": 1}"#, r"\u{1b}[31m"),
+        ("eval in", r#"{"\u001b[31m": {}}"#, r"\u{1b}[31m"),
         ("eval absent", "", "\"absent\""),
         ("eval in -p ssb", "(a)", "ssb-astar"),
         ("eval in --swap 2", "(a)", "from 0 to 1"),

@@ -49,10 +49,10 @@ fn a_wrong_number_of_bits_or_a_wrong_value_is_refused_by_name() {
             "named",
             r#"{"bits": [1, 0]} {"bits": [1, 0, 1]}"#,
             "bits",
-            "record 2, field `bits`: it has 3, but the setting `vectors.sensors` names 2",
+            "line 1, field `bits`: it has 3, but the setting `vectors.sensors` names 2",
         ),
-        ("unnamed", r#"{"bits": [1]}"#, "bits", "record 1, field `bits`: it has 1, but an earlier vector had 2"),
-        ("unmade", r#"{"bits": [1, 0]} {"bits": [1]}"#, "bits", "record 2"),
+        ("unnamed", r#"{"bits": [1]}"#, "bits", "line 1, field `bits`: it has 1, but an earlier vector had 2"),
+        ("unmade", r#"{"bits": [1, 0]} {"bits": [1]}"#, "bits", "line 1"),
         ("named", r#"{"values": {"a": 1, "b": "ajar"}}"#, "values.b", "line 1, field `values.b`"),
     ] {
         let problem = service.send("POST", &format!("{stream}/vectors"), &[], body).problem(400);
