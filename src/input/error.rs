@@ -190,5 +190,6 @@ pub fn brief(text: &str) -> Name {
 }
 
 pub fn line_breaks(bytes: &[u8]) -> usize {
-    bytes.iter().filter(|&&byte| byte == b'\n').count()
+    // Most records have none, and a search is far quicker than a count.
+    if bytes.contains(&b'\n') { bytes.iter().filter(|&&byte| byte == b'\n').count() } else { 0 }
 }

@@ -1,22 +1,22 @@
 //! A JSON record in Portent's own form.
 
 use super::error::{Fault, InputError, Reason, brief, line_breaks};
-use super::values::{List, Node, Text, Value, Values};
+use super::values::{List, Node, Text, Time, Value, Values};
 use crate::mapping::{Kind, States};
 use crate::observation::{Content, End, Frame, Name, Observation, Percept, Reading, UNNAMED_GOAL, Vector};
 use compact_str::ToCompactString;
-use serde::de::{self, Deserialize, DeserializeOwned, Deserializer};
-use serde_json::value::RawValue;
+use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, Visitor};
 use serde_path_to_error::Segment;
+use std::fmt;
 
 /// The fields that hold its content. Any of the first four shows that a record is meant to be in this form.
 pub const CONTENT: [&str; 7] = ["predicate", "on", "values", "bits", "args", "controls", "reward"];
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Fields<'a> {
-    #[serde(borrow, alias = "Time", alias = "TIME")]
-    pub time: Option<&'a RawValue>,
+pub struct Fields {
+    #[serde(alias = "Time", alias = "TIME")]
+    time: Option<Time>,
     #[serde(alias = "Track", alias = "TRACK")]
     track: Option<Text>,
     #[serde(alias = "Predicate", alias = "PREDICATE")]
@@ -45,10 +45,10 @@ pub fn is_own_field(name: &str) -> bool {
     ["time", "track", "end", "tick"].iter().chain(&CONTENT).any(|own| own.eq_ignore_ascii_case(name))
 }
 
-impl Fields<'_> {
-    /// All but the time. Where frames are expected, a record of `values` alone is a frame and not a vector.
+impl Fields {
+    /// All but the time, and that as it is written. Where frames are expected, a record of `values` alone is a frame and not a vector.
     #[inline]
-    pub fn into_observation(self, kind: Kind) -> Result<Observation, Fault> {
+    pub fn into_observation(self, kind: Kind) -> Result<(Observation, Option<Reading>), Fault> {
         let Self { time, track, predicate, args, end, on, values, bits, controls, reward, tick } = self;
         let (track, args) = (track.map(|track| track.0).unwrap_or_default(), args.map(names).unwrap_or_default());
         let end = match end.and_then(|end| end.0) {
@@ -69,7 +69,9 @@ impl Fields<'_> {
             (Some(Text(predicate)), ..) if kinds == 1 => Some(Content::Percept(Percept { predicate, args })),
             _ if kinds > 1 || kinds == 1 && !args.is_empty() => return Err(Reason::TwoKinds.into()),
             (_, Some(on), ..) => Some(Content::Vector(sensors_on(names(on)).map_err(|it| it.in_field("on"))?)),
-            (.., Some(List(bits)), _) => Some(Content::Vector(Vector::Bits(bits.iter().map(|bit| bit.0).collect()))),
+            (.., Some(List(bits)), _) => {
+                Some(Content::Vector(Vector::Bits(bits.into_iter().map(|bit| bit.0).collect())))
+            }
             (.., Some(values)) if kind != Kind::Frames && !is_steered => Some(Content::Vector(states(values)?)),
             _ if kinds == 0 && args.is_empty() && end.is_some() => None,
             (.., values) if kinds == 1 || kind == Kind::Frames && args.is_empty() && time.is_some() => {
@@ -78,7 +80,7 @@ impl Fields<'_> {
             }
             _ => return Err(Reason::NoContent.in_field(if kind == Kind::Frames { "values" } else { "predicate" })),
         };
-        Ok(Observation { time: None, track, content, end })
+        Ok((Observation { time: None, track, content, end }, time.map(|time| time.0)))
     }
 }
 
@@ -128,7 +130,30 @@ fn rewards(reward: Option<Node>) -> Result<Vec<(Name, f64)>, Fault> {
 
 impl<'de> Deserialize<'de> for Bit {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        state(&Value::deserialize(deserializer)?.0).map(Self).map_err(de::Error::custom)
+        deserializer.deserialize_any(Self(None))
+    }
+}
+
+impl Visitor<'_> for Bit {
+    type Value = Self;
+
+    fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str("on or off, or null for unknown")
+    }
+    fn visit_unit<E>(self) -> Result<Self, E> {
+        Ok(self)
+    }
+    fn visit_bool<E>(self, is_on: bool) -> Result<Self, E> {
+        Ok(Self(Some(is_on)))
+    }
+    fn visit_u64<E: de::Error>(self, bit: u64) -> Result<Self, E> {
+        if bit <= 1 { self.visit_bool(bit == 1) } else { self.visit_f64(bit as f64) }
+    }
+    fn visit_f64<E: de::Error>(self, bit: f64) -> Result<Self, E> {
+        state(&Some(Reading::Real(bit))).map(Self).map_err(E::custom)
+    }
+    fn visit_str<E: de::Error>(self, text: &str) -> Result<Self, E> {
+        state(&Some(Reading::Text(brief(text)))).map(Self).map_err(E::custom)
     }
 }
 

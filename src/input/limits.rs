@@ -25,6 +25,7 @@ impl Default for Limits {
 }
 
 impl Limits {
+    #[inline]
     pub(super) fn check(&self, observation: &Observation) -> Result<(), Fault> {
         let sensors = |field, count| (field, count, self.sensors, Reason::TooManySensors as fn(usize) -> Reason);
         let (field, count, most, reason) = match &observation.content {
@@ -42,6 +43,7 @@ impl Limits {
     }
 }
 
+#[inline]
 pub fn checked_name(text: &str) -> Result<Name, Reason> {
     if text.len() > MAX_NAME_BYTES { Err(Reason::NameTooLong(text.len())) } else { Ok(text.into()) }
 }

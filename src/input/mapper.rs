@@ -175,7 +175,7 @@ impl<'a> Mapper<'a> {
         let member = |field: &&str| Some(format!(r#""{field}":{}"#, self.row.raw(field)?));
         let object = format!("{{{}}}", Vec::from_iter(CONTENT.iter().filter_map(member)).join(","));
         match json::parse::<json::Fields>(&object, 1) {
-            Ok(fields) => Ok(fields.into_observation(kind)?.content),
+            Ok(fields) => Ok(fields.into_observation(kind)?.0.content),
             Err(InputError::Invalid { field, reason, .. }) => Err(Fault { field, reason }),
             Err(_) => Err(Reason::NoContent.into()),
         }

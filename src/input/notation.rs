@@ -109,7 +109,10 @@ impl<'a> Notation<'a> {
 
     /// Seconds, or a date in any usual spelling.
     pub fn usual_time(&self, field: &str, text: &str, clues: &mut Clues) -> Result<Written, Fault> {
-        if let Some(count) = self.number(field, text, clues).filter(|_| !is_padded(text)).and_then(|it| it.number()) {
+        if !text.contains(':')
+            && !is_padded(text)
+            && let Some(count) = self.number(field, text, clues).and_then(|number| number.number())
+        {
             return self.seconds(field, text, count, clues);
         }
         if let Some(time) = dates::iso(text) {
@@ -131,11 +134,15 @@ impl<'a> Notation<'a> {
             .ok_or_else(|| refuse(Reason::OtherDateOrder))
     }
 
-    /// A time that is a number, and has no unit.
+    /// Whether a time that is a number, and has no unit, is seconds however it is written.
     #[inline]
-    pub fn seconds(&self, field: &str, text: &str, count: f64, clues: &mut Clues) -> Result<Written, Fault> {
+    pub fn is_seconds(&self, count: f64) -> bool {
+        EPOCH_SECONDS.contains(&count) || self.dialect.counts_seconds && count.abs() < FINER_UNITS.start
+    }
+
+    fn seconds(&self, field: &str, text: &str, count: f64, clues: &mut Clues) -> Result<Written, Fault> {
         let is_too_large = FINER_UNITS.contains(&count.abs());
-        if is_too_large && !text.contains(['.', ',', 'e', 'E']) || !count.is_finite() {
+        if is_too_large && !text.contains(['.', ',', 'e', 'E']) {
             return Err(Reason::TimeTooLarge(brief(text)).in_field(field));
         }
         if self.dialect.counts_seconds || EPOCH_SECONDS.contains(&count) || count.abs() >= FINER_UNITS.end {

@@ -10,7 +10,7 @@ use super::plan::Plan;
 use super::row::{Body, OWN_COLUMNS, Record, Row};
 use super::timeline::Timeline;
 use crate::mapping::{Dialect, Kind, Mapping};
-use crate::observation::{Name, Observation};
+use crate::observation::{Name, Observation, Reading};
 use serde::de::{self, Deserialize, Deserializer};
 use std::cell::OnceCell;
 use std::sync::LazyLock;
@@ -63,16 +63,13 @@ impl<'a> Parser<'a> {
     /// A record in Portent's own form. Its time is never in the mapping's unit or format.
     #[inline]
     pub fn own(&self, fields: Fields, clues: &mut Clues) -> Result<Draft, Fault> {
-        let raw = fields.time.map(|time| time.get());
-        let entry = Entry { observation: fields.into_observation(self.plan.kind)?, ..Entry::default() };
-        let time = raw.map(|raw| match raw.parse::<f64>() {
-            Ok(seconds) if self.plan.is_history && seconds.is_finite() => Ok(Written::Seconds(seconds)),
-            Ok(count) => self.notation.seconds("time", raw, count, clues),
-            Err(_) => match raw.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
-                Some(text) if !text.contains('\\') => self.notation.usual_time("time", text.trim(), clues),
-                _ => self.notation.usual_time("time", serde_json::from_str(raw).unwrap_or(brief(raw)).trim(), clues),
-            },
+        let (observation, time) = fields.into_observation(self.plan.kind)?;
+        let time = time.map(|time| match (&time, time.number()) {
+            (Reading::Text(text), _) => self.notation.usual_time("time", text.trim(), clues),
+            (_, Some(count)) if self.plan.is_history || self.notation.is_seconds(count) => Ok(Written::Seconds(count)),
+            _ => self.notation.usual_time("time", &time.to_string(), clues),
         });
+        let entry = Entry { observation, ..Entry::default() };
         Ok(Draft { entry, time: time.transpose()?.map(|time| (Name::const_new("time"), time)), until: None })
     }
 

@@ -1,9 +1,9 @@
 //! Text of any form as entries, one record at a time and in bounded memory.
 
-use super::atoms::take_atom;
+use super::atoms;
 use super::dates::{Written, ZoneName};
 use super::entry::{Edge, Entry, Omissions};
-use super::error::{Fault, InputError, MAX_RECORDS, Reason};
+use super::error::{Fault, InputError, MAX_RECORDS, Reason, line_breaks};
 use super::limits::checked_name;
 use super::mapper::Draft;
 use super::notation::{Clues, Question};
@@ -28,7 +28,7 @@ pub struct Reader<'a> {
     plan: &'a Plan,
     source: Source<'a>,
     /// The records that a sample has taken from the source.
-    ahead: VecDeque<Result<Record<'a>, InputError>>,
+    ahead: VecDeque<Result<Record, InputError>>,
     parser: Parser<'a>,
     timeline: Timeline<'a>,
     /// The records so far that gave no entry.
@@ -102,11 +102,11 @@ impl<'a> Reader<'a> {
     pub fn read_to_end(&mut self) -> Result<Vec<Entry>, InputError> {
         let (mut entries, mut measured, mut size) = (Vec::<Entry>::new(), 0, 0);
         while self.read_into(&mut entries)? {
-            if entries.len().max(self.omissions.invalid) > MAX_RECORDS {
+            if self.omissions.invalid > MAX_RECORDS {
                 return Err(InputError::TooMany);
             }
             for entry in &entries[std::mem::replace(&mut measured, entries.len())..] {
-                size += entry.size();
+                size += if entry.is_mapped || entry.observation.percept().is_none() { entry.size() } else { 0 };
                 if size > MAX_EXPANDED_BYTES {
                     return Err(Reason::TooLarge(MAX_EXPANDED_BYTES >> 20).on(entry.line));
                 }
@@ -117,9 +117,12 @@ impl<'a> Reader<'a> {
 
     /// Adds the entries of the next record, if it has any, and says whether there was a record.
     pub fn read_into(&mut self, entries: &mut Vec<Entry>) -> Result<bool, InputError> {
-        if self.read_in_place(entries).is_some() {
-            return Ok(true);
-        }
+        let has_read = self.read_in_place(entries).is_some() || self.read_record(entries)?;
+        if entries.len() > MAX_RECORDS { Err(InputError::TooMany) } else { Ok(has_read) }
+    }
+
+    #[inline(never)]
+    fn read_record(&mut self, entries: &mut Vec<Entry>) -> Result<bool, InputError> {
         let Some(record) = self.ahead.pop_front().or_else(|| self.source.next_record()).transpose()? else {
             return Ok(false);
         };
@@ -135,7 +138,6 @@ impl<'a> Reader<'a> {
             parsed = self.parser.parse(&record, &mut clues);
         }
         match parsed.and_then(|parsed| self.add(parsed, record.line, entries).map_err(|fault| fault.on(record.line))) {
-            Ok(()) if entries.len() > MAX_RECORDS => return Err(InputError::TooMany),
             Ok(()) => self.parser.notation.adopt(&mut clues, None),
             Err(error @ InputError::Invalid { reason: Reason::UnclearDay, .. }) => return Err(error),
             Err(error) => {
@@ -149,14 +151,22 @@ impl<'a> Reader<'a> {
     /// Most records are good ones in Portent's own form, which are parsed where they lie. Any other is left as it is.
     fn read_in_place(&mut self, entries: &mut Vec<Entry>) -> Option<()> {
         let Source::Text(splitter) = &mut self.source else { return None };
+        let limits = &self.plan.limits;
         let (line, rest) = (self.plan.mapping.is_none() && self.ahead.is_empty()).then(|| splitter.peek())??;
+        if rest.starts_with('(') {
+            let (text, before) =
+                (&rest[..rest.bytes().position(|it| it == b'\n').unwrap_or(rest.len())], entries.len());
+            let is_read = text.len() <= limits.line_bytes && atoms::read(line, text, limits, entries).is_ok();
+            entries.truncate(if is_read { entries.len() } else { before });
+            return is_read.then(|| splitter.pass(text.len(), 0));
+        }
         let mut objects = rest.starts_with('{').then(|| serde_json::Deserializer::from_str(rest).into_iter())?;
         let mut clues = Clues::default();
         let draft = self.parser.own(objects.next()?.ok()?, &mut clues).ok()?;
         let text = &rest[..objects.byte_offset()];
-        (clues.doubt.is_none() && text.len() <= self.plan.limits.line_bytes).then_some(())?;
+        (clues.doubt.is_none() && text.len() <= limits.line_bytes).then_some(())?;
         entries.push(placed(draft, line, self.plan, &mut self.timeline).ok()?);
-        splitter.pass(text);
+        splitter.pass(text.len(), line_breaks(text.as_bytes()));
         self.parser.notation.adopt(&mut clues, None);
         Some(())
     }
@@ -184,13 +194,7 @@ impl<'a> Reader<'a> {
                 sensors: sensor.into_iter().collect(),
                 ..Omissions::default()
             }),
-            Parsed::Atoms(mut rest) => {
-                while !rest.is_empty() && entries.len() <= MAX_RECORDS {
-                    let observation = take_atom(&mut rest)?.into();
-                    self.plan.limits.check(&observation)?;
-                    entries.push(Entry { line, observation, ..Entry::default() });
-                }
-            }
+            Parsed::Atoms(text) => atoms::read(line, text, &self.plan.limits, entries)?,
             Parsed::Draft(mut draft) => {
                 let (until, has_intervals) =
                     (draft.until.take(), self.plan.mapping.as_ref().is_some_and(|it| it.until.is_some()));

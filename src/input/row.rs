@@ -16,14 +16,14 @@ pub const OWN_COLUMNS: [&str; 9] =
 /// What stands for a part of a name that is missing.
 pub const PLACEHOLDER: &str = "_";
 
-pub struct Record<'a> {
+pub struct Record {
     pub line: usize,
-    pub body: Body<'a>,
+    pub body: Body,
 }
 
-pub enum Body<'a> {
+pub enum Body {
     /// A JSON object, or a line of anything else.
-    Text(Cow<'a, [u8]>),
+    Text(Vec<u8>),
     /// The header of a table, and the cells of a row. Those that are left off the end are empty.
     Cells(Arc<Header>, Vec<Name>),
     Fields(Vec<(Name, Name)>),
@@ -46,7 +46,7 @@ pub struct Row<'a> {
 /// A value, or none if it is absent, null or empty.
 pub type Cell<'a> = Option<Cow<'a, str>>;
 
-impl Body<'_> {
+impl Body {
     pub fn text_bytes(&self) -> usize {
         match self {
             Self::Text(text) => text.trim_ascii_end().len(),
@@ -81,7 +81,9 @@ impl<'a> Row<'a> {
     /// The field that has this name, or in which this pointer begins.
     pub fn position(&self, field: &str) -> Option<usize> {
         match field.strip_prefix('/').filter(|_| self.is_json) {
-            Some(pointer) => self.named(&unescaped(pointer.split('/').next()?)),
+            Some(pointer) => {
+                self.named(&unescaped(&pointer[..pointer.bytes().position(|it| it == b'/').unwrap_or(pointer.len())]))
+            }
             None => self.named(field),
         }
     }
@@ -170,15 +172,19 @@ impl<'a> Row<'a> {
 
 /// Whether names are the same but for letter case and the marks between words, as `Case ID` and `case_id` are.
 pub fn is_same_name(one: &str, other: &str) -> bool {
-    fn letters(name: &str) -> impl Iterator<Item = char> {
-        name.chars().filter(|it| !matches!(it, ' ' | '_' | '-' | '.' | '/' | '\u{a0}')).flat_map(char::to_lowercase)
+    let is_mark = |it: char| matches!(it, ' ' | '_' | '-' | '.' | '/' | '\u{a0}');
+    let (mut one, mut other) = (one.chars().filter(|&it| !is_mark(it)), other.chars().filter(|&it| !is_mark(it)));
+    loop {
+        match (one.next(), other.next()) {
+            (Some(one), Some(other)) if one.eq_ignore_ascii_case(&other) => {}
+            (Some(one), Some(other)) if !one.is_ascii() && one.to_lowercase().eq(other.to_lowercase()) => {}
+            (one, other) => return one == other,
+        }
     }
-    let start = |name: &str| name.bytes().next().filter(u8::is_ascii_alphanumeric).map(|it| it.to_ascii_lowercase());
-    start(one).zip(start(other)).is_none_or(|(one, other)| one == other) && letters(one).eq(letters(other))
 }
 
 fn unescaped(step: &str) -> Cow<'_, str> {
-    if step.contains('~') { step.replace("~1", "/").replace("~0", "~").into() } else { step.into() }
+    if step.bytes().any(|byte| byte == b'~') { step.replace("~1", "/").replace("~0", "~").into() } else { step.into() }
 }
 
 /// Those of an object, or the items of an array, named by their places.

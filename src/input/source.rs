@@ -50,7 +50,7 @@ impl<'a> Source<'a> {
     }
 
     /// An error is a fault in the text itself, past which there is no telling how many records are lost.
-    pub fn next_record(&mut self) -> Option<Result<Record<'a>, InputError>> {
+    pub fn next_record(&mut self) -> Option<Result<Record, InputError>> {
         let record = match self {
             Self::Text(splitter) => return splitter.next_record(),
             Self::Table(table) => table.next_row()?.map(|(line, cells)| (line, Body::Cells(table.names(), cells))),

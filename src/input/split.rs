@@ -1,10 +1,17 @@
 //! Cuts JSON or atom text into records as it arrives, so that each can be read, or refused, by itself.
 
-use super::error::{InputError, Reason, line_breaks, reported};
+use super::error::{InputError, Reason, reported};
 use super::limits::MAX_RECORD_BYTES;
 use super::row::{Body, Record};
-use std::borrow::Cow;
 use std::io::BufRead;
+
+/// By byte, whether it bears on where an object ends.
+static IS_SYNTAX: [bool; 256] = {
+    let mut table = [false; 256];
+    (table[b'"' as usize], table[b'\\' as usize], table[b'\n' as usize]) = (true, true, true);
+    (table[b'{' as usize], table[b'}' as usize]) = (true, true);
+    table
+};
 
 /// A text is any run of objects, arrays of objects and lines of atoms.
 pub struct Splitter<'a> {
@@ -46,7 +53,7 @@ impl<'a> Splitter<'a> {
     }
 
     /// The next object, or the next line of anything else.
-    pub fn next_record(&mut self) -> Option<Result<Record<'a>, InputError>> {
+    pub fn next_record(&mut self) -> Option<Result<Record, InputError>> {
         let first = self.skip_to_record().transpose()?;
         let line = self.line;
         let record = first.and_then(|first| self.take_record(first == b'{'));
@@ -60,12 +67,13 @@ impl<'a> Splitter<'a> {
         if let Input::Whole(rest) = self.input { Some((self.line, rest)) } else { None }
     }
 
-    pub fn pass(&mut self, record: &str) {
-        self.line += line_breaks(record.as_bytes());
-        self.input.consume(record.len());
+    pub fn pass(&mut self, bytes: usize, line_breaks: usize) {
+        self.line += line_breaks;
+        self.input.consume(bytes);
         self.place = if self.place == Place::Outside { Place::Outside } else { Place::AfterRecord };
     }
 
+    #[inline]
     fn skip_to_record(&mut self) -> Result<Option<u8>, Reason> {
         while let Some(&byte) = self.input.ahead()?.first() {
             match (byte, self.place) {
@@ -84,12 +92,7 @@ impl<'a> Splitter<'a> {
         if self.place == Place::Outside { Ok(None) } else { Err(cut_short()) }
     }
 
-    fn take_record(&mut self, is_object: bool) -> Result<Cow<'a, [u8]>, Reason> {
-        if let (Input::Whole(rest), false) = (&self.input, is_object) {
-            let line = rest.split('\n').next().unwrap_or_default();
-            self.input.consume(line.len());
-            return Ok(line.as_bytes().into());
-        }
+    fn take_record(&mut self, is_object: bool) -> Result<Vec<u8>, Reason> {
         let (mut record, mut scan) = (Vec::new(), Scan::default());
         loop {
             let ahead = self.input.ahead()?;
@@ -98,7 +101,7 @@ impl<'a> Splitter<'a> {
             if ahead.is_empty() || self.recovers && ahead[0] == b'{' && is_cut_short() {
                 break;
             }
-            let stop = ahead.iter().position(|&byte| byte == b'\n' || is_object && scan.is_closed_by(byte));
+            let stop = if is_object { scan.stop_in(ahead) } else { ahead.iter().position(|&byte| byte == b'\n') };
             let (len, last) = stop.map_or((ahead.len(), None), |at| (at + 1, Some(ahead[at])));
             record.extend_from_slice(&ahead[..len]);
             self.input.consume(len);
@@ -114,7 +117,7 @@ impl<'a> Splitter<'a> {
             // One that is cut short has taken any comma with it.
             self.place = if scan.depth == 0 { Place::AfterRecord } else { Place::ArrayStart };
         }
-        Ok(record.into())
+        Ok(record)
     }
 }
 
@@ -135,15 +138,23 @@ impl Input<'_> {
 }
 
 impl Scan {
-    fn is_closed_by(&mut self, byte: u8) -> bool {
-        match byte {
-            _ if self.is_escaped => self.is_escaped = false,
-            b'"' => self.is_in_string = !self.is_in_string,
-            b'\\' if self.is_in_string => self.is_escaped = true,
-            b'{' if !self.is_in_string => self.depth += 1,
-            b'}' if !self.is_in_string => self.depth -= 1,
-            _ => {}
+    /// Where the object closes, or else where the line ends.
+    fn stop_in(&mut self, bytes: &[u8]) -> Option<usize> {
+        let mut from = usize::from(std::mem::take(&mut self.is_escaped) && bytes[0] != b'\n');
+        loop {
+            let at = from + bytes[from..].iter().position(|&byte| IS_SYNTAX[usize::from(byte)])?;
+            from = at + 1;
+            match bytes[at] {
+                b'"' => self.is_in_string = !self.is_in_string,
+                b'\\' if self.is_in_string && from == bytes.len() => self.is_escaped = true,
+                b'\\' if self.is_in_string && bytes[from] != b'\n' => from += 1,
+                b'{' if !self.is_in_string => self.depth += 1,
+                b'}' if !self.is_in_string => self.depth -= 1,
+                _ => {}
+            }
+            if self.depth == 0 || bytes[at] == b'\n' {
+                return Some(at);
+            }
         }
-        self.depth == 0
     }
 }

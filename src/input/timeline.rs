@@ -52,11 +52,15 @@ impl<'a> Timeline<'a> {
     }
 
     /// The seconds of the next entry's time.
+    #[inline]
     pub fn place(&mut self, time: &Written, entry: &Entry) -> Result<f64, Reason> {
-        let (civil, lacks, name) = match time {
-            Written::Seconds(seconds) => return Ok(*seconds),
-            Written::Civil(civil, lacks, name) => (*civil, *lacks, name),
-        };
+        match time {
+            Written::Seconds(seconds) => Ok(*seconds),
+            Written::Civil(civil, lacks, name) => self.place_civil(*civil, *lacks, name, entry),
+        }
+    }
+
+    fn place_civil(&mut self, civil: DateTime, lacks: Lacks, name: &ZoneName, entry: &Entry) -> Result<f64, Reason> {
         let (series, last) = (entry.series(), self.last.as_ref().map(|last| last.time));
         let civil = match lacks {
             Lacks::Nothing => Some(civil),

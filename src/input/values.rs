@@ -2,7 +2,7 @@
 
 use super::error::Reason;
 use super::limits::checked_name;
-use crate::observation::{MAX_NUMBER, MAX_SENSORS, Name, Reading, Readings};
+use crate::observation::{MAX_NAME_BYTES, MAX_NUMBER, MAX_SENSORS, Name, Reading, Readings};
 use compact_str::ToCompactString;
 use serde::de::{self, Deserialize, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
@@ -18,6 +18,8 @@ pub const MAX_PATH_BYTES: usize = 128;
 pub struct Text(pub Name);
 /// One reading; none for null.
 pub struct Value(pub Option<Reading>);
+/// A number of any size, or text.
+pub struct Time(pub Reading);
 /// Features, controls or sensors, by name. One that is nested is named by its path, as in `air.heat` or `accel.0`.
 #[derive(Default)]
 pub struct Values(pub Readings);
@@ -29,7 +31,8 @@ pub enum Node {
     Branch(Readings),
 }
 
-struct NodeVisitor(&'static str);
+/// It has what it expects, and the size of the largest number.
+struct NodeVisitor(&'static str, f64);
 struct ListVisitor<T>(PhantomData<T>);
 
 impl Values {
@@ -69,16 +72,27 @@ impl<'de> Deserialize<'de> for Value {
     }
 }
 
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match deserializer.deserialize_any(NodeVisitor("a time", f64::MAX))? {
+            Node::Leaf(Some(time)) => Ok(Self(time)),
+            _ => Err(de::Error::custom("expected seconds, or a date and time")),
+        }
+    }
+}
+
 impl<'de> Deserialize<'de> for Values {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let node = deserializer.deserialize_map(NodeVisitor(r#"an object such as {"x": 1.2} or {"touch": true}"#))?;
+        let node = deserializer
+            .deserialize_map(NodeVisitor(r#"an object such as {"x": 1.2} or {"touch": true}"#, MAX_NUMBER))?;
         Ok(if let Node::Branch(readings) = node { Self(readings) } else { Self::default() })
     }
 }
 
 impl<'de> Deserialize<'de> for Node {
+    #[inline]
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(NodeVisitor("a value"))
+        deserializer.deserialize_any(NodeVisitor("a value", MAX_NUMBER))
     }
 }
 
@@ -102,7 +116,7 @@ impl<'de> Visitor<'de> for NodeVisitor {
     }
     fn visit_f64<E: de::Error>(self, number: f64) -> Result<Node, E> {
         let leaf = Node::Leaf(Some(Reading::Real(number)));
-        if number.abs() > MAX_NUMBER { Err(E::custom(Reason::OutOfRange)) } else { Ok(leaf) }
+        if number.abs() > self.1 { Err(E::custom(Reason::OutOfRange)) } else { Ok(leaf) }
     }
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Node, E> {
         Ok(Node::Leaf(Some(Reading::Text(checked_name(text).map_err(E::custom)?))))
@@ -116,13 +130,15 @@ impl<'de> Visitor<'de> for NodeVisitor {
     }
 }
 
+#[inline]
 fn branch<E: de::Error>(mut next: impl FnMut() -> Result<Option<(Name, Node)>, E>) -> Result<Node, E> {
     let mut readings = Vec::new();
     while let Some((name, node)) = next()? {
         match node {
             _ if name.is_empty() => return Err(E::custom(Reason::EmptyName)),
             _ if readings.len() > MAX_SENSORS => {}
-            Node::Leaf(reading) => readings.push((checked_name(&name).map_err(E::custom)?, reading)),
+            _ if name.len() > MAX_NAME_BYTES => return Err(E::custom(Reason::NameTooLong(name.len()))),
+            Node::Leaf(reading) => readings.push((name, reading)),
             Node::Branch(leaves) if leaves.iter().any(|(path, _)| name.len() + path.len() >= MAX_PATH_BYTES) => {
                 return Err(E::custom(Reason::PathTooLong(MAX_PATH_BYTES)));
             }
