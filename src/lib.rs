@@ -39,6 +39,7 @@ pub mod percept;
 pub mod projection;
 #[cfg(feature = "service")]
 pub mod server;
+mod snapshot;
 #[cfg(feature = "service")]
 pub mod store;
 #[cfg(feature = "service")]

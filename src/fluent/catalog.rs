@@ -7,9 +7,10 @@ use super::rates::RecentSpells;
 use super::relation::Relation;
 use super::settings::VectorSettings;
 use crate::observation::{Name, Quoted};
+use hashlink::LinkedHashMap;
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
-use std::collections::HashMap;
+use std::hash::RandomState;
 
 /// A place in the catalog. It is reused once its fluent is gone.
 pub type Id = u32;
@@ -74,7 +75,8 @@ pub struct Composite {
 pub struct Catalog {
     places: Vec<Fluent>,
     vacant: Vec<Id>,
-    sensors: HashMap<Name, Id>,
+    /// In order of arrival, so that the same catalog is always saved as the same bytes.
+    sensors: LinkedHashMap<Name, Id, RandomState>,
     serials: u64,
     tick: u64,
     /// The composites that users are shown, which are those that say `is_listed`.

@@ -41,7 +41,7 @@ impl Accuracy {
 
     /// Among how many predictions the next percept must be looked for.
     pub(super) fn ranks_needed(&self) -> usize {
-        // Drawn by lot, since a stride would fall in step with periodic streams.
+        // Chosen at random, since a stride would fall in step with periodic streams.
         if self.scored < ALWAYS_RANKED || fastrand::Rng::with_seed(self.scored).u8(..8) == 0 { 5 } else { 0 }
     }
 

@@ -10,7 +10,8 @@ const MAX_ALERTS: usize = 10_000;
 /// Tracks with long names make room sooner.
 const MAX_TRACK_BYTES: usize = 1 << 20;
 /// An alert quotes so many atoms in one list, and so many bytes of each.
-const QUOTED: (usize, usize) = (5, 200);
+const QUOTED_ATOMS: usize = 5;
+const QUOTED_BYTES: usize = 200;
 
 /// An observation that crossed a watch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,7 +47,7 @@ pub enum Cause {
         /// The expected seconds until it comes.
         eta: Option<f32>,
         /// What raised the chance most, in words, and by how much.
-        grounds: Vec<(String, f32)>,
+        reasons: Vec<(String, f32)>,
         /// The last atoms of the track's situation.
         situation: Vec<String>,
     },
@@ -93,11 +94,11 @@ impl Alerts {
 
 /// The last few as atom text.
 pub fn quote_last(percepts: &[Percept]) -> Vec<String> {
-    percepts[percepts.len().saturating_sub(QUOTED.0)..].iter().map(quote).collect()
+    percepts[percepts.len().saturating_sub(QUOTED_ATOMS)..].iter().map(quote).collect()
 }
 
 /// Atom text, cut short if it is long.
 pub fn quote(percept: &Percept) -> String {
     let text = percept.to_string();
-    if text.len() <= QUOTED.1 { text } else { format!("{}…", &text[..text.floor_char_boundary(QUOTED.1)]) }
+    if text.len() <= QUOTED_BYTES { text } else { format!("{}…", &text[..text.floor_char_boundary(QUOTED_BYTES)]) }
 }

@@ -3,85 +3,52 @@
 mod accuracy;
 mod alerts;
 mod chances;
-mod clock;
-mod ending;
-mod framing;
-mod projecting;
+mod course;
+mod frame_track;
+mod learners;
+mod live_track;
+mod outcome;
+mod parts;
 mod rarity;
-mod sensing;
+mod sections;
 mod settings;
-mod stream_time;
+#[cfg(test)]
+mod tests;
 mod tracks;
-mod vigil;
 mod watch;
+mod watches;
 
 pub use accuracy::Accuracy;
 pub use alerts::{Alert, Alerts, Cause};
 pub use chances::Inquiry;
-pub use clock::{Clock, Tick};
-pub use projecting::Course;
+pub use course::Course;
+pub use outcome::Outcome;
+pub use parts::Part;
 pub use settings::{HistorySettings, Settings, SettingsError};
 pub use tracks::{TrackSettings, Tracks};
 pub use watch::{Watch, checked_within};
 
 use crate::fluent::{self, Findings, Tiling, UnderWay, UnknownFluent};
 use crate::observation::{Content, End, Name, Observation, Percept};
-use crate::percept::{self, Intake, Outlook, Prediction, Score, Situation};
-use crate::projection;
-use framing::Framing;
-use sensing::Sensing;
-use serde::{Deserialize, Serialize};
-use std::sync::Arc;
-use vigil::{Raised, Vigil};
-
-/// Raise it whenever a model would be saved differently or would learn differently: older snapshots are then rebuilt.
-pub const REVISION: u32 = 4;
+use crate::percept::{Outlook, Pattern, Predictor, Situation};
+use crate::projection::{self, Decision, Question, QuestionError, Request};
+use crate::snapshot::{self, Reader, SnapshotError, Writer};
+use learners::{Input, Learners};
+use live_track::LiveTrack;
+use parts::Provenances;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_bytes::ByteBuf;
+use tracks::Entry;
+use watches::Watches;
 
 /// Everything that a stream has learned: a deterministic function of its settings and observations.
-#[derive(Serialize, Deserialize)]
+///
+/// What serde saves of it opens in every later release.
 pub struct Model {
-    percepts: percept::Learner,
-    fluents: fluent::Learner,
-    frames: projection::Learner,
+    learners: Learners,
     tracks: Tracks<LiveTrack>,
-    vigil: Vigil,
-    frozen: bool,
-    seq: u64,
-    accuracy: Accuracy,
-    #[serde(skip)]
-    fresh_track: percept::Track,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-struct LiveTrack {
-    clock: Clock,
-    seq: u64,
-    count: u64,
-    track: percept::Track,
-    /// Whether it has had a percept or a vector.
-    has_events: bool,
-    sensing: Option<Box<Sensing>>,
-    framing: Option<Box<Framing>>,
-    raised: Raised,
-}
-
-/// What came of one observation.
-#[derive(Debug, Default)]
-pub struct Outcome {
-    /// How well its percept was foreseen, or its changes; none if it had neither.
-    pub score: Option<Score>,
-    /// Whether its time ran backward on its track.
-    pub is_backward: bool,
-    /// The fluents and episodes that it led to, which [`fluent::Learner::news`] can name until the next observation.
-    pub findings: Findings,
-    /// The alerts that it raised.
-    pub alerts: Vec<Arc<Alert>>,
-    /// Its time, in seconds.
-    pub time: f64,
-    /// For a vector or frame, its changes.
-    pub changes: Vec<Percept>,
-    /// What was expected, if it was rare enough for a watch.
-    expected: Vec<Prediction>,
+    watches: Watches,
+    provenances: Provenances,
 }
 
 /// A live track, seen from outside.
@@ -91,7 +58,7 @@ pub struct TrackInfo {
     pub name: Name,
     /// The number of its last observation in the stream.
     pub seq: u64,
-    /// Its last time, in seconds.
+    /// Its present time, in seconds.
     pub time: f64,
     /// How many observations it has had.
     pub count: u64,
@@ -105,42 +72,70 @@ pub type Census = smallvec::SmallVec<[(&'static str, usize); 12]>;
 impl Model {
     /// A model that knows nothing. Settings other than the defaults should come from [`Settings::merged`].
     pub fn new(settings: &Settings) -> Self {
-        Self {
-            percepts: percept::Learner::new(settings.percepts.clone()),
-            fluents: fluent::Learner::new(settings.vectors.clone()),
-            frames: projection::Learner::new(settings.frames.clone()),
-            tracks: Tracks::new(settings),
-            vigil: Vigil::new(&settings.watches),
-            frozen: settings.frozen,
-            seq: 0,
-            accuracy: Accuracy::default(),
-            fresh_track: percept::Track::default(),
-        }
+        Self::after(0, &[], settings)
     }
 
     /// A model that has missed `seq` observations, and knows only the last time of each track that they left live.
     pub fn after(seq: u64, times: &[(Name, f64)], settings: &Settings) -> Self {
-        let mut model = Self { seq, ..Self::new(settings) };
-        for ((track, time), seq) in times.iter().zip(seq.saturating_sub(times.len() as u64) + 1..) {
-            model.tracks.enter(track).tick(seq, Some(*time));
-            model.tracks.pass_time();
+        Self {
+            learners: Learners::new(settings),
+            tracks: Tracks::after(seq, times, &settings.tracks, settings.percepts.limits.tracks),
+            watches: Watches::new(&settings.watches),
+            provenances: Provenances::default(),
         }
-        model
     }
 
-    /// Takes on the settings that apply from now on.
+    /// Takes on settings from now on, and keeps what it has learned. A learner whose settings do not
+    /// [fit](Model::fits) keeps its old ones.
     pub fn adopt(&mut self, settings: &Settings) {
-        self.frozen = settings.frozen;
-        self.vigil.adopt(&settings.watches);
-        self.fluents.name_bits(&settings.vectors.sensors);
+        let has_new_endings = *self.tracks.settings() != settings.tracks;
+        self.provenances.outdate(has_new_endings.then_some(Part::Tracks));
+        self.learners.adopt(settings, &mut self.provenances);
+        self.tracks.adopt(&settings.tracks, settings.percepts.limits.tracks);
+        self.watches.adopt(&settings.watches);
     }
 
-    /// Whether it was made with those of the settings that apply to all history. If not, it must be learned anew.
+    /// Changes the setting `frozen` alone.
+    pub fn set_frozen(&mut self, frozen: bool) {
+        self.learners.set_frozen(frozen);
+    }
+
+    /// Whether it can adopt all of these settings. Another predictor, for one, needs a new model.
     pub fn fits(&self, settings: &Settings) -> bool {
-        *self.percepts.settings() == settings.percepts
-            && self.fluents.settings().learns_like(&settings.vectors)
-            && *self.frames.settings() == settings.frames
-            && *self.tracks.settings() == settings.tracks
+        self.learners.conflicts(settings, &self.provenances).next().is_none()
+    }
+
+    /// The path of a setting that needs a part rebuilt, if that part has learned from the first `dropped` observations.
+    pub fn would_forget(&self, settings: &Settings, dropped: u64) -> Option<String> {
+        let mut conflicts = self.learners.conflicts(settings, &self.provenances);
+        conflicts.find(|&(part, _)| self.provenances[part].has_learned_by(dropped)).map(|(_, setting)| setting)
+    }
+
+    /// Whether some part is not what today's learners, with today's settings, would have made of all history.
+    pub fn is_outdated(&self) -> bool {
+        self.provenances.outdated().next().is_some()
+    }
+
+    /// The parts to learn anew from a history that lacks its first `dropped` observations. An outdated part that would
+    /// lose by that is not among them, unless the settings leave no choice, and counts as current from now on.
+    pub fn plan_rebuild(&mut self, settings: &Settings, dropped: u64) -> Vec<Part> {
+        let conflicting = Vec::from_iter(self.learners.conflicts(settings, &self.provenances).map(|(part, _)| part));
+        self.provenances.plan_rebuild(&conflicting, dropped)
+    }
+
+    /// Takes these parts from a model that has learned the same stream anew, up to the same observation, from a history
+    /// that lacks its start. Alerts stay, as such a history may not raise them again.
+    pub fn take_parts(&mut self, mut rebuilt: Self, parts: &[Part]) {
+        for &part in parts {
+            for (name, entry) in self.tracks.iter_mut() {
+                entry.state.take_part(part, rebuilt.tracks.get_mut(name).map(|entry| &mut entry.state));
+            }
+            self.learners.take_part(part, &mut rebuilt.learners);
+            self.provenances[part] = rebuilt.provenances[part];
+        }
+        if parts.contains(&Part::Percepts) {
+            self.watches.take_learning(rebuilt.watches);
+        }
     }
 
     /// Scores an observation, looking for it among at least `ranks` predictions, and learns from it.
@@ -148,159 +143,200 @@ impl Model {
     /// # Panics
     /// If a percept has more than [`MAX_ARITY`](crate::observation::MAX_ARITY) arguments.
     pub fn observe(&mut self, observation: &Observation, ranks: usize) -> Outcome {
-        let (name, mut outcome) = (&observation.track, Outcome::default());
-        let end = self.tracks.end_of(observation);
+        let (name, end) = (&observation.track, self.tracks.end_of(observation));
+        let mut outcome = Outcome::default();
         if let Some(content) = &observation.content {
-            let (time, lapsed) = self.tracks.lapse(name, observation.time);
-            if let Some(live) = lapsed {
-                self.end(name, live, End::Finished);
-            }
-            self.seq += 1;
-            outcome = self.observe_content(name, time, content, ranks.max(self.accuracy.ranks_needed()));
+            outcome = self.observe_content(name, observation.time, content, ranks);
             let is_last = outcome.changes.iter().any(|change| self.tracks.settings().is_last(change));
-            outcome.alerts = self.keep_watch(observation.percept(), &outcome, end.is_none() && !is_last);
-            if let Some(score) = &outcome.score {
-                self.accuracy.add(score);
-                if !self.frozen {
-                    self.vigil.learn(score.probability);
-                }
+            let goes_on = end.is_none() && !is_last;
+            if let Some((name, entry)) = self.tracks.current() {
+                outcome.alerts = self.watches.test(&self.learners, name, entry, observation, &outcome, goes_on);
             }
-            self.percepts.make_room(self.tracks.values_mut().map(|live| &mut live.track), !self.frozen);
+            if let Some(score) = outcome.score.filter(|_| self.learners.learns()) {
+                self.watches.learn(score.probability);
+            }
+            self.learners.make_room_for_names(self.tracks.states_mut());
             if is_last && end.is_none() {
-                self.begin_anew(name);
+                let ended = self.tracks.begin_anew();
+                self.end(name, ended, End::Finished);
             }
-            self.end_idle_tracks();
+        } else if let Some(time) = observation.time.filter(|_| observation.is_tick()) {
+            self.tracks.tick(time);
+        }
+        while let Some((name, idle)) = self.tracks.take_idle() {
+            self.end(&name, idle, End::Finished);
         }
         if let Some(end) = end
-            && let Some(live) = self.tracks.remove(name)
+            && let Some(ended) = self.tracks.remove(name)
         {
-            self.end(name, live, end);
+            self.end(name, ended, end);
         }
         outcome
     }
 
-    fn observe_content(&mut self, track: &Name, time: Option<f64>, content: &Content, ranks: usize) -> Outcome {
-        match content {
-            Content::Percept(percept) => match self.as_vector(track, percept) {
-                Some(vector) => self.observe_vector(track, time, &vector, ranks),
-                None => self.observe_percept(track, time, percept, ranks),
-            },
-            Content::Vector(vector) => self.observe_vector(track, time, vector, ranks),
-            Content::Frame(frame) => self.observe_frame(track, time, frame, ranks),
+    fn observe_content(&mut self, name: &Name, time: Option<f64>, content: &Content, ranks: usize) -> Outcome {
+        let (time, lapsed) = self.tracks.enter(name, time);
+        if let Some(lapsed) = lapsed {
+            self.end(name, lapsed, End::Finished);
         }
+        let (seq, is_alarming) = (self.tracks.seq(), &|probability| self.watches.is_alarming(probability));
+        let input = Input { track: name, seq, time, ranks, is_alarming };
+        let vector = self.learners.vector_of(self.tracks.current_state(), content);
+        self.provenances.note(seq, content, vector.is_some());
+        let findings = match vector {
+            Some(_) => self.learners.make_room_for_sensors(self.tracks.states_mut()),
+            None => Findings::default(),
+        };
+        self.learners.observe(self.tracks.current_state(), content, vector.as_deref(), input, findings)
     }
 
-    fn observe_percept(&mut self, track: &Name, time: Option<f64>, percept: &Percept, ranks: usize) -> Outcome {
-        let (now, live) = (self.tracks.now(), self.tracks.enter(track));
-        let Tick { time, pause, is_backward } = live.tick(self.seq, time);
-        live.has_events = true;
-        let pause =
-            live.framing.as_mut().map_or(pause, |framing| pause.saturating_add(std::mem::take(&mut framing.unseen)));
-        let pause = live.sensing.as_mut().map_or(pause, |sensing| sensing.pause_until(time));
-        let is_alarming = &|probability| self.vigil.is_alarming(probability);
-        let intake = Intake { pause, now, ranks, learns: !self.frozen, is_alarming };
-        let (score, expected) = self.percepts.observe(&mut live.track, percept, intake);
-        Outcome { score: Some(score), time, is_backward, expected, ..Outcome::default() }
+    fn end(&mut self, name: &Name, track: LiveTrack, end: End) {
+        self.learners.end(track, name, self.tracks.seq(), end);
     }
 
     /// What comes next on a track. An unknown track is a fresh one.
     pub fn outlook(&self, track: &str) -> Outlook<'_> {
-        let live = self.tracks.get(track);
-        let outlook = self.percepts.outlook(live.map_or(&self.fresh_track, |live| &live.track));
-        if self.fluents.sensor_count() == 0 {
-            return outlook;
-        }
-        let sensors = live.and_then(LiveTrack::sensors);
-        outlook.among_sensors(move |name| self.fluents.sensor_state(sensors, name))
+        self.learners.outlook(self.tracks.get(track).map(|entry| &entry.state))
+    }
+
+    /// Whether a percept that matches the pattern comes `within` so many seconds of a track's last observation, or else
+    /// before the track ends.
+    pub fn inquire(&self, pattern: &Pattern, within: Option<f64>) -> Inquiry<'_> {
+        Inquiry::new(&self.learners, &self.tracks, pattern, within)
+    }
+
+    /// Projects the richest kind of observation that a track has had. The frames of `past` follow those of the track,
+    /// and are not learned.
+    pub fn project(
+        &self,
+        track: Option<&str>,
+        past: &[Observation],
+        question: &Question,
+    ) -> Result<Course, QuestionError> {
+        let entry = self.tracks.get(track.unwrap_or_default()).filter(|_| track.is_some() || past.is_empty());
+        Course::of(&self.learners, entry, past, question)
+    }
+
+    /// Chooses controls, as [`projection::Learner::decide`] does. With no track or an unknown one, there is no past.
+    pub fn decide(
+        &self,
+        track: Option<&str>,
+        request: &Request,
+        is_late: Option<&dyn Fn() -> bool>,
+    ) -> Result<Decision, QuestionError> {
+        let (fresh, frames) = (Default::default(), track.and_then(|it| self.tracks.get(it)?.state.frames.as_deref()));
+        self.frames().decide(frames.unwrap_or(&fresh).track(), request, is_late)
+    }
+
+    /// The predictor that answers now.
+    pub fn predictor(&self) -> Predictor {
+        self.learners.percepts().settings().predictor
     }
 
     /// What has been learned from vectors.
     pub fn fluents(&self) -> &fluent::Learner {
-        &self.fluents
+        self.learners.fluents()
     }
 
     /// What has been learned from frames.
     pub fn frames(&self) -> &projection::Learner {
-        &self.frames
+        self.learners.frames()
     }
 
     /// The listed fluents that are under way on a track; none if it has had no vector.
     pub fn under_way(&self, track: &str) -> Option<Vec<UnderWay>> {
-        Some(self.fluents.under_way(self.tracks.get(track)?.sensors()?))
+        Some(self.fluents().under_way(self.tracks.get(track)?.state.sensors()?))
     }
 
     /// The episodes of one track or of all: the outermost, or all the occurrences of the fluent of one expression.
     pub fn tiling(&self, track: Option<&str>, fluent: Option<&str>) -> Result<Tiling<'_>, UnknownFluent> {
-        let live = self.tracks.iter().filter_map(|(name, live)| Some((name, live.sensors()?)));
-        self.fluents.tiling(fluent, |name| track.is_none_or(|track| track == name), live)
+        let live = self.tracks.iter().filter_map(|(name, entry)| Some((name, entry.state.sensors()?)));
+        self.fluents().tiling(fluent, |name| track.is_none_or(|track| track == name), live)
     }
 
     /// The rows of the situation table whose id is greater than `after`, in order.
     pub fn situations(&self, after: u64) -> impl Iterator<Item = Situation> {
-        self.percepts.situations(after)
+        self.learners.percepts().situations(after)
     }
 
     /// The live tracks whose last observation came after `seq`, longest idle first.
     pub fn tracks(&self, seq: u64) -> impl DoubleEndedIterator<Item = TrackInfo> {
-        self.tracks.iter().filter(move |(_, live)| live.seq > seq).map(|(name, live)| TrackInfo {
+        let info = |(name, entry): (&Name, &Entry<LiveTrack>)| TrackInfo {
             name: name.clone(),
-            seq: live.seq,
-            time: live.clock.time().unwrap_or_default(),
-            count: live.count,
-            situation: self.percepts.situation(&live.track),
-        })
+            seq: entry.seq,
+            time: entry.clock.present(),
+            count: entry.count,
+            situation: self.learners.percepts().situation(&entry.state.percepts.track),
+        };
+        self.tracks.iter().filter(move |(_, entry)| entry.seq > seq).map(info)
     }
 
-    /// How many observations it has had. The end of a track, sent alone, is not one.
+    /// The seconds from a track's last observation to the stream's time; none if it has ended or never was.
+    pub fn silent_for(&self, track: &str) -> Option<f64> {
+        self.tracks.silent_for(track)
+    }
+
+    /// The alerts of late.
+    pub fn alerts(&self) -> &Alerts {
+        self.watches.alerts()
+    }
+
+    /// For each watch, how many alerts it has raised.
+    pub fn alert_counts(&self) -> impl Iterator<Item = (Name, u64)> {
+        self.watches.counts()
+    }
+
+    /// Whether some watch is on a chance, so that one observation may take milliseconds.
+    pub fn watches_chances(&self) -> bool {
+        self.watches.has_chances()
+    }
+
+    /// How many observations it has had. A tick is not one, nor is the end of a track sent alone.
     pub fn seq(&self) -> u64 {
-        self.seq
+        self.tracks.seq()
+    }
+
+    /// Whether it has had anything for this part.
+    pub fn has_had(&self, part: Part) -> bool {
+        self.provenances[part].has_learned_by(u64::MAX)
     }
 
     /// How well it has predicted of late.
     pub fn accuracy(&self) -> Accuracy {
-        self.accuracy
+        self.learners.accuracy()
     }
 
     /// How much it remembers.
     pub fn sizes(&self) -> Census {
-        self.percepts
-            .sizes()
-            .into_iter()
-            .chain(self.fluents.sizes())
-            .chain([("features", self.frames.feature_count()), ("cases", self.frames.census().0)])
-            .chain([("tracks", self.tracks.iter().len())])
-            .collect()
+        self.learners.sizes().chain([("tracks", self.tracks.iter().len())]).collect()
     }
 
     /// How much it has forgotten to stay within its limits.
     pub fn forgotten(&self) -> Census {
-        self.percepts
-            .forgotten()
-            .into_iter()
-            .chain(self.fluents.forgotten())
-            .chain([("cases", self.frames.census().1), ("tracks", self.tracks.forgotten())])
-            .collect()
+        self.learners.forgotten().chain([("tracks", self.tracks.forgotten())]).collect()
+    }
+
+    pub(crate) fn save(&self, writer: &mut Writer) {
+        sections::save(writer, &self.learners, &self.tracks, &self.watches, &self.provenances);
+    }
+
+    pub(crate) fn restore(reader: &Reader) -> Result<Self, SnapshotError> {
+        let (learners, tracks, watches, provenances) = sections::restore(reader)?;
+        Ok(Self { learners, tracks, watches, provenances })
     }
 }
 
-impl AsRef<Clock> for LiveTrack {
-    fn as_ref(&self) -> &Clock {
-        &self.clock
+impl Serialize for Model {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut writer = Writer(Vec::new());
+        self.save(&mut writer);
+        (snapshot::VERSION, ByteBuf::from(writer.0)).serialize(serializer)
     }
 }
 
-impl LiveTrack {
-    /// Counts in observation `seq`.
-    fn tick(&mut self, seq: u64, time: Option<f64>) -> Tick {
-        (self.seq, self.count) = (seq, self.count + 1);
-        self.clock.tick(time)
-    }
-
-    fn frames(&self) -> Option<&projection::Track> {
-        self.framing.as_ref().map(|framing| &framing.track)
-    }
-
-    fn sensors(&self) -> Option<&fluent::Track> {
-        self.sensing.as_ref().map(|sensing| &sensing.track)
+impl<'de> Deserialize<'de> for Model {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let (version, bytes) = <(u32, ByteBuf)>::deserialize(deserializer)?;
+        Reader::new(version, &bytes).and_then(|reader| Self::restore(&reader)).map_err(serde::de::Error::custom)
     }
 }

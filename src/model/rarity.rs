@@ -1,5 +1,6 @@
 //! How rare it is for an observation to be as surprising as this one.
 
+use crate::math::log_steps;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
@@ -43,8 +44,7 @@ impl Rarity {
     }
 }
 
-/// The upper bits of a float are nearly its logarithm.
 #[inline]
 fn level(probability: f32) -> usize {
-    (1_f32.to_bits().saturating_sub(probability.to_bits()) as usize >> 20).min(LEVELS - 1)
+    (log_steps(probability, 1.0, 16) as usize).min(LEVELS - 1)
 }

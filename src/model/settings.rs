@@ -43,8 +43,8 @@ pub struct Settings {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct HistorySettings {
-    /// Observations before the last so many may be dropped for good. What was learned from them stays until the stream
-    /// relearns. If null, history stays whole.
+    /// Observations before the last so many may be dropped for good. What was learned from them stays. If
+    /// null, history stays whole.
     #[schema(value_type = Option<u64>, minimum = 1)]
     pub keep: Option<NonZeroU64>,
 }
@@ -72,6 +72,23 @@ impl Settings {
         settings.fault().map_or(Ok(settings), Err)
     }
 
+    /// These settings, with those that apply to all history taken from the `last`. A replay adopts them in this form.
+    pub fn learning_like(&self, last: &Self) -> Self {
+        let Self { percepts, vectors, frames, .. } = self.clone();
+        Self {
+            percepts: PerceptSettings { limits: percepts.limits, ..last.percepts.clone() },
+            vectors: VectorSettings { sensors: vectors.sensors, limits: vectors.limits, ..last.vectors.clone() },
+            frames: FrameSettings { limits: frames.limits, ..last.frames.clone() },
+            tracks: last.tracks.clone(),
+            ..self.clone()
+        }
+    }
+
+    /// Whether the two differ only in settings that apply from the time that they are set.
+    pub fn learns_like(&self, other: &Self) -> bool {
+        self.learning_like(other) == *self
+    }
+
     fn fault(&self) -> Option<SettingsError> {
         let fault = |field: String, range: &str| SettingsError { field, reason: format!("must be {range}") };
         let mut seconds = (self.vectors.seconds().map(|set| ("vectors", set)))
@@ -92,8 +109,8 @@ impl Settings {
         if let Some((field, range)) = self.tracks.fault() {
             return Some(fault(format!("tracks.{field}"), &range));
         }
-        if let Some(fault) = watch::fault(&self.watches) {
-            return Some(fault);
+        if let Some((field, reason)) = watch::fault(&self.watches) {
+            return Some(SettingsError { field, reason });
         }
         if let Some((field, range)) = self.mapping.as_ref().and_then(Mapping::fault) {
             return Some(fault(format!("mapping.{field}"), &range));

@@ -1,9 +1,7 @@
-//! The live tracks of a stream, and when they end. The one longest idle makes room for a new one.
+//! The live tracks of a stream, their clocks, and when they end. The one longest idle makes room for a new one.
 
-use super::stream_time::StreamTime;
-use super::{Clock, Settings};
+use crate::clock::{LONGEST_GAP, RecordTime, StreamClock, TrackClock};
 use crate::observation::{End, MAX_NAME_BYTES, Name, Observation, Percept};
-use crate::percept::LONGEST;
 use hashlink::LinkedHashMap;
 use serde::{Deserialize, Serialize};
 use std::hash::RandomState;
@@ -11,7 +9,7 @@ use utoipa::ToSchema;
 
 const MAX_LAST: usize = 100;
 
-/// When tracks end, in logs that do not say. These apply to all history, so changing one relearns the stream.
+/// When tracks end, in logs that do not say. These apply to all history.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TrackSettings {
@@ -22,15 +20,32 @@ pub struct TrackSettings {
     pub last: Vec<Name>,
 }
 
-/// Something kept for each live track, in order of last use.
+/// Something kept for each live track. It is saved without those things.
 #[derive(Serialize, Deserialize)]
+#[serde(bound(serialize = "", deserialize = "T: Default"))]
 pub struct Tracks<T> {
-    /// Each with the stream's time at its last observation.
-    live: LinkedHashMap<Name, (T, f64), RandomState>,
+    /// In order of last use. All may be idle for equally long, so this is also the queue of their deadlines.
+    live: LinkedHashMap<Name, Entry<T>, RandomState>,
     settings: TrackSettings,
-    time: StreamTime,
+    clock: StreamClock,
+    seq: u64,
     limit: usize,
     forgotten: usize,
+}
+
+/// One live track.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(bound(serialize = "", deserialize = "T: Default"))]
+pub struct Entry<T> {
+    pub clock: TrackClock,
+    /// The number of its last observation.
+    pub seq: u64,
+    /// How many it has had; 0 if it has ended and only its clock runs on.
+    pub count: u64,
+    /// The stream's age at the last.
+    seen: f64,
+    #[serde(skip)]
+    pub state: T,
 }
 
 impl TrackSettings {
@@ -49,57 +64,59 @@ impl TrackSettings {
     }
 }
 
-impl<T: Default + AsRef<Clock>> Tracks<T> {
-    /// No tracks yet.
-    pub fn new(settings: &Settings) -> Self {
-        let (live, time, limit) = (LinkedHashMap::default(), StreamTime::default(), settings.percepts.limits.tracks);
-        Self { live, settings: settings.tracks.clone(), time, limit, forgotten: 0 }
+impl<T: Default> Tracks<T> {
+    /// The tracks that `seq` observations left live, from the last time of each, longest idle first.
+    pub fn after(seq: u64, times: &[(Name, f64)], settings: &TrackSettings, limit: usize) -> Self {
+        let (live, clock, seq) = (Default::default(), Default::default(), seq.saturating_sub(times.len() as u64));
+        let mut tracks = Self { live, settings: settings.clone(), clock, seq, limit, forgotten: 0 };
+        for (name, time) in times {
+            tracks.enter(name, Some(*time));
+        }
+        tracks
     }
 
-    /// Comes before an observation. Takes its track out if its time shows that this has been idle for too long, and
-    /// gives the time to go on with.
+    /// A lower limit takes effect when the next track begins.
+    pub fn adopt(&mut self, settings: &TrackSettings, limit: usize) {
+        (self.settings, self.limit) = (settings.clone(), limit);
+    }
+
+    /// Counts in an observation, makes its track the current one, and reads its time. If that shows the track to have
+    /// been idle for too long, a new one begins, and what the old one had is given back.
     #[inline]
-    pub fn lapse(&mut self, name: &str, time: Option<f64>) -> (Option<f64>, Option<T>) {
-        let Some((idle, clock)) = self.settings.idle.and_then(|idle| Some((idle, *self.get(name)?.as_ref()))) else {
-            return (time, None);
-        };
-        // History gives every time, so one that is left out must be judged as if it had been given.
-        let tick = clock.peek(Some(clock.peek(time).time));
-        let has_lapsed = tick.pause.as_secs_f64() > idle && tick.pause <= LONGEST;
-        if has_lapsed { (Some(tick.time), self.remove(name)) } else { (time, None) }
-    }
-
-    /// The track, begun if need be, as the one most recently used.
-    pub fn enter(&mut self, name: &Name) -> &mut T {
-        let is_last = self.live.back().is_some_and(|(last, _)| last == name);
-        if !is_last && self.live.to_back(name).is_none() {
+    pub fn enter(&mut self, name: &Name, given: Option<f64>) -> (RecordTime, Option<T>) {
+        let is_current = self.live.back().is_some_and(|(current, _)| current == name);
+        if !is_current && self.live.to_back(name).is_none() {
             while self.live.len() >= self.limit {
                 self.live.pop_front();
                 self.forgotten += 1;
             }
-            self.live.insert(name.clone(), Default::default());
+            self.live.insert(name.clone(), Entry::default());
         }
-        self.values_mut().next_back().expect("the track was just put last")
+        let entry = self.live.values_mut().next_back().expect("the track was just put last");
+        let (mut time, mut lapsed) = (entry.clock.read(given), None);
+        if self.settings.idle.is_some_and(|idle| time.gap.as_secs_f64() > idle && time.gap <= LONGEST_GAP) {
+            lapsed = Some(std::mem::take(entry).state);
+            entry.clock.read(Some(time.seconds));
+        }
+        time.stream_age = self.clock.age();
+        self.clock.observe(name, &time, self.settings.idle);
+        self.seq += 1;
+        (entry.seq, entry.count, entry.seen) = (self.seq, entry.count + 1, self.clock.age());
+        (time, lapsed)
     }
 
-    /// Comes after an observation. Moves the stream's time on by that of the track last entered, and takes out the
-    /// tracks that have been idle for too long.
+    /// Takes a tick's word that the stream's time has reached this.
+    pub fn tick(&mut self, time: f64) {
+        self.clock.tick(time, self.settings.idle);
+    }
+
+    /// Takes out the next track that has been idle for too long.
     #[inline]
-    pub fn pass_time(&mut self) -> Vec<(Name, T)> {
-        if let Some((track, seen)) = self.live.values_mut().next_back() {
-            self.time.tick(track.as_ref().time().unwrap_or_default());
-            *seen = self.time.elapsed();
-        }
-        let mut ended = Vec::new();
-        // The first test spares a track whose clock lags; the second, one that came just before the time was confirmed.
-        while let Some(idle) = self.settings.idle
-            && let Some((_, (track, seen))) = self.live.front()
-            && self.time.elapsed() - seen > idle
-            && track.as_ref().time().is_none_or(|time| self.time.distance(time) > idle)
-        {
-            ended.extend(self.live.pop_front().map(|(name, (track, _))| (name, track)));
-        }
-        ended
+    pub fn take_idle(&mut self) -> Option<(Name, T)> {
+        let (idle, (_, first)) = (self.settings.idle?, self.live.front()?);
+        // The first test spares a track whose clock lags; the second, one that came before the others had caught up.
+        let is_idle = self.clock.age() - first.seen > idle && (self.clock.time()? - first.clock.present()).abs() > idle;
+        is_idle.then(|| self.live.pop_front())?.map(|(name, entry)| (name, entry.state))
     }
 
     /// How a record ends its track, by its own word or by its predicate.
@@ -109,36 +126,67 @@ impl<T: Default + AsRef<Clock>> Tracks<T> {
         observation.end.or(is_last.then_some(End::Finished))
     }
 
-    /// Takes effect when the next track begins.
-    pub fn set_limit(&mut self, limit: usize) {
-        self.limit = limit;
-    }
-
     /// Ends the track.
     pub fn remove(&mut self, name: &str) -> Option<T> {
-        self.live.remove(name).map(|(track, _)| track)
+        self.live.remove(name).map(|entry| entry.state)
     }
 
-    /// The seconds of the stream's time that have passed.
-    pub(super) fn now(&self) -> f64 {
-        self.time.elapsed()
+    /// The last time of each, longest idle first.
+    pub fn last_times(&self) -> Vec<(Name, f64)> {
+        self.live.iter().filter_map(|(name, entry)| Some((name.clone(), entry.clock.last()?))).collect()
+    }
+
+    /// Ends the current track on a change of its sensors. Its clock stays behind, so that the times of history can be
+    /// worked out without following every sensor.
+    pub(super) fn begin_anew(&mut self) -> T {
+        let entry = self.live.values_mut().next_back().expect("a track has been entered");
+        (entry.seq, entry.count) = (0, 0);
+        std::mem::take(&mut entry.state)
+    }
+
+    pub(super) fn silent_for(&self, name: &str) -> Option<f64> {
+        let present = self.get(name).filter(|entry| entry.count > 0)?.clock.present();
+        Some(self.clock.time().map_or(0.0, |time| (time - present).clamp(0.0, f64::MAX)))
+    }
+
+    pub(super) fn seq(&self) -> u64 {
+        self.seq
     }
 
     pub(super) fn settings(&self) -> &TrackSettings {
         &self.settings
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&T> {
-        self.live.get(name).map(|(track, _)| track)
+    pub(super) fn get(&self, name: &str) -> Option<&Entry<T>> {
+        self.live.get(name)
+    }
+
+    pub(super) fn get_mut(&mut self, name: &str) -> Option<&mut Entry<T>> {
+        self.live.get_mut(name)
+    }
+
+    /// The track that was last entered.
+    #[inline]
+    pub(super) fn current(&mut self) -> Option<(&Name, &mut Entry<T>)> {
+        self.live.iter_mut().next_back()
+    }
+
+    #[inline]
+    pub(super) fn current_state(&mut self) -> &mut T {
+        self.states_mut().next_back().expect("a track has been entered")
     }
 
     /// Longest idle first.
-    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&Name, &T)> + ExactSizeIterator {
-        self.live.iter().map(|(name, (track, _))| (name, track))
+    pub(super) fn iter(&self) -> impl DoubleEndedIterator<Item = (&Name, &Entry<T>)> + ExactSizeIterator {
+        self.live.iter()
     }
 
-    pub(super) fn values_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut T> {
-        self.live.values_mut().map(|(track, _)| track)
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = (&Name, &mut Entry<T>)> {
+        self.live.iter_mut()
+    }
+
+    pub(super) fn states_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut T> {
+        self.live.values_mut().map(|entry| &mut entry.state)
     }
 
     pub(super) fn forgotten(&self) -> usize {

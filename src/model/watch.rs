@@ -1,6 +1,5 @@
 //! A watch as its owner writes it, and the rule that it comes to.
 
-use super::SettingsError;
 use super::rarity::SPAN;
 use crate::observation::Name;
 use crate::percept::Pattern;
@@ -62,15 +61,16 @@ pub fn checked_within(within: Option<f64>) -> Result<Option<f64>, &'static str> 
     is_valid.then_some(within).ok_or("must be from 0 to 1,000,000,000 seconds")
 }
 
-pub fn fault(watches: &BTreeMap<Name, Watch>) -> Option<SettingsError> {
+/// The path of the first setting that cannot be used, and what is wrong with it.
+pub fn fault(watches: &BTreeMap<Name, Watch>) -> Option<(String, String)> {
     let is_name = |name: &Name| (1..=MAX_NAME_BYTES).contains(&name.len()) && !name.contains(char::is_control);
     if watches.len() > MAX_WATCHES || !watches.keys().all(is_name) {
         let reason =
             format!("must be at most {MAX_WATCHES}, named by 1 to {MAX_NAME_BYTES} bytes with no control characters");
-        return Some(SettingsError { field: "watches".into(), reason });
+        return Some(("watches".into(), reason));
     }
     watches.iter().find_map(|(name, watch)| {
         let (field, reason) = watch.rule().err()?;
-        Some(SettingsError { field: format!("watches.{name}{field}"), reason })
+        Some((format!("watches.{name}{field}"), reason))
     })
 }

@@ -37,7 +37,6 @@ pub use reason::Reason;
 pub use score::{PerceptInput, Score};
 pub use settings::{Blending, Closings, Limits, PerceptSettings, Predictor, Ties};
 pub use situations::Situation;
-pub(crate) use timing::LONGEST;
 pub use track::Track;
 
 pub use ChanceModel as Oracle; // ALIAS

@@ -8,6 +8,7 @@ use super::question::{MAX_STEPS, Question, QuestionError};
 use super::recent_frames::{RecentFrames, Stamp};
 use super::settings::FrameSettings;
 use super::window::Window;
+use crate::clock::{Order, RecordTime};
 use crate::observation::{End, Frame, Name, Readings};
 use serde::{Deserialize, Serialize};
 
@@ -42,10 +43,8 @@ pub struct FrameInput<'a> {
     pub track: &'a Name,
     /// Its number in the stream.
     pub seq: u64,
-    /// In seconds.
-    pub time: f64,
-    /// The seconds since the track's last frame. With none, this is more of that frame.
-    pub pause: f64,
+    /// With no gap since the track's last frame, this is more of that frame.
+    pub time: RecordTime,
     /// Whether to learn from it, or only follow the track.
     pub learns: bool,
 }
@@ -86,9 +85,27 @@ impl Learner {
         self.settings = settings.clone();
     }
 
-    /// Learns from a frame, and moves its track on.
+    /// Learns from a frame, and moves its track on. Of a late one, it takes only what no newer frame has given.
     pub fn observe(&mut self, track: &mut Track, frame: &Frame, input: FrameInput) {
-        let FrameInput { track: name, seq, time, pause, learns } = input;
+        if input.time.order != Order::Late {
+            return self.observe_present(track, frame, input);
+        }
+        let is_newest = |(name, reading): &&(Name, Option<_>)| {
+            let column = self.layout.feature(name).and_then(|feature| feature.columns().next());
+            let given = column.and_then(|column| track.frames.time_given(column));
+            reading.is_some() && given.is_none_or(|given| given < input.time.seconds)
+        };
+        let [values, controls] =
+            [&frame.values, &frame.controls].map(|all| all.iter().filter(is_newest).cloned().collect());
+        let newest = Frame { values, controls, rewards: Vec::new() };
+        if newest != Frame::default() {
+            self.observe_present(track, &newest, input);
+        }
+    }
+
+    fn observe_present(&mut self, track: &mut Track, frame: &Frame, input: FrameInput) {
+        let FrameInput { track: name, seq, time, learns } = input;
+        let (time, pause) = (time.present, time.gap.as_secs_f64());
         if !learns {
             return track.follow(&self.layout, frame, time, pause, true);
         }
@@ -184,11 +201,6 @@ impl Learner {
     /// How many cases it has forgotten to stay within its limit.
     pub fn forgotten_cases(&self) -> usize {
         self.forecaster.cases().added() - self.case_count()
-    }
-
-    /// Both counts of cases.
-    pub fn census(&self) -> (usize, usize) {
-        (self.case_count(), self.forgotten_cases()) // ALIAS
     }
 
     /// How many features and controls it knows.

@@ -25,7 +25,6 @@ mod window;
 
 pub use answer::{Alternative, Estimate, Precedent, Projection, Step};
 pub use decision::{Candidate, Decision, Options, Request, Target};
-pub use learner::FrameInput as Intake; // ALIAS
 pub use learner::{FrameInput, Learner, Track};
 pub use question::{Extent, MAX_STEPS, Method, Question, QuestionError};
 pub use settings::{FeatureSettings, FrameLimits, FrameSettings, Kind, ProjectorKind, Proposition};

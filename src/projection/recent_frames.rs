@@ -90,6 +90,12 @@ impl RecentFrames {
         frame - self.first >= SETTLED as u64
     }
 
+    /// The time of the last frame that gave a column, or of the oldest that is kept if that is later.
+    pub fn time_given(&self, column: usize) -> Option<f64> {
+        let newest = self.newest().filter(|&newest| self.row(newest).get(column).is_some_and(|it| !it.is_nan()))?;
+        Some(self.stamp(newest.saturating_sub(self.states[column].held.into()).max(self.first)).time)
+    }
+
     pub fn row(&self, frame: u64) -> &[f64] {
         &self.entry(frame).row
     }

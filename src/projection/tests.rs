@@ -1,6 +1,7 @@
 //! Changing the settings of a learner that has learned.
 
 use super::{FrameInput, FrameSettings, Learner, Question, Request, Track};
+use crate::clock::TrackClock;
 use crate::observation::{End, Frame, Name, Reading};
 use serde_json::{Value, json};
 
@@ -36,8 +37,9 @@ impl Tank {
                 ..Frame::of([("level", self.level)])
             };
             self.seq += 1;
-            let input =
-                FrameInput { track: &Name::default(), seq: self.seq, time: self.seq as f64, pause: 1.0, learns: true };
+            let mut clock = TrackClock::default();
+            let [_, time] = [self.seq - 1, self.seq].map(|seq| clock.read(Some(seq as f64)));
+            let input = FrameInput { track: &Name::default(), seq: self.seq, time, learns: true };
             self.learner.observe(&mut self.track, &frame, input);
             self.level = 0.8 * self.level + 0.2 * valve as f64;
         }

@@ -2,8 +2,8 @@
 
 use super::archive::{self, Item};
 use super::log::Pages;
-use super::state::Stamp;
-use super::{StreamError, StreamName, Streams, blocking};
+use super::state::SnapshotHeader;
+use super::{blocking::blocking, error::StreamError, name::StreamName, registry::Streams};
 use crate::store::{Cut, FORMAT, StoreError};
 
 /// A backup under way. It wakes no stream and holds up none.
@@ -22,8 +22,10 @@ enum Stage {
 }
 
 impl Backup {
-    pub(super) fn new(streams: Streams, names: Vec<StreamName>) -> Self {
-        Self { streams, waiting: names.into_iter(), copying: None, stage: Stage::New }
+    /// Begins a backup of all streams.
+    pub async fn of(streams: &Streams) -> Result<Self, StreamError> {
+        let waiting = streams.names().await?.into_iter();
+        Ok(Self { streams: streams.clone(), waiting, copying: None, stage: Stage::New })
     }
 
     /// The next bytes of the file; none after the last.
@@ -73,10 +75,8 @@ impl Backup {
         let (mut after, mut cut) = (0, None);
         if let Some(Cut { through, preface }) = log.store.last_cut(log.id).await? {
             let snapshot = log.store.kept_snapshot(log.id).await?.unwrap_or_default();
-            match Stamp::head_of(&snapshot) {
-                // Another process may have cut the log since its head was read.
-                Some(seen) if log.store.is_shared() => log.head = log.head.max(seen),
-                Some(_) => {}
+            match SnapshotHeader::head_of(&snapshot) {
+                Some(seen) => log.head = self.streams.peers().head(log.head, seen),
                 None => {
                     damage = Some(StoreError::Damaged("what it learned from dropped history is lost".into()).into())
                 }

@@ -1,8 +1,10 @@
 //! Keeping the process within its memory, by putting the streams that have been idle longest to disk.
 
-use super::Streams;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use super::entries::Entries;
+use super::stream::Stream;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 
 const CHECK_EVERY: Duration = Duration::from_millis(50);
@@ -12,43 +14,10 @@ const USUAL_SHARE: u64 = 60;
 const LOW_MARK: u64 = 90;
 /// Memory is measured again after each such part of the idle streams.
 const STEPS: usize = 32;
-/// A stream is idle after this long, and so many times the percepts that it has learned, up to a limit: waking a large
-/// stream costs more, and must not take up most of its time.
-const IDLE_AFTER: (Duration, Duration, u64) = (Duration::from_millis(20), Duration::from_micros(2), 1_000_000);
-
-/// From when a stream may be put to disk.
-pub struct Idleness {
-    /// In milliseconds after `epoch`.
-    from: AtomicU64,
-    epoch: Instant,
-}
 
 struct Meter {
     system: System,
     process: Pid,
-}
-
-impl Idleness {
-    pub fn new(epoch: Instant) -> Self {
-        Self { from: u64::MAX.into(), epoch }
-    }
-
-    /// The stream is at work, or has nothing in memory.
-    pub fn clear(&self) {
-        self.from.store(u64::MAX, Relaxed);
-    }
-
-    pub fn begin(&self, effort: u64) {
-        let (least, per_percept, most_percepts) = IDLE_AFTER;
-        let from = self.epoch.elapsed() + least + per_percept * effort.min(most_percepts) as u32;
-        self.from.store(from.as_millis() as u64, Relaxed);
-    }
-
-    /// None unless it is idle.
-    pub fn since(&self) -> Option<u64> {
-        Some(self.from.load(Relaxed))
-            .filter(|&from| from != u64::MAX && from <= self.epoch.elapsed().as_millis() as u64)
-    }
 }
 
 impl Meter {
@@ -78,31 +47,30 @@ impl Meter {
 }
 
 /// Runs for as long as the service does.
-pub async fn keep_to_budget(streams: Streams) {
-    let shared = &streams.0.shared;
+pub async fn keep_to_budget(entries: Arc<Entries>, is_loading: impl Fn() -> bool) {
+    let context = &entries.context;
     let mut meter = match Meter::new() {
         Ok(meter) => meter,
         Err(error) => return tracing::warn!(%error, "memory cannot be measured here, so all streams stay loaded"),
     };
-    let budget = shared.options.memory_budget.unwrap_or_else(|| meter.allowance() / 100 * USUAL_SHARE);
-    shared.metrics.memory_budget.set(budget.try_into().unwrap_or(i64::MAX));
+    let budget = context.options.memory_budget.unwrap_or_else(|| meter.allowance() / 100 * USUAL_SHARE);
+    context.metrics.memory_budget.set(budget.try_into().unwrap_or(i64::MAX));
     loop {
         tokio::time::sleep(CHECK_EVERY).await;
         let is_over = meter.resident() > budget;
-        shared.is_over_budget.store(is_over, Relaxed);
-        let is_any_awake = || shared.metrics.asleep.get() < streams.0.entries.len() as i64 || !streams.is_ready();
+        context.is_over_budget.store(is_over, Relaxed);
+        let is_any_awake = || context.metrics.asleep.get() < entries.len() as i64 || is_loading();
         if is_over && is_any_awake() && meter.resident_after_release() > budget {
-            make_room(&streams, || meter.resident_after_release() <= budget / 100 * LOW_MARK).await;
+            make_room(&entries, || meter.resident_after_release() <= budget / 100 * LOW_MARK).await;
         }
     }
 }
 
-async fn make_room(streams: &Streams, mut is_enough: impl FnMut() -> bool) {
-    let idle = streams.0.entries.iter().filter_map(|entry| Some((entry.notes.idleness.since()?, entry.name.clone())));
-    let mut idle: Vec<_> = idle.collect();
+async fn make_room(entries: &Arc<Entries>, mut is_enough: impl FnMut() -> bool) {
+    let mut idle = entries.collect(|entry| Some((entry.status.idle_since()?, entry.name.clone())));
     idle.sort_unstable();
     for step in idle.chunks(idle.len().div_ceil(STEPS).max(1)) {
-        let held = step.iter().filter_map(|(_, name)| streams.held(name));
+        let held = step.iter().filter_map(|(_, name)| entries.hold(name).map(Stream));
         futures_util::future::join_all(held.map(async |stream| stream.sleep().await)).await;
         if is_enough() {
             return;

@@ -28,7 +28,7 @@ pub enum StreamError {
         record: usize,
         /// The field at fault.
         field: String,
-        /// What is wrong, and how to mend it.
+        /// What is wrong, and how to fix it.
         reason: String,
     },
     /// The settings are not valid.

@@ -3,7 +3,7 @@
 use super::log::{Log, Pages};
 use super::record::{self, Record};
 use super::timeline::Timeline;
-use super::{StreamError, blocking};
+use super::{blocking::blocking, error::StreamError};
 use crate::model::Settings;
 use crate::observation::{Content, Name, Observation, Vector};
 use crate::store::Payload;

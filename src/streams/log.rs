@@ -1,11 +1,11 @@
 //! Reading one stream's log, which may have lost its oldest records to a limit on history.
 
-use super::blocking;
+use super::blocking::blocking;
 use super::record::{self, Batch, Record};
 use super::timeline::Timeline;
 use crate::model::Settings;
 use crate::observation::{Name, counted};
-use crate::store::{Payload, Store, StoreError, StreamId};
+use crate::store::{Cut, Payload, Store, StoreError, StreamId};
 use std::sync::Arc;
 
 /// A stream's log, up to some record.
@@ -15,7 +15,7 @@ pub struct Log {
     pub id: StreamId,
     pub head: u64,
     /// While anyone but the stream's worker has a copy of this, the worker drops no records.
-    pub _pin: Arc<()>,
+    pub pin: Arc<()>,
 }
 
 /// What came before the first record that a log still has.
@@ -39,7 +39,7 @@ pub struct Pages {
 
 impl Log {
     pub async fn start(&self) -> Result<Start, StoreError> {
-        self.store.last_cut(self.id).await?.map_or(Ok(Start::default()), |cut| record::decode_cut(&cut))
+        self.store.last_cut(self.id).await?.map_or(Ok(Start::default()), |cut| Start::of(&cut))
     }
 
     pub fn pages(&self, after: u64) -> Pages {
@@ -73,6 +73,20 @@ impl Log {
 }
 
 impl Start {
+    /// What stands for the dropped records in the store. Users' data is kept in this form.
+    pub fn to_cut(&self) -> Cut {
+        let counts = record::append_postcard(Vec::new(), &(self.seq, &self.times));
+        Cut { through: self.head, preface: [&counts[..], &record::encode_settings(&self.settings)].concat().into() }
+    }
+
+    pub fn of(Cut { through, preface }: &Cut) -> Result<Self, StoreError> {
+        let ((seq, times), settings) = postcard::take_from_bytes(preface).map_err(record::unreadable)?;
+        match record::decode(settings)? {
+            Record::Settings(settings) => Ok(Self { head: *through, seq, times, settings: *settings }),
+            Record::Write(..) => Err(record::unreadable("it should hold settings")),
+        }
+    }
+
     pub fn timeline(&self, last_settings: &Settings) -> Timeline {
         Timeline::new(last_settings, &self.settings, &self.times)
     }

@@ -1,6 +1,6 @@
 //! What the operator chooses for all streams.
 
-use super::StreamName;
+use super::name::StreamName;
 use crate::model::Settings;
 use std::time::Duration;
 use wildmatch::WildMatch;

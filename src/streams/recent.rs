@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 
 /// The most events that are kept, and the most bytes of them.
-const KEPT: (usize, usize) = (256, 256 << 10);
+const KEPT_EVENTS: usize = 256;
+const KEPT_BYTES: usize = 256 << 10;
 /// With so many milestones, every other one is dropped.
 const MILESTONES: usize = 64;
 /// The error of projections is that of so many steps.
@@ -57,26 +58,26 @@ pub struct Milestone {
 
 impl Recent {
     /// The place in a write before which no observation could be among those kept.
-    pub fn first_of_note(observations: &[Observation]) -> usize {
+    pub fn first_kept(observations: &[Observation]) -> usize {
         let is_event = |&at: &usize| matches!(observations[at].content, Some(Content::Percept(_) | Content::Frame(_)));
-        (0..observations.len()).rev().filter(is_event).nth(KEPT.0).unwrap_or(0)
+        (0..observations.len()).rev().filter(is_event).nth(KEPT_EVENTS).unwrap_or(0)
     }
 
     /// Takes note of what a model has just observed.
-    pub fn note(&mut self, model: &Model, observation: &Observation, outcome: &Outcome, is_of_note: bool) {
+    pub fn note(&mut self, model: &Model, observation: &Observation, outcome: &Outcome, may_be_kept: bool) {
         let seq = model.seq();
         if seq.trailing_zeros() >= self.halvings && observation.content.is_some() {
             self.add_milestone(model);
         }
         let percepts = observation.percept().map_or(&outcome.changes[..], std::slice::from_ref);
         let values = observation.frame().map(|frame| &frame.values);
-        if !is_of_note || percepts.is_empty() && values.is_none() {
+        if !may_be_kept || percepts.is_empty() && values.is_none() {
             return;
         }
         let event = (outcome.time, &observation.track, percepts, values, outcome.score.map(|score| score.surprise()));
         let packed = postcard::to_extend(&event, Vec::with_capacity(48)).expect("plain data goes into a vector");
         self.bytes += packed.len();
-        while (self.events.len() >= KEPT.0 || self.bytes > KEPT.1)
+        while (self.events.len() >= KEPT_EVENTS || self.bytes > KEPT_BYTES)
             && let Some((oldest, bytes)) = self.events.pop_front()
         {
             (self.forgotten, self.bytes) = (oldest, self.bytes - bytes.len());

@@ -2,11 +2,10 @@
 //! record or of content is a new variant at the end of its enum.
 
 use super::keys::Key;
-use super::log::Start;
 use crate::mapping::Dialect;
 use crate::model::Settings;
 use crate::observation::{Content, End, Frame, Name, Observation, Percept, Reading, Vector};
-use crate::store::{Cut, Payload, StoreError};
+use crate::store::{Payload, StoreError};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 
@@ -93,21 +92,6 @@ pub fn decode(payload: &[u8]) -> Result<Record, StoreError> {
     Ok(Record::Write(Batch { observations: stored.into_iter().map(Observation::from).collect(), key, dialect }))
 }
 
-/// What stands for the dropped records of a log: how many observations they had, the last time of each track that they
-/// left live, and their last settings.
-pub fn encode_cut(Start { head, seq, times, settings }: &Start) -> Cut {
-    let preface = [&append_postcard(Vec::new(), &(seq, times))[..], &encode_settings(settings)].concat();
-    Cut { through: *head, preface: preface.into() }
-}
-
-pub fn decode_cut(Cut { through, preface }: &Cut) -> Result<Start, StoreError> {
-    let ((seq, times), settings) = postcard::take_from_bytes(preface).map_err(unreadable)?;
-    match decode(settings)? {
-        Record::Settings(settings) => Ok(Start { head: *through, seq, times, settings: *settings }),
-        Record::Write(..) => Err(unreadable("it should hold settings")),
-    }
-}
-
 /// Tells without decoding any observations.
 pub fn holds_settings(payload: &[u8]) -> bool {
     matches!(split(payload), Ok((Header::Settings(_), _)))
@@ -121,7 +105,7 @@ fn encode(header: &Header, body: &[u8]) -> Payload {
     payload.into()
 }
 
-fn append_postcard(bytes: Vec<u8>, value: &impl Serialize) -> Vec<u8> {
+pub fn append_postcard(bytes: Vec<u8>, value: &impl Serialize) -> Vec<u8> {
     postcard::to_extend(value, bytes).expect("plain data goes into a vector")
 }
 
@@ -132,7 +116,7 @@ fn split(payload: &[u8]) -> Result<(Header<'_>, &[u8]), StoreError> {
     }
 }
 
-fn unreadable(reason: impl std::fmt::Display) -> StoreError {
+pub fn unreadable(reason: impl std::fmt::Display) -> StoreError {
     StoreError::Damaged(format!(
         "a record cannot be read, though its checksum holds ({reason}); a newer version may have written it"
     ))

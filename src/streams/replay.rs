@@ -1,88 +1,116 @@
 //! Getting a stream's state from its snapshots and its log.
 
+use super::blocking::blocking;
+use super::error::StreamError;
 use super::log::{Log, Start};
-use super::record::{self, Record};
-use super::state::{Stamp, State};
-use super::{StreamError, blocking};
-use crate::model::Settings;
-use crate::store::{Payload, StoreError};
+use super::peers::Peers;
+use super::record;
+use super::state::{SnapshotHeader, State};
+use crate::model::{Model, Settings};
+use crate::snapshot::SnapshotError;
+use crate::store::StoreError;
 use tokio_util::sync::CancellationToken;
 
 pub struct Replay<'a> {
     pub log: Log,
     pub start: Start,
-    closing: &'a CancellationToken,
+    stop: &'a CancellationToken,
+}
+
+/// A state at the log's head or later.
+pub struct Resumed {
+    pub state: State,
+    /// The part of its effort that needed no replay.
+    pub saved_effort: u64,
 }
 
 impl<'a> Replay<'a> {
-    pub async fn new(log: Log, closing: &'a CancellationToken) -> Result<Self, StreamError> {
-        Ok(Self { start: log.start().await?, log, closing })
+    pub async fn new(log: Log, stop: &'a CancellationToken) -> Result<Self, StreamError> {
+        Ok(Self { start: log.start().await?, log, stop })
     }
 
-    /// The state at the log's head or later, and the `effort` that needed no replay.
-    pub async fn load(&self) -> Result<(State, u64), StreamError> {
-        let Log { store, id, .. } = &self.log;
+    /// Parts of what it gives may be outdated.
+    pub async fn load(&self, peers: &Peers) -> Result<Resumed, StreamError> {
+        let Log { store, id, head, .. } = &self.log;
         let own = store.load_snapshot(*id).await;
-        self.check_tail(own.as_deref(), "snapshots")?;
-        if let Some(resumed) = self.resume(own).await? {
+        let own_head = own.as_deref().and_then(SnapshotHeader::head_of);
+        self.check_tail(own_head, *head, "snapshots")?;
+        let resumed = self.resume(own.and_then(|own| blocking(true, || State::restore(&own)).ok())).await?;
+        // The kept snapshot may have been rebuilt since, from history that is now gone.
+        let is_final = |resumed: &Resumed| !resumed.state.model().is_ok_and(Model::is_outdated);
+        if self.start.head > 0 && !resumed.as_ref().is_some_and(is_final) {
+            let kept = store.kept_snapshot(*id).await?.unwrap_or_default();
+            let kept_head = SnapshotHeader::head_of(&kept);
+            self.check_tail(kept_head, peers.head(*head, kept_head.unwrap_or(0)), "kept")?;
+            if kept_head.is_some() && (resumed.is_none() || kept_head >= own_head) {
+                drop(resumed);
+                return self.load_kept(Some(&kept)).await;
+            } else if resumed.is_none() {
+                return self.load_kept(None).await;
+            }
+        }
+        if let Some(resumed) = resumed { Ok(resumed) } else { self.relearn().await }
+    }
+
+    /// Applies the log's records after the state's. See [`State::apply`] for `last`. `note` is called after each.
+    pub async fn read_on(
+        &self,
+        state: &mut State,
+        last: Option<&Settings>,
+        note: impl Fn(&State),
+    ) -> Result<(), StreamError> {
+        let mut pages = self.log.pages(state.head);
+        while let Some(page) = pages.next().await? {
+            let apply = |payload: &_| {
+                if self.stop.is_cancelled() {
+                    return Err(StreamError::Closing);
+                }
+                state.apply(record::decode(payload)?, last);
+                note(state);
+                Ok(())
+            };
+            blocking(true, || page.iter().map(AsRef::as_ref).try_for_each(apply))?;
+        }
+        Ok(())
+    }
+
+    /// Nothing else has what a kept snapshot has, so one that cannot be read is not passed over.
+    async fn load_kept(&self, kept: Option<&[u8]>) -> Result<Resumed, StreamError> {
+        let state = match kept.map(|kept| blocking(true, || State::restore(kept))).transpose() {
+            Err(SnapshotError::Obsolete) => None,
+            state => state.map_err(|error| {
+                StoreError::Damaged(format!("what was learned from dropped history cannot be read: {error}"))
+            })?,
+        };
+        if let Some(resumed) = self.resume(state).await? {
             return Ok(resumed);
         }
-        if self.start.head > 0 {
-            let kept = store.kept_snapshot(*id).await?;
-            // Another process may have kept it since the head was read.
-            self.check_tail(kept.as_deref().filter(|_| !store.is_shared()), "kept")?;
-            if let Some(resumed) = self.resume(kept).await? {
-                return Ok(resumed);
-            }
-            tracing::warn!(from = self.start.seq + 1, "a stream with a limit on history relearns from what is left");
-        }
-        Ok((self.relearn(self.log.last_settings(&self.start).await?).await?, 0))
+        tracing::warn!(from = self.start.seq + 1, "a stream with a limit on history relearns from what is left");
+        self.relearn().await
     }
 
-    /// Learns the whole log with these settings, where they are of the kind that applies to all history.
-    pub async fn relearn(&self, settings: Settings) -> Result<State, StreamError> {
-        let mut state = State::new(&self.start, settings);
-        self.read_on(&mut state).await?;
-        Ok(state)
+    /// None if there is no state, or it is older than the log.
+    async fn resume(&self, state: Option<State>) -> Result<Option<Resumed>, StreamError> {
+        let Some(mut state) = state.filter(|state| state.head >= self.start.head) else { return Ok(None) };
+        let saved_effort = state.effort;
+        self.read_on(&mut state, None, |_| ()).await?;
+        Ok(Some(Resumed { state, saved_effort }))
+    }
+
+    async fn relearn(&self) -> Result<Resumed, StreamError> {
+        let last = self.log.last_settings(&self.start).await?;
+        let mut state = State::new(&self.start, &last);
+        self.read_on(&mut state, Some(&last), |_| ()).await?;
+        Ok(Resumed { state, saved_effort: 0 })
     }
 
     /// SQLite drops a damaged tail of its write-ahead log without a word. This is how that shows.
-    fn check_tail(&self, snapshot: Option<&[u8]>, folder: &str) -> Result<(), StoreError> {
-        let Log { id, head, .. } = self.log;
-        let Some(seen) = snapshot.and_then(Stamp::head_of).filter(|&seen| seen > head) else { return Ok(()) };
+    fn check_tail(&self, seen: Option<u64>, head: u64, folder: &str) -> Result<(), StoreError> {
+        let Some(seen) = seen.filter(|&seen| seen > head) else { return Ok(()) };
         Err(StoreError::Damaged(format!(
             "it ends at record {head}, but the snapshot has seen record {seen}; restore a backup, or accept the loss by \
              deleting {folder}/{:016x}.snapshot",
-            id.0
+            self.log.id.0
         )))
-    }
-
-    /// None if the snapshot is of no use: it is of another revision, or of other settings, or older than the log.
-    async fn resume(&self, snapshot: Option<Vec<u8>>) -> Result<Option<(State, u64)>, StreamError> {
-        let restored = snapshot.and_then(|snapshot| blocking(true, || State::restore(&snapshot)));
-        let Some(mut state) = restored.filter(|state| state.head >= self.start.head) else { return Ok(None) };
-        let saved_effort = state.effort;
-        // Settings that were changed and changed back made the stream forget what its log no longer has.
-        let has_kept_all = self.read_on(&mut state).await? || self.start.head == 0;
-        let is_of_use = state.model().is_err() || has_kept_all && state.suits(&state.settings);
-        Ok(is_of_use.then_some((state, saved_effort)))
-    }
-
-    /// Says whether the state suited all settings on the way.
-    async fn read_on(&self, state: &mut State) -> Result<bool, StreamError> {
-        let (mut pages, mut has_suited) = (self.log.pages(state.head), true);
-        let mut apply = |payload: &Payload| {
-            let record = record::decode(payload)?;
-            has_suited &= !matches!(&record, Record::Settings(settings) if !state.suits(settings));
-            state.apply(record);
-            Ok::<_, StoreError>(())
-        };
-        while let Some(page) = pages.next().await? {
-            if self.closing.is_cancelled() {
-                return Err(StreamError::Closing);
-            }
-            blocking(true, || page.iter().try_for_each(&mut apply))?;
-        }
-        Ok(has_suited)
     }
 }

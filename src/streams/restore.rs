@@ -3,7 +3,7 @@
 use super::archive::{ArchiveError, Item, Items};
 use super::log::Start;
 use super::record;
-use super::state::Stamp;
+use super::state::SnapshotHeader;
 use crate::store::{Cut, Payload, Store, StoreError, StreamId};
 use serde_bytes::ByteBuf;
 use std::collections::HashSet;
@@ -79,16 +79,16 @@ async fn begin(name: &str, cut: Option<(u64, ByteBuf, ByteBuf)>, store: &dyn Sto
     let Some((through, preface, snapshot)) = cut else {
         return Ok(Underway { id: store.create(name, Vec::new()).await?, head: 0, cut: None });
     };
-    let start = record::decode_cut(&Cut { through, preface: preface[..].into() })?;
+    let start = Start::of(&Cut { through, preface: preface[..].into() })?;
     let id = store.create(name, vec![record::encode_settings(&start.settings); 2]).await?;
-    let snapshot = Stamp::renumbered(&snapshot, through, 2).unwrap_or_default();
-    Ok(Underway { id, head: 2, cut: Some((record::encode_cut(&Start { head: 1, ..start }), snapshot)) })
+    let snapshot = SnapshotHeader::renumbered(&snapshot, through, 2).unwrap_or_default();
+    Ok(Underway { id, head: 2, cut: Some((Start { head: 1, ..start }.to_cut(), snapshot)) })
 }
 
 async fn finish(underway: Option<Underway>, store: &dyn Store) -> Result<(), StoreError> {
     let Some(Underway { id, head, cut: Some((cut, mut snapshot)) }) = underway else { return Ok(()) };
     // It has seen records that damage kept out of the backup.
-    if Stamp::head_of(&snapshot).is_some_and(|seen| seen > head) {
+    if SnapshotHeader::head_of(&snapshot).is_some_and(|seen| seen > head) {
         snapshot.clear();
     }
     store.cut(id, cut, snapshot).await

@@ -1,142 +1,124 @@
-//! A stream as of some record of its log.
+//! A stream as of some record of its log, and its snapshot.
 
-use super::StreamError;
+use super::error::StreamError;
 use super::keys::Keys;
 use super::log::Start;
 use super::recent::Recent;
 use super::record::{Batch, Record};
 use super::schema::Schema;
+use super::summary::Summary;
 use super::terms::Terms;
 use super::write::effort;
 use crate::mapping::Dialect;
-use crate::model::{Accuracy, Census, Model, REVISION, Settings};
-use crate::observation::{Name, Observation, counted};
-use crate::store::{StoreError, StreamId};
+use crate::model::{Model, Part, Settings};
+use crate::observation::{Observation, counted};
+use crate::snapshot::{self, Reader, Section, SnapshotError, Writer};
 use serde::{Deserialize, Serialize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-#[derive(Serialize, Deserialize)]
 pub struct State {
-    /// The number of the last record applied. A snapshot has it in its stamp.
-    #[serde(skip)]
+    /// The number of the last record applied.
     pub head: u64,
     pub seq: u64,
     /// What replaying it would cost, in percepts.
     pub effort: u64,
     /// Shared with each summary, since it may name thousands of sensors.
-    #[serde(with = "as_json")]
     pub settings: Arc<Settings>,
     pub keys: Keys,
     pub schema: Schema,
-    #[serde(skip)]
-    pub dialect: Arc<Dialect>,
+    dialect: Arc<Dialect>,
     pub recent: Recent,
     /// None once it has panicked. The fields above do not depend on it, so they go on working.
     model: Option<Model>,
 }
 
-/// A stream at a glance.
-#[derive(Clone, Debug, Default)]
-pub struct Summary {
-    /// How many observations it has had.
-    pub seq: u64,
-    /// How many of the first of them its history no longer has.
-    pub dropped: u64,
-    /// Its settings.
-    pub settings: Arc<Settings>,
-    /// How much it remembers.
-    pub sizes: Census,
-    /// How much it has forgotten to stay within its limits.
-    pub forgotten: Census,
-    /// How well it has predicted of late.
-    pub accuracy: Accuracy,
-    /// How many times a sensor has opened or closed.
-    pub changes: u64,
-    /// How many vectors have completed an episode.
-    pub episodes: u64,
-    /// For some numbers of steps, the running mean error of its projections, in standard deviations.
-    pub projection_errors: Vec<(usize, f64)>,
-    /// For each watch, how many alerts it has raised.
-    pub alerts: Vec<(Name, u64)>,
-    /// Why it does not learn, if it does not.
-    pub fault: Option<StreamError>,
-    /// What a check of its log has found wrong. The stream may learn on, but its history is not whole.
-    pub damage: Option<StoreError>,
-    /// Its present life.
-    pub id: Option<StreamId>,
-    /// None if it could not be loaded.
-    pub(super) terms: Option<Terms>,
+/// The stream's own section of a snapshot. It is saved as a tuple of references, which postcard writes alike.
+#[derive(Deserialize)]
+pub struct SavedStream {
+    seq: u64,
+    effort: u64,
+    /// As JSON, so that a field added later takes its default.
+    settings: String,
+    /// The same; empty for the default.
+    dialect: String,
+    keys: Keys,
+    schema: Schema,
+    recent: Recent,
 }
 
 /// What every snapshot begins with, in every version.
 #[derive(Serialize, Deserialize)]
-pub struct Stamp {
-    revision: u32,
+pub struct SnapshotHeader {
+    version: u32,
     head: u64,
 }
 
-impl Stamp {
+impl SnapshotHeader {
     /// The last record that a snapshot has seen.
     pub fn head_of(snapshot: &[u8]) -> Option<u64> {
-        postcard::from_bytes(snapshot).ok().map(|stamp: Self| stamp.head)
+        postcard::from_bytes(snapshot).ok().map(|header: Self| header.head)
     }
 
     /// The snapshot for a log in which record `from` has the number `to`.
     pub fn renumbered(snapshot: &[u8], from: u64, to: u64) -> Option<Vec<u8>> {
-        let (stamp, state) = postcard::take_from_bytes::<Self>(snapshot).ok()?;
-        let stamp = postcard::to_stdvec(&Self { head: stamp.head.checked_sub(from)? + to, ..stamp }).ok()?;
-        Some([&stamp[..], state].concat())
+        let (header, state) = postcard::take_from_bytes::<Self>(snapshot).ok()?;
+        let header = postcard::to_stdvec(&Self { head: header.head.checked_sub(from)? + to, ..header }).ok()?;
+        Some([&header[..], state].concat())
     }
 }
 
 impl State {
     /// The state at the start of a log whose last settings are these.
-    pub fn new(start: &Start, settings: Settings) -> Self {
-        let mut state = Self {
+    pub fn new(start: &Start, last: &Settings) -> Self {
+        Self {
             head: start.head,
             seq: start.seq,
             effort: 0,
-            model: Some(Model::after(start.seq, &start.times, &settings)),
-            settings: settings.into(),
+            model: Some(Model::after(start.seq, &start.times, &start.settings.learning_like(last))),
+            settings: start.settings.clone().into(),
             keys: Keys::default(),
-            schema: Schema::default(),
+            schema: Schema::default().under(&start.settings),
             dialect: Arc::default(),
             recent: Recent::default(),
-        };
-        if start.head > 0 {
-            state.adopt(start.settings.clone().into());
         }
-        state
-    }
-
-    /// Takes on what was learned anew from the same log. The keys stay, as the log may no longer have them all.
-    pub fn give_way_to(&mut self, relearned: Self) {
-        *self = Self { keys: std::mem::take(&mut self.keys), ..relearned };
     }
 
     pub fn model(&self) -> Result<&Model, StreamError> {
         self.model.as_ref().ok_or(StreamError::Stopped)
     }
 
-    /// Whether the model works and is what these settings would have made of all history.
-    pub fn suits(&self, settings: &Settings) -> bool {
-        self.model.as_ref().is_some_and(|model| model.fits(settings))
+    /// See [`Model::plan_rebuild`].
+    pub fn plan_rebuild(&mut self, dropped: u64) -> Vec<Part> {
+        self.model.as_mut().map(|model| model.plan_rebuild(&self.settings, dropped)).unwrap_or_default()
     }
 
-    pub fn apply(&mut self, record: Record) {
+    /// Takes on what was learned anew from the same log, up to the same record: all of it if that loses nothing, and
+    /// else only these parts. The keys and the dialect stay, as the log may no longer have them.
+    pub fn take_rebuilt(&mut self, rebuilt: Self, parts: &[Part], dropped: u64) {
+        if dropped == 0 || parts.contains(&Part::Frames) {
+            self.schema = rebuilt.schema;
+        }
+        match (&mut self.model, rebuilt.model) {
+            (Some(model), Some(rebuilt)) if dropped > 0 => model.take_parts(rebuilt, parts),
+            (_, model) => (self.model, self.recent) = (model, rebuilt.recent),
+        }
+    }
+
+    /// A replay from the start gives the log's `last` settings, which stand in for those that apply to all history.
+    pub fn apply(&mut self, record: Record, last: Option<&Settings>) {
         match record {
             Record::Settings(settings) => {
                 self.head += 1;
-                self.adopt(settings.into());
+                self.adopt(*settings, last);
             }
             Record::Write(batch) => {
                 let observations = &batch.observations;
                 self.apply_write(&batch, self.schema_after(observations), |model, recent| {
-                    let first_of_note = Recent::first_of_note(observations);
+                    let first_kept = Recent::first_kept(observations);
                     for (at, observation) in observations.iter().enumerate() {
                         let outcome = model.observe(observation, 0);
-                        recent.note(model, observation, &outcome, at >= first_of_note);
+                        recent.note(model, observation, &outcome, at >= first_kept);
                     }
                 });
             }
@@ -148,12 +130,12 @@ impl State {
         self.schema.after(observations, &self.settings).unwrap_or_else(|_| self.schema.clone())
     }
 
-    /// Counts a write in, and has `teach` pass its observations to the model.
+    /// Counts a write in, and has `learn` pass its observations to the model.
     pub fn apply_write<T>(
         &mut self,
         Batch { observations, key, dialect }: &Batch,
         schema_after: Schema,
-        teach: impl FnOnce(&mut Model, &mut Recent) -> T,
+        learn: impl FnOnce(&mut Model, &mut Recent) -> T,
     ) -> Option<T> {
         self.head += 1;
         self.seq += counted(observations);
@@ -166,11 +148,11 @@ impl State {
             self.keys.remember(key, self.seq);
         }
         let model = self.model.as_mut()?;
-        let taught = catch_unwind(AssertUnwindSafe(|| teach(model, &mut self.recent))).ok();
-        if taught.is_none() {
+        let learned = catch_unwind(AssertUnwindSafe(|| learn(model, &mut self.recent))).ok();
+        if learned.is_none() {
             self.model = None;
         }
-        taught
+        learned
     }
 
     pub fn terms(&self) -> Terms {
@@ -190,48 +172,43 @@ impl State {
             projection_errors: model.map(|model| model.frames().errors().collect()).unwrap_or_default(),
             alerts: model.map(|model| model.alert_counts().collect()).unwrap_or_default(),
             fault: self.model().err(),
+            terms: Some(self.terms()),
             dropped: 0,
             damage: None,
+            rebuild: None,
             id: None,
-            terms: Some(self.terms()),
         }
     }
 
     /// None if the model has stopped: the next start should try the log again.
     pub fn snapshot(&self) -> Option<Vec<u8>> {
-        self.model.as_ref()?;
-        postcard::to_stdvec(&(Stamp { revision: REVISION, head: self.head }, self)).ok()
+        let Self { head, seq, effort, settings, keys, schema, dialect, recent, model } = self;
+        let mut writer = Writer(postcard::to_stdvec(&SnapshotHeader { version: snapshot::VERSION, head: *head }).ok()?);
+        let (settings, dialect) = (serde_json::to_string(settings).ok()?, serde_json::to_string(dialect).ok()?);
+        writer.add(Section::Stream, &(seq, effort, settings, dialect, keys, schema, recent));
+        model.as_ref()?.save(&mut writer);
+        Some(writer.0)
     }
 
-    /// None if the snapshot is of another revision.
-    pub fn restore(snapshot: &[u8]) -> Option<Self> {
-        let (Stamp { revision, head }, state) = postcard::take_from_bytes(snapshot).ok()?;
-        let state = (revision == REVISION).then(|| postcard::from_bytes(state).ok())??;
-        Some(Self { head, ..state })
+    pub fn restore(snapshot: &[u8]) -> Result<Self, SnapshotError> {
+        let (SnapshotHeader { version, head }, sections) =
+            postcard::take_from_bytes(snapshot).map_err(|_| SnapshotError::Malformed)?;
+        let reader = Reader::new(version, sections)?;
+        let SavedStream { seq, effort, settings, dialect, keys, schema, recent } = reader.read(Section::Stream)?;
+        let settings = serde_json::from_str(&settings).map_err(|_| SnapshotError::Newer)?;
+        let dialect = if dialect.is_empty() { Ok(Arc::default()) } else { serde_json::from_str(&dialect) };
+        let (dialect, model) = (dialect.map_err(|_| SnapshotError::Newer)?, Some(Model::restore(&reader)?));
+        Ok(Self { head, seq, effort, settings, keys, schema, dialect, recent, model })
     }
 
-    fn adopt(&mut self, settings: Arc<Settings>) {
+    fn adopt(&mut self, settings: Settings, last: Option<&Settings>) {
         if let Some(model) = &mut self.model {
-            model.adopt(&settings);
+            model.adopt(&settings.learning_like(last.unwrap_or(&settings)));
         }
         self.schema = self.schema.clone().under(&settings);
         if settings.mapping != self.settings.mapping {
             self.dialect = Arc::default();
         }
-        self.settings = settings;
-    }
-}
-
-/// Settings may have shapes that only a self-describing format can hold.
-mod as_json {
-    use super::{Arc, Settings};
-    use serde::{Deserialize, Deserializer, Serializer, de};
-
-    pub fn serialize<S: Serializer>(settings: &Settings, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&serde_json::json!(settings))
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Arc<Settings>, D::Error> {
-        serde_json::from_str(&String::deserialize(deserializer)?).map_err(de::Error::custom)
+        self.settings = settings.into();
     }
 }

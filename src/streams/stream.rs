@@ -1,43 +1,26 @@
 //! A hold on one stream, through which its worker is asked for things.
 
-use super::budget::Idleness;
+use super::blocking::blocking;
+use super::entries::{Hold, Job};
+use super::error::StreamError;
 use super::history::History;
 use super::log::Log;
 use super::recent::Recent;
-use super::state::Summary;
 use super::subscribers::{Inbox, Interest, Push};
-use super::worker::{Job, Patch, Reply, Task};
+use super::summary::Summary;
+use super::task::{Change, Patch, Reply, Task};
+use super::terms::Terms;
 use super::write::{Receipt, Write};
-use super::{StreamError, StreamName, Streams, Terms, blocking};
 use crate::metrics::Counted;
 use crate::model::{Model, Settings};
 use crate::store::{StoreError, StreamId};
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use tokio::sync::mpsc::error::TrySendError;
-use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
-
-/// A stream's entry in the registry.
-pub(super) struct Entry {
-    pub name: StreamName,
-    pub queue: mpsc::Sender<Job>,
-    pub notes: Arc<Notes>,
-    pub holds: AtomicUsize,
-}
-
-/// What a worker tells those who must not wait in its queue.
-pub(super) struct Notes {
-    /// None while the stream does not exist.
-    summary: Mutex<Option<Summary>>,
-    pub idleness: Idleness,
-}
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 /// A stream, which need not exist yet. Whatever it has been asked to do is done even if the asker leaves.
-pub struct Stream {
-    streams: Streams,
-    entry: Arc<Entry>,
-}
+pub struct Stream(pub(super) Hold);
 
 /// How long a reading may take.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -54,37 +37,7 @@ pub struct Seat {
     _counted: Counted,
 }
 
-impl Entry {
-    fn is_needless(&self) -> bool {
-        self.holds.load(SeqCst) == 0 && self.notes.published(|_| ()).is_none()
-    }
-}
-
-impl Notes {
-    pub fn new(idleness: Idleness) -> Self {
-        Self { summary: Mutex::default(), idleness }
-    }
-
-    pub fn summary(&self) -> Option<Summary> {
-        self.published(Summary::clone)
-    }
-
-    pub fn publish(&self, summary: Option<Summary>) {
-        *self.summary.lock().expect("only a copy is made under this lock") = summary;
-    }
-
-    pub fn published<T>(&self, copy: impl FnOnce(&Summary) -> T) -> Option<T> {
-        self.summary.lock().expect("only a copy is made under this lock").as_ref().map(copy)
-    }
-}
-
 impl Stream {
-    /// The caller must keep the entry in the registry meanwhile, by its lock there or by another hold.
-    pub(super) fn hold(streams: &Streams, entry: &Arc<Entry>) -> Self {
-        entry.holds.fetch_add(1, SeqCst);
-        Self { streams: streams.clone(), entry: entry.clone() }
-    }
-
     /// Stores and learns a write. It is refused if the queue is full.
     pub async fn write(&self, write: Write) -> Result<Receipt, StreamError> {
         self.ask(|reply| Task::Write(write, reply)).await
@@ -120,8 +73,8 @@ impl Stream {
     /// The terms as of the last acknowledged write. It waits in the queue only if the stream is new or still loading,
     /// or if another process may have changed them.
     pub(crate) async fn terms(&self) -> Result<Terms, StreamError> {
-        match self.entry.notes.published(|summary| summary.terms.clone()).flatten() {
-            Some(terms) if !self.streams.0.shared.store.is_shared() => Ok(terms),
+        match self.0.context().peers.current(|| self.0.status.published(|summary| summary.terms.clone())?) {
+            Some(Some(terms)) => Ok(terms),
             _ => self.enqueue(Task::Terms).await.await,
         }
     }
@@ -131,9 +84,15 @@ impl Stream {
         self.ask(Task::Summarize).await
     }
 
-    /// Merges a patch into the settings and relearns if they call for it. Also says whether this made the stream.
+    /// Merges a patch into the settings, and waits for any rebuild that they call for, while the stream goes on. It is
+    /// refused if that would lose learning. Also says whether this made the stream.
     pub async fn configure(&self, patch: Patch) -> Result<(Summary, bool), StreamError> {
-        self.ask(|reply| Task::Configure(patch, reply)).await
+        self.ask(|reply| Task::Configure(Change { patch, may_forget: false }, reply)).await
+    }
+
+    /// Like [`Stream::configure`], even if that loses what was learned from dropped history.
+    pub async fn configure_and_forget(&self, patch: Patch) -> Result<(Summary, bool), StreamError> {
+        self.ask(|reply| Task::Configure(Change { patch, may_forget: true }, reply)).await
     }
 
     /// All observations so far.
@@ -148,8 +107,8 @@ impl Stream {
         Ok((log, summary.and_then(|summary| summary.fault)))
     }
 
-    pub(super) async fn keep_anew(&self) -> Result<(), StreamError> {
-        self.enqueue(Task::KeepAnew).await.await
+    pub(super) async fn replace_kept(&self) -> Result<(), StreamError> {
+        self.enqueue(Task::ReplaceKept).await.await
     }
 
     pub(super) async fn report(&self, id: StreamId, damage: StoreError) -> Result<(), StreamError> {
@@ -158,7 +117,7 @@ impl Stream {
 
     /// Puts the stream to disk, if it is still idle.
     pub(super) async fn sleep(&self) {
-        if self.entry.notes.idleness.since().is_some() {
+        if self.0.status.idle_since().is_some() {
             let _ = self.ask(Task::Sleep).await;
         }
     }
@@ -175,10 +134,10 @@ impl Stream {
 
     /// Takes a subscriber's place.
     pub fn seat(&self) -> Result<Seat, StreamError> {
-        let shared = &self.streams.0.shared;
-        let permit = shared.seats.clone().try_acquire_owned();
-        let permit = permit.map_err(|_| StreamError::TooManySubscribers(shared.options.max_subscribers))?;
-        Ok(Seat { _permit: permit, _counted: Counted::among(&shared.metrics.subscribers) })
+        let context = self.0.context();
+        let permit = context.seats.clone().try_acquire_owned();
+        let permit = permit.map_err(|_| StreamError::TooManySubscribers(context.options.max_subscribers))?;
+        Ok(Seat { _permit: permit, _counted: Counted::among(&context.metrics.subscribers) })
     }
 
     /// An inbox for all later writes, the `seq` before them, and the present if the stream exists.
@@ -188,7 +147,7 @@ impl Stream {
 
     async fn ask<T>(&self, task: impl FnOnce(Reply<T>) -> Task) -> Result<T, StreamError> {
         let (job, answer) = self.job(task);
-        match self.entry.queue.try_send(job) {
+        match self.0.queue.try_send(job) {
             Err(TrySendError::Full(_)) => Err(StreamError::Busy),
             _ => answer.await,
         }
@@ -199,7 +158,7 @@ impl Stream {
         task: F,
     ) -> impl Future<Output = Result<T, StreamError>> + use<T, F> {
         let (job, answer) = self.job(task);
-        let _ = self.entry.queue.send(job).await;
+        let _ = self.0.queue.send(job).await;
         answer
     }
 
@@ -209,7 +168,7 @@ impl Stream {
         task: F,
     ) -> (Job, impl Future<Output = Result<T, StreamError>> + use<T, F>) {
         let (reply, answer) = oneshot::channel();
-        let job = Box::new((task(reply), Some(Self::hold(&self.streams, &self.entry))));
+        let job = Box::new((task(reply), Some(self.0.clone())));
         (job, async { answer.await.unwrap_or(Err(StreamError::Closing)) })
     }
 }
@@ -225,16 +184,4 @@ fn reading<T: Send + 'static>(
         })
     };
     Task::Read(Box::new(|model| drop(reply.send(model.and_then(guarded)))))
-}
-
-impl Drop for Stream {
-    /// A name under which nothing is stored leaves the registry with its last hold.
-    fn drop(&mut self) {
-        if self.entry.holds.fetch_sub(1, SeqCst) == 1 && self.entry.is_needless() {
-            self.streams
-                .0
-                .entries
-                .remove_if(&self.entry.name, |_, entry| Arc::ptr_eq(entry, &self.entry) && entry.is_needless());
-        }
-    }
 }

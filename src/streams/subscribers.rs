@@ -1,6 +1,6 @@
 //! Pushing predictions to those who listen. One who falls behind is cut off and told so, and slows nobody.
 
-use super::Shared;
+use super::context::Context;
 use crate::fluent::News;
 use crate::model::{Alert, Course, Model};
 use crate::observation::Name;
@@ -13,7 +13,8 @@ use std::time::{Duration, Instant};
 use tokio::sync::mpsc;
 
 /// A burst can overrun even a quick subscriber. So its backlog may be over the limit for this long, and by this factor.
-const GRACE: (Duration, usize) = (Duration::from_secs(1), 64);
+const GRACE_TIME: Duration = Duration::from_secs(1);
+const GRACE_FACTOR: usize = 64;
 
 /// What a subscriber wants to hear.
 #[derive(Clone, Debug)]
@@ -124,10 +125,10 @@ impl Sight {
 }
 
 impl Subscribers {
-    pub fn add(&mut self, interest: Interest, shared: &Shared) -> Inbox {
+    pub fn add(&mut self, interest: Interest, context: &Context) -> Inbox {
         self.forget_those_gone();
         let (sender, receiver) = mpsc::unbounded_channel();
-        let backlog = Arc::new(Backlog { count: 0.into(), gauge: shared.metrics.backlog.clone() });
+        let backlog = Arc::new(Backlog { count: 0.into(), gauge: context.metrics.backlog.clone() });
         self.0.push(Outbox { interest, notices: sender, backlog: backlog.clone(), behind_since: None });
         Inbox { notices: receiver, backlog }
     }
@@ -137,8 +138,8 @@ impl Subscribers {
     }
 
     /// Has them all told that they have lagged.
-    pub fn cut_off(&mut self, shared: &Shared) {
-        shared.metrics.lags.inc_by(self.0.drain(..).len() as u64);
+    pub fn cut_off(&mut self, context: &Context) {
+        context.metrics.lags.inc_by(self.0.drain(..).len() as u64);
     }
 
     pub fn len(&self) -> usize {
@@ -172,10 +173,10 @@ impl Subscribers {
     }
 
     /// Sends the notices of one write, all or none to each subscriber, so that a large write alone cuts nobody off.
-    pub fn notify(&mut self, notices: &[Notice], shared: &Shared) {
+    pub fn notify(&mut self, notices: &[Notice], context: &Context) {
         self.0.retain_mut(|outbox| {
-            if outbox.has_lagged(shared.options.max_backlog) {
-                shared.metrics.lags.inc();
+            if outbox.has_lagged(context.options.max_backlog) {
+                context.metrics.lags.inc();
                 return false;
             }
             let is_wanted = |notice: &&Notice| match notice {
@@ -193,7 +194,7 @@ impl Subscribers {
             notices.iter().filter(is_wanted).all(|notice| {
                 outbox.backlog.count.fetch_add(1, Relaxed);
                 outbox.backlog.gauge.inc();
-                shared.metrics.pushes.inc();
+                context.metrics.pushes.inc();
                 outbox.notices.send(notice.clone()).is_ok()
             })
         });
@@ -204,7 +205,7 @@ impl Outbox {
     fn has_lagged(&mut self, limit: usize) -> bool {
         let backlog = self.backlog.count.load(Relaxed);
         self.behind_since = (backlog >= limit).then(|| self.behind_since.unwrap_or_else(Instant::now));
-        self.behind_since.is_some_and(|since| since.elapsed() >= GRACE.0 || backlog >= limit * GRACE.1)
+        self.behind_since.is_some_and(|since| since.elapsed() >= GRACE_TIME || backlog >= limit * GRACE_FACTOR)
     }
 }
 

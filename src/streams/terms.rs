@@ -11,7 +11,6 @@ pub struct Terms {
     pub settings: Arc<Settings>,
     pub schema: Schema,
     /// It starts afresh when the mapping changes.
-    #[allow(dead_code)]
     pub dialect: Arc<Dialect>,
 }
 

@@ -1,23 +1,27 @@
 //! What only a failing store or learner can show. The rest is tested through the server.
 
-use super::state::State;
+use super::state::{SavedStream, State};
 use super::*;
 use crate::model::Settings;
 use crate::observation::{Name, Observation, Percept};
-use crate::store::{Cut, Payload, SqliteStore, StreamId};
-use std::sync::Mutex;
+use crate::snapshot::Section;
+use crate::store::{Cut, Listing, Payload, SqliteStore, Store, StoreError, StreamId};
+use prometheus::Registry;
+use std::sync::{Arc, Mutex};
 use tempfile::TempDir;
 
 /// A real store that can be told to keep an append and yet report an error.
-struct Fickle {
+struct Unreliable {
     store: SqliteStore,
     error_after_next_append: Mutex<Option<StoreError>>,
     is_shared: bool,
+    /// Reads wait while it is locked, and so does a rebuild.
+    reads: tokio::sync::Mutex<()>,
     _folder: TempDir,
 }
 
 #[async_trait::async_trait]
-impl Store for Fickle {
+impl Store for Unreliable {
     async fn append(&self, id: StreamId, head: u64, payloads: Vec<Payload>) -> Result<(), StoreError> {
         self.store.append(id, head, payloads).await?;
         self.error_after_next_append.lock().unwrap().take().map_or(Ok(()), Err)
@@ -44,6 +48,7 @@ impl Store for Fickle {
         self.store.create(name, payloads).await
     }
     async fn read(&self, id: StreamId, after: u64) -> Result<Vec<Payload>, StoreError> {
+        drop(self.reads.lock().await);
         self.store.read(id, after).await
     }
     async fn delete(&self, id: StreamId) -> Result<(), StoreError> {
@@ -59,17 +64,23 @@ impl Store for Fickle {
     async fn close(&self) {}
 }
 
-fn fickle() -> Arc<Fickle> {
+fn unreliable() -> Arc<Unreliable> {
     store_that(false)
 }
 
-fn store_that(is_shared: bool) -> Arc<Fickle> {
+fn store_that(is_shared: bool) -> Arc<Unreliable> {
     let folder = tempfile::tempdir().unwrap();
     let store = SqliteStore::open(folder.path(), &Registry::new()).unwrap();
-    Arc::new(Fickle { store, error_after_next_append: Mutex::default(), is_shared, _folder: folder })
+    Arc::new(Unreliable {
+        store,
+        error_after_next_append: Mutex::default(),
+        is_shared,
+        reads: Default::default(),
+        _folder: folder,
+    })
 }
 
-async fn open(store: &Arc<Fickle>, options: Options) -> (Streams, Stream) {
+async fn open(store: &Arc<Unreliable>, options: Options) -> (Streams, Stream) {
     let streams = Streams::open(store.clone(), options, &Registry::new()).await.unwrap();
     let stream = streams.enter(&"s".parse().unwrap()).unwrap();
     (streams, stream)
@@ -81,7 +92,7 @@ fn write(atoms: &str, key: Option<&str>) -> Write {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_retry_after_an_unknown_outcome_applies_once() {
-    let store = fickle();
+    let store = unreliable();
     let (_streams, stream) = open(&store, Options::default()).await;
     stream.write(write("(a)", None)).await.unwrap();
 
@@ -94,7 +105,7 @@ async fn a_retry_after_an_unknown_outcome_applies_once() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_conflict_is_caught_up_with() {
-    let store = fickle();
+    let store = unreliable();
     let (_ours, ours) = open(&store, Options::default()).await;
     ours.write(write("(a)", None)).await.unwrap();
     let (_theirs, theirs) = open(&store, Options::default()).await;
@@ -105,7 +116,7 @@ async fn a_conflict_is_caught_up_with() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_key_sent_twice_at_once_applies_once() {
-    let (_streams, stream) = open(&fickle(), Options::default()).await;
+    let (_streams, stream) = open(&unreliable(), Options::default()).await;
     let mut answers = Vec::new();
     for atoms in ["(a)", "(a)", "(b)"] {
         answers.push(stream.submit(write(atoms, Some("k"))).await);
@@ -119,7 +130,7 @@ async fn a_key_sent_twice_at_once_applies_once() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_write_is_done_though_its_sender_has_left() {
-    let (streams, stream) = open(&fickle(), Options::default()).await;
+    let (streams, stream) = open(&unreliable(), Options::default()).await;
     drop(stream.submit(write("(a)", None)).await);
     drop(stream);
     assert_eq!(streams.enter(&"s".parse().unwrap()).unwrap().summary().await.unwrap().seq, 1);
@@ -127,7 +138,7 @@ async fn a_write_is_done_though_its_sender_has_left() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_learner_that_panics_stops_only_its_own_stream() {
-    let (streams, stream) = open(&fickle(), Options::default()).await;
+    let (streams, stream) = open(&unreliable(), Options::default()).await;
     let too_wide = Observation::from(Percept::new("a", &["x"; 200]));
     assert_eq!(stream.write(Write::new(vec![too_wide], None)).await.unwrap().seq, 1);
 
@@ -142,7 +153,7 @@ async fn a_learner_that_panics_stops_only_its_own_stream() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_reading_that_panics_harms_nothing() {
-    let (_streams, stream) = open(&fickle(), Options::default()).await;
+    let (_streams, stream) = open(&unreliable(), Options::default()).await;
     stream.write(write("(a)", None)).await.unwrap();
     assert!(matches!(stream.read::<()>(Effort::Light, |_| panic!()).await, Err(StreamError::ReadFailed)));
     assert_eq!(stream.write(write("(a)", None)).await.unwrap().seq, 2);
@@ -150,12 +161,12 @@ async fn a_reading_that_panics_harms_nothing() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_log_shorter_than_its_snapshot_is_reported() {
-    let store = fickle();
+    let store = unreliable();
     let (streams, stream) = open(&store, Options::default()).await;
     stream.write(write("(a)", None)).await.unwrap();
     streams.close().await;
     let id = store.list().await.unwrap()[0].id;
-    let mut ahead = State::new(&log::Start::default(), Settings::default());
+    let mut ahead = State::new(&log::Start::default(), &Settings::default());
     ahead.head = 3;
     store.save_snapshot(id, ahead.snapshot().unwrap()).await.unwrap();
 
@@ -168,7 +179,7 @@ async fn a_log_shorter_than_its_snapshot_is_reported() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_relearning_that_fails_changes_nothing() {
-    let store = fickle();
+    let store = unreliable();
     let (_streams, stream) = open(&store, Options::default()).await;
     stream.write(write("(a)", None)).await.unwrap();
     store.store.tamper("UPDATE journal SET checksum = 0 WHERE number = 2").await;
@@ -176,12 +187,13 @@ async fn a_relearning_that_fails_changes_nothing() {
     let refusal = stream.configure(serde_json::from_str(r#"{"percepts": {"window": 5}}"#).unwrap()).await;
     assert!(matches!(refusal, Err(StreamError::Store(StoreError::Damaged(_)))));
     let summary = stream.summary().await.unwrap();
-    assert_eq!((summary.seq, summary.settings, store.list().await.unwrap()[0].head), (1, Arc::default(), 2));
+    assert_eq!((summary.seq, summary.settings, summary.rebuild.is_some()), (1, Arc::default(), false));
+    assert_eq!(stream.write(write("(b)", None)).await.unwrap().seq, 2);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_full_queue_refuses_and_recovers() {
-    let (_streams, stream) = open(&fickle(), Options { max_queue: 1, ..Options::default() }).await;
+    let (_streams, stream) = open(&unreliable(), Options { max_queue: 1, ..Options::default() }).await;
     stream.write(write("(a)", None)).await.unwrap();
     let ((entered, is_held), (release, released)) = (tokio::sync::oneshot::channel(), std::sync::mpsc::channel());
     let held = stream.read(Effort::Heavy, move |_| entered.send(()).ok().and(released.recv().ok()));
@@ -195,7 +207,7 @@ async fn a_full_queue_refuses_and_recovers() {
     assert_eq!(tokio::join!(held, meanwhile).1, 2);
 }
 
-fn patch(json: &str) -> worker::Patch {
+fn patch(json: &str) -> task::Patch {
     serde_json::from_str(json).unwrap()
 }
 
@@ -229,11 +241,11 @@ async fn a_process_that_missed_dropped_history_takes_what_was_learned_from_it() 
     let ((_ours, ours), (_theirs, theirs)) =
         (open(&store, Options::default()).await, open(&store, Options::default()).await);
     ours.write(write("(a)", None)).await.unwrap();
-    for change in [r#"{"history": {"keep": 2}}"#, r#"{"percepts": {"window": 9}}"#] {
+    for change in [r#"{"history": {"keep": 2}}"#, r#"{"percepts": {"predictor": "vomm"}}"#] {
         for atoms in ["(b) (c) (d) (b) (c)", "(x) (y)", "(x) (b)"] {
             theirs.write(write(atoms, None)).await.unwrap();
         }
-        let (summary, _) = theirs.configure(patch(change)).await.unwrap();
+        let (summary, _) = theirs.configure_and_forget(patch(change)).await.unwrap();
         assert_eq!(predictions(&ours).await, predictions(&theirs).await);
         assert_eq!(ours.summary().await.unwrap().dropped, summary.seq - 2);
     }
@@ -251,8 +263,11 @@ async fn an_old_snapshot_does_not_bring_back_what_the_others_have_forgotten() {
     let id = store.list().await.unwrap()[0].id;
     let old = store.load_snapshot(id).await.unwrap();
     let (their_streams, theirs) = open(&store, Options::default()).await;
-    for window in ["5", "null"] {
-        theirs.configure(patch(&format!(r#"{{"percepts": {{"window": {window}}}}}"#))).await.unwrap();
+    for predictor in ["vomm", "auto"] {
+        theirs
+            .configure_and_forget(patch(&format!(r#"{{"percepts": {{"predictor": "{predictor}"}}}}"#)))
+            .await
+            .unwrap();
     }
     let expected = predictions(&theirs).await;
     their_streams.close().await;
@@ -290,13 +305,13 @@ async fn a_process_that_is_behind_drops_nothing() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_restore_that_was_broken_off_is_not_served_and_can_be_run_again() {
-    let (streams, stream) = open(&fickle(), Options::default()).await;
+    let (streams, stream) = open(&unreliable(), Options::default()).await;
     stream.write(write("(a)", None)).await.unwrap();
-    let (mut backup, mut file) = (streams.backup().await.unwrap(), Vec::new());
+    let (mut backup, mut file) = (Backup::of(&streams).await.unwrap(), Vec::new());
     while let Some(chunk) = backup.next_chunk().await.unwrap() {
         file.extend(chunk);
     }
-    let (store, names) = (fickle(), ["s".to_owned()]);
+    let (store, names) = (unreliable(), ["s".to_owned()]);
     assert!(restore(&file[..file.len() - 8], &names, &*store).await.is_err());
     let refusal = Streams::open(store.clone(), Options::default(), &Registry::new()).await.err().unwrap();
     assert!(refusal.to_string().contains("portent restore"), "{refusal}");
@@ -307,15 +322,18 @@ async fn a_restore_that_was_broken_off_is_not_served_and_can_be_run_again() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn history_that_is_being_read_is_not_dropped() {
-    let (_streams, stream) = open(&fickle(), Options::default()).await;
+    let (_streams, stream) = open(&unreliable(), Options::default()).await;
     for atoms in ["(a)", "(b)", "(c)"] {
         stream.write(write(atoms, None)).await.unwrap();
     }
     let mut history = stream.history().await.unwrap();
     assert_eq!(stream.configure(patch(r#"{"history": {"keep": 1}}"#)).await.unwrap().0.dropped, 0);
     assert_eq!(history.next_page().await.unwrap().unwrap().len(), 3);
+    assert_eq!(stream.write(write("(d)", None)).await.unwrap().seq, 4);
+    assert_eq!(stream.summary().await.unwrap().dropped, 0);
     drop(history);
-    stream.write(write("(d)", None)).await.unwrap();
+    // The cut follows the next request.
+    stream.summary().await.unwrap();
     assert_eq!(stream.summary().await.unwrap().dropped, 3);
 }
 
@@ -325,4 +343,85 @@ fn the_last_ten_thousand_keys_are_remembered() {
     let mut keys = keys::Keys::default();
     (0..=10_000).for_each(|n| keys.remember(&key(n), n));
     assert_eq!((keys.recall(&key(0)), keys.recall(&key(1)).map(|first| first.seq)), (None, Some(1)));
+}
+
+async fn wait_until(stream: &Stream, is_so: impl Fn(&Summary) -> bool) {
+    while !is_so(&stream.summary().await.unwrap()) {
+        tokio::task::yield_now().await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_stream_takes_writes_and_changes_while_it_is_rebuilt() {
+    let store = unreliable();
+    let (streams, stream) = open(&store, Options::default()).await;
+    stream.write(write("(a) (b) (a) (c)", None)).await.unwrap();
+    let (before, held) = (predictions(&stream).await, store.reads.lock().await);
+    let change = async |json| stream.configure(patch(json)).await.unwrap().0;
+    let meanwhile = async {
+        wait_until(&stream, |summary| summary.settings.percepts.window == 5.0).await;
+        assert_eq!(stream.summary().await.unwrap().rebuild.unwrap().parts, [crate::model::Part::Percepts]);
+        assert_eq!(predictions(&stream).await, before);
+        assert_eq!(stream.write(write("(a) (b)", None)).await.unwrap().seq, 6);
+        assert_eq!(change(r#"{"history": {"keep": 2}}"#).await.dropped, 0);
+        drop(held);
+    };
+    let (first, second, ()) = tokio::join!(
+        biased;
+        change(r#"{"percepts": {"predictor": "vomm"}}"#),
+        change(r#"{"percepts": {"window": 5}}"#),
+        meanwhile
+    );
+    assert!([first, second].iter().all(|it| it.rebuild.is_none() && (it.seq, it.dropped) == (6, 4)));
+
+    let fresh = streams.enter(&"fresh".parse().unwrap()).unwrap();
+    fresh.configure(patch(r#"{"percepts": {"predictor": "vomm", "window": 5}}"#)).await.unwrap();
+    let expected = fresh.write(Write { top: 5, ..write("(a) (b) (a) (c) (a) (b)", None) }).await.unwrap().predictions;
+    assert_eq!(predictions(&stream).await, expected);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_rebuild_that_a_stop_broke_off_goes_on_at_the_next_start() {
+    let store = unreliable();
+    let (streams, stream) = open(&store, Options::default()).await;
+    stream.write(write("(a) (b) (a) (c)", None)).await.unwrap();
+    let held = store.reads.lock().await;
+    let stop = async {
+        wait_until(&stream, |summary| summary.rebuild.is_some()).await;
+        streams.close().await;
+    };
+    let (changed, ()) = tokio::join!(stream.configure(patch(r#"{"percepts": {"predictor": "vomm"}}"#)), stop);
+    assert!(changed.unwrap().0.rebuild.is_some());
+    drop(held);
+
+    let (_streams, stream) = open(&store, Options::default()).await;
+    wait_until(&stream, |summary| summary.rebuild.is_none()).await;
+    assert_eq!(stream.read(Effort::Light, |model| model.predictor().to_string()).await.unwrap(), "vomm");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_kept_snapshot_of_a_newer_version_stops_the_stream_and_is_not_replaced() {
+    let store = unreliable();
+    let (streams, stream) = open(&store, Options::default()).await;
+    for atoms in ["(a) (b)", "(c)"] {
+        stream.write(write(atoms, None)).await.unwrap();
+    }
+    stream.configure(patch(r#"{"history": {"keep": 1}}"#)).await.unwrap();
+    streams.close().await;
+    let id = store.list().await.unwrap()[0].id;
+    let mut newer = store.kept_snapshot(id).await.unwrap().unwrap();
+    newer[0] += 1;
+    store.cut(id, store.last_cut(id).await.unwrap().unwrap(), newer.clone()).await.unwrap();
+    store.save_snapshot(id, newer.clone()).await.unwrap();
+
+    let (streams, stream) = open(&store, Options::default()).await;
+    assert!(stream.write(write("(d)", None)).await.unwrap_err().to_string().contains("newer version"));
+    streams.close().await;
+    assert_eq!(store.kept_snapshot(id).await.unwrap(), Some(newer));
+}
+
+#[test]
+fn the_stream_s_own_section_is_true_to_its_revision_like_the_other_sections() {
+    let faults = crate::snapshot::tests::layout_faults::<SavedStream>(Section::Stream);
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }

@@ -27,7 +27,7 @@ pub struct Receipt {
     pub seq: u64,
     /// How many observations the write added.
     pub accepted: usize,
-    /// How many of them ran backward in time on their track.
+    /// How many of them were before their track's present.
     pub out_of_order: usize,
     /// Whether the write repeats an earlier one, and so added nothing.
     pub replayed: bool,
@@ -57,8 +57,18 @@ impl Write {
         Self { batch, payload, top: 0, each: false }
     }
 
+    /// Gives the observations that have no time this one. The key's digest stays, so a retry is still a repeat.
+    pub(super) fn stamp(&mut self, time: f64) {
+        let untimed = |observation: &&mut Observation| observation.time.is_none() && observation.content.is_some();
+        let mut untimed = self.batch.observations.iter_mut().filter(untimed).peekable();
+        if untimed.peek().is_some() {
+            untimed.for_each(|observation| observation.time = Some(time));
+            self.payload = record::encode_write(&self.batch);
+        }
+    }
+
     pub(super) fn last_track(&self) -> &str {
-        self.batch.observations.last().map_or("", |observation| &observation.track)
+        self.batch.observations.iter().rfind(|it| !it.is_tick()).map_or("", |observation| &observation.track)
     }
 }
 

@@ -162,7 +162,8 @@ fn tracks_that_end_by_the_settings_teach_what_ends_in_the_log_do() {
         model.outlook("x").ends()
     };
     let by_settings = ends_after(json!({"tracks": {"idle": 50, "last": ["admit"]}}), false);
-    assert!(by_settings > 0.7 && (by_settings - ends_after(json!({}), true)).abs() < 0.1);
+    let by_log = ends_after(json!({}), true);
+    assert!(by_settings > 0.7 && (by_settings - by_log).abs() < 0.1, "{by_settings} and {by_log}");
 }
 
 #[test]
@@ -172,8 +173,11 @@ fn a_long_pause_begins_a_track_anew_and_a_wild_time_ends_no_other() {
         let steps = [("a", 1_000.0), ("b", 1_001.0), ("c", wild), ("a", 1_002.0), ("b", 1_003.0)];
         teach(&mut model, steps.map(|(track, time)| event(track, time, "step")));
         assert_eq!(live_tracks(&model), [("c".into(), 1), ("a".into(), 2), ("b".into(), 2)]);
-        teach(&mut model, [event("a", 2_000.0, "step"), event("d", 2_001.0, "step")]);
-        assert_eq!(live_tracks(&model), [("a".into(), 1), ("d".into(), 1)]);
+        teach(
+            &mut model,
+            [("a", 2_000.0), ("d", 2_001.0), ("e", 2_002.0)].map(|(track, time)| event(track, time, "step")),
+        );
+        assert_eq!(live_tracks(&model), [("a".into(), 1), ("d".into(), 1), ("e".into(), 1)]);
     }
 }
 

@@ -44,7 +44,10 @@ fn a_stream_that_knows_nothing_predicts_nothing() {
     service.put("s", json!({}));
     assert_eq!(
         service.get("s/predictions?steps=2"),
-        json!({"seq": 0, "predictions": [], "novel": [], "ends": 0.0, "sequences": []})
+        json!({
+            "seq": 0, "live": false, "silent_for": null, "predictions": [], "novel": [], "ends": 0.0, "sequences": [],
+            "note": "the stream has had no percept and no change of a sensor yet",
+        })
     );
     assert_eq!(service.get("s")["accuracy"], json!({"top1": null, "top5": null, "surprise": null}));
 }

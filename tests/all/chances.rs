@@ -137,7 +137,7 @@ fn chances_in_the_dungeon_come_true_as_often_as_they_say() {
 fn a_frozen_stream_follows_its_tracks_and_keeps_its_chances() {
     let mut model = model_with(json!({}));
     teach(&mut model, ward(3, 300, true));
-    model.adopt(&Settings { frozen: true, ..Settings::default() });
+    model.set_frozen(true);
     add_patients(&mut model, 30_000.0);
     let before = ask(&model, "fever", "(admit)", None);
     assert_near(before.probability, 0.8, 0.15);

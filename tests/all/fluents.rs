@@ -177,9 +177,9 @@ fn neither_a_freeze_nor_a_wild_time_costs_a_fluent_its_evidence() {
     let evidence = |model: &Model| model.fluents().fluents().next().unwrap().evidence;
     let mut model = learn(ticks.clone());
     let clean = evidence(&model);
-    model.adopt(&Settings { frozen: true, ..Settings::default() });
+    model.set_frozen(true);
     teach(&mut model, rounds(200, &[("x", 10, 40), ("y", 120, 130)]));
-    model.adopt(&Settings::default());
+    model.set_frozen(false);
     teach(&mut model, rounds(20, &[("x", 10, 40), ("y", 20, 30)]));
     assert!(evidence(&model) > clean);
 
@@ -353,7 +353,7 @@ fn passing_sensors_are_forgotten_but_push_out_nothing_that_a_frozen_stream_knows
     let settings = json!({"vectors": {"limits": {"sensors": 64}}});
     for frozen in [true, false] {
         let mut model = learn_with(settings.clone(), rounds(60, &[("x", 10, 40), ("y", 10, 40)]));
-        model.adopt(&Settings { frozen, ..Settings::default() });
+        model.set_frozen(frozen);
         teach(&mut model, (0..1_000).map(|n| on([format!("passing{n}")])));
         assert!(model.fluents().sensor_count() < 2 * 64 && listed(&model).len() == usize::from(frozen));
     }

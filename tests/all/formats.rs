@@ -1,6 +1,6 @@
 //! What released versions stored still opens, whole.
 
-use crate::harness::{FOXES, Service, are_alike, atom};
+use crate::harness::{FOXES, Service, are_alike, atom, until};
 use serde_json::{Value, json};
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -25,7 +25,9 @@ fn serve_copy(fixture: &Path, with_snapshots: bool) -> Service {
     if !with_snapshots {
         fs::remove_dir_all(folder.path().join("snapshots")).unwrap();
     }
-    Service::in_folder(folder, &[])
+    let service = Service::in_folder(folder, &[]);
+    until(|| !service.text("/v1/streams").contains("rebuilding"));
+    service
 }
 
 /// The folder was left by a kill, so it has segments, a journal, a write-ahead log and snapshots. Never change it.
@@ -37,7 +39,7 @@ fn a_folder_of_format_1_opens_whole() {
         assert_eq!(restored.text(&format!("{stream}/history")), history);
         for question in [format!("{stream}/predictions?track=c9&steps=2"), format!("{stream}/fluents")] {
             let is_same = are_alike(&restored.get(&question), &relearned.get(&question));
-            assert!(is_same, "learning has changed, so raise model::REVISION");
+            assert!(is_same, "a rebuilt stream must answer as one that is learned anew");
         }
     }
     let settings: &Value = &restored.get("cases")["settings"];
@@ -68,7 +70,7 @@ fn a_folder_of_format_2_opens_whole() {
         {
             assert!(
                 are_alike(&restored.get(&question), &relearned.get(&question)),
-                "learning has changed, so raise model::REVISION"
+                "a rebuilt stream must answer as one that is learned anew"
             );
         }
     }
@@ -98,7 +100,31 @@ fn a_folder_and_a_backup_of_format_3_open_whole() {
         has_all_of_format_3(&service);
         for question in ["limited/predictions?track=hall", "site.fox/predictions?steps=2", "tank/projection?steps=5"] {
             let is_same = are_alike(&service.get(question), &resumed.get(question));
-            assert!(is_same, "learning has changed, so raise model::REVISION");
+            assert!(is_same, "a rebuilt stream must answer as one that is learned anew");
         }
     }
+}
+
+/// Its streams have dropped nearly all their history, so only their snapshots of revision 4 have what they learned. The
+/// answers are those of the release that wrote it. Never change either.
+#[test]
+fn learning_of_revision_4_is_migrated_whole() {
+    let answers: Value = serde_json::from_str(&fs::read_to_string(fixture("revision-4.json")).unwrap()).unwrap();
+    let mut service = serve_copy(&fixture("revision-4"), true);
+    for _ in 0..2 {
+        for (question, before) in answers.as_object().unwrap() {
+            let mut now = service.get(question);
+            now.as_object_mut().unwrap().retain(|field, _| before.get(field).is_some());
+            assert!(are_alike(&now, before), "{question}: {now} was {before}");
+        }
+        // A cut saves them in today's revision.
+        for stream in ["events", "blends", "sensors", "frames"] {
+            let description = service.put(stream, json!({"history": {"keep": 3}}));
+            assert_eq!(description["history_starts"], description["seq"].as_u64().unwrap() - 2);
+        }
+        service.stop();
+        service.resume();
+    }
+    let refusal = service.send("PUT", "events", &[], r#"{"percepts": {"predictor": "slt"}}"#).problem(409);
+    assert_eq!(refusal["field"], "percepts.predictor");
 }

@@ -149,7 +149,7 @@ fn intervals_that_never_close_do_not_push_out_the_names_in_use() {
 fn a_frozen_model_keeps_what_it_learned_however_many_names_pass() {
     let mut model = cramped_model(Predictor::Auto);
     teach(&mut model, atoms(&"(login ann) (read doc)".repeat(50)));
-    model.adopt(&Settings { frozen: true, ..Settings::default() });
+    model.set_frozen(true);
     teach(&mut model, (0..1_000).flat_map(|n| atoms(&format!("(p{n} c{n})"))).chain(atoms("(login ann)")));
     assert_eq!(next(&model).percept, Percept::new("read", &["doc"]));
     assert!(model.sizes().iter().all(|&(kind, size)| kind == "contexts" || size <= 2 * 64));

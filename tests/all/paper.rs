@@ -49,9 +49,9 @@ fn teach_only(model: &mut Model, track: &str, text: &str) {
 
 /// Brings a track to a situation without learning from the way there.
 fn stage(model: &mut Model, observations: Vec<Observation>) {
-    model.adopt(&Settings { frozen: true, ..Settings::default() });
+    model.set_frozen(true);
     teach(model, observations);
-    model.adopt(&Settings::default());
+    model.set_frozen(false);
 }
 
 fn first(model: &Model, track: &str) -> Option<String> {

@@ -122,7 +122,7 @@ fn a_limit_drops_history_and_keeps_what_was_learned() {
     service.stop();
     service.resume();
     let rest = service.text("limited/history");
-    let relearned = service.put("limited", json!({"percepts": {"predictor": "vomm"}}));
+    let relearned = service.put("limited?forget=true", json!({"percepts": {"predictor": "vomm"}}));
     assert_eq!((&relearned["seq"], rest.lines().count()), (&json!(1_200), 300));
     service.put("rest", json!({"percepts": {"predictor": "vomm"}}));
     assert_eq!(service.get("limited/predictions")["predictions"], service.post("rest/percepts", rest)["predictions"]);
@@ -139,7 +139,7 @@ fn times_that_were_left_out_count_on_across_a_cut() {
     let whole = service.text("s/history");
     service.put("s", json!({"history": {"keep": 4}}));
     assert!(service.text("s/history").lines().eq(whole.lines().skip(56)));
-    service.put("s", json!({"percepts": {"window": 3}}));
+    service.put("s?forget=true", json!({"percepts": {"predictor": "vomm"}}));
     assert_eq!(service.get("s/tracks")["tracks"][0]["time"], 29.0);
 }
 
@@ -152,7 +152,9 @@ fn what_was_learned_from_dropped_history_is_kept_anew_after_damage_and_after_rel
     std::fs::write(&kept, "damaged").unwrap();
     wait_until(|| std::fs::read(&kept).unwrap() != b"damaged");
     for predictors in [&[][..], &["vomm", "auto"]] {
-        predictors.iter().for_each(|predictor| _ = service.put("s", json!({"percepts": {"predictor": predictor}})));
+        predictors
+            .iter()
+            .for_each(|predictor| _ = service.put("s?forget=true", json!({"percepts": {"predictor": predictor}})));
         let before = service.get("s/predictions");
         service.kill();
         std::fs::remove_dir_all(service.folder.path().join("snapshots")).unwrap();

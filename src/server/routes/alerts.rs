@@ -122,8 +122,8 @@ impl From<&model::Alert> for Alert {
             model::Cause::Rarity { expected } => AlertCause::Rarity {
                 expected: expected.into_iter().map(|(atom, probability)| Expected { atom, probability }).collect(),
             },
-            model::Cause::Chance { eta, grounds, situation } => {
-                let reasons = grounds.iter().map(|(evidence, weight)| Ground::new(evidence, *weight)).collect();
+            model::Cause::Chance { eta, reasons, situation } => {
+                let reasons = reasons.iter().map(|(evidence, weight)| Ground::new(evidence, *weight)).collect();
                 AlertCause::Chance { eta, reasons, situation }
             }
         };

@@ -20,7 +20,7 @@ use std::sync::Arc;
     responses((status = OK, description = "The backup.", body = Vec<u8>, content_type = "application/octet-stream")),
 )]
 pub async fn get_backup(State(app): State<Arc<App>>, _: Params<NoParams>) -> Result<impl IntoResponse, Problem> {
-    let chunks = futures_util::stream::try_unfold(app.streams.backup().await?, next_chunk);
+    let chunks = futures_util::stream::try_unfold(Backup::of(&app.streams).await?, next_chunk);
     Ok(([(header::CONTENT_TYPE, "application/octet-stream")], Body::from_stream(chunks)))
 }
 

@@ -7,6 +7,7 @@ use crate::server::App;
 use crate::server::extract::{Count, Named, Params};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
+use crate::server::wire::Liveness;
 use crate::server::wire::track_name;
 use crate::streams::Effort;
 use axum::extract::State;
@@ -41,6 +42,8 @@ pub struct Question {
 pub struct ChanceReply {
     /// How many observations the stream has had.
     seq: u64,
+    #[serde(flatten)]
+    liveness: Liveness,
     #[serde(flatten)]
     chance: Chance,
     /// How many of the percepts that are remembered match the pattern.
@@ -109,11 +112,13 @@ pub async fn get_chance(
             track: track_name(track.clone()),
             chance: chance.into(),
         };
+        let liveness = Liveness::of(model, &track);
         ChanceReply {
             seq: model.seq(),
+            liveness,
             chance: inquiry.chance(&track).into(),
             matches: inquiry.matches(),
-            note: note(&inquiry.unknown, inquiry.matches()),
+            note: note(&inquiry.unknown, inquiry.matches()).or(liveness.note().filter(|_| !rank)),
             tracks: rank.then(|| inquiry.ranking(top).into_iter().map(ranked).collect()),
             unknown: inquiry.unknown,
         }

@@ -2,13 +2,14 @@
 
 mod explanation;
 
-use crate::model::Model;
+use crate::model::{Model, Part};
 use crate::observation::Name;
-use crate::percept;
+use crate::percept::{self, Predictor};
 use crate::server::App;
 use crate::server::extract::{Count, DEFAULT_TOP, Named, Params};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
+use crate::server::wire::Liveness;
 use crate::server::wire::{Item, Prediction, UnderWay, convert, page};
 use crate::streams::{Effort, blocking};
 use axum::extract::State;
@@ -45,6 +46,8 @@ pub struct Question {
 pub struct Forecast {
     /// How many observations the stream has had.
     seq: u64,
+    #[serde(flatten)]
+    liveness: Liveness,
     /// Likeliest first; empty when nothing is known.
     predictions: Vec<Explained>,
     /// The likely atoms that need a constant never seen.
@@ -59,6 +62,10 @@ pub struct Forecast {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     sequences: Option<Vec<Sequence>>,
+    /// Present if there is little to go by, and says why.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    note: Option<&'static str>,
 }
 
 /// A percept that may come next, and on request why.
@@ -126,13 +133,35 @@ fn forecast(model: &Model, outlook: &percept::Outlook, question: &Question, top:
     let mut explanations = if question.explain { explain(outlook, &predictions) } else { Vec::new() }.into_iter();
     let explained =
         |prediction| Explained { prediction: Prediction::from(prediction), explanation: explanations.next() };
+    let liveness = Liveness::of(model, &question.track);
+    let why_empty = (top > 0 && predictions.is_empty()).then(|| why_empty(model, outlook, about, !novel.is_empty()));
     Forecast {
         seq,
+        note: why_empty.or(liveness.note()),
+        liveness,
         predictions: predictions.into_iter().map(explained).collect(),
         novel: convert(novel),
         ends: outlook.ends(),
         under_way,
         sequences,
+    }
+}
+
+fn why_empty(model: &Model, outlook: &percept::Outlook, about: Option<&str>, has_novel: bool) -> &'static str {
+    if !model.has_had(Part::Percepts) && model.has_had(Part::Frames) {
+        "the stream has had only frames; ask for its `/projection`"
+    } else if model.accuracy().surprise().is_none() {
+        "the stream has had no percept and no change of a sensor yet"
+    } else if has_novel {
+        "what is likely next names a constant never seen; see `novel`"
+    } else if about.is_some() {
+        "nothing that is likely next names the constant in `about`"
+    } else if outlook.ends() > 0.5 {
+        "the track is expected to end here"
+    } else if model.predictor() != Predictor::Auto {
+        "this predictor finds no precedent for the track's situation"
+    } else {
+        "no percept has been learned often enough to be expected; if predicates hold ids or values, move those to the arguments"
     }
 }
 

@@ -29,6 +29,14 @@ pub struct Paging {
     cursor: String,
 }
 
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(default, deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct Consent {
+    /// Makes the change even if it loses what was learned from history that `history.keep` has dropped.
+    forget: bool,
+}
+
 #[derive(Serialize, ToSchema)]
 pub struct StreamPage {
     /// By name.
@@ -56,6 +64,10 @@ pub struct Description {
     /// How many it has forgotten to stay within its limits.
     forgotten: BTreeMap<&'static str, usize>,
     accuracy: Accuracy,
+    /// Present while it is learned anew, after a change of settings or an upgrade. Its old model answers meanwhile.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
+    rebuilding: Option<Rebuilding>,
     /// Present if the stream does not learn, and says why.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
@@ -64,6 +76,15 @@ pub struct Description {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(nullable = false)]
     damage: Option<String>,
+}
+
+/// How far a rebuild has come.
+#[derive(Serialize, ToSchema)]
+struct Rebuilding {
+    /// What called for it: some of `tracks`, `percepts`, `vectors` and `frames`.
+    parts: Vec<&'static str>,
+    /// The share of history that it has learned, from 0 to 1.
+    progress: f32,
 }
 
 /// Running means over recent percepts; null before the first.
@@ -114,10 +135,11 @@ pub async fn get_stream(
 
 /// Make a stream, or change its settings
 ///
-/// The body is a JSON merge patch, in which null restores a default. A change of how it learns relearns all history,
-/// and the reply comes when that is done.
+/// The body is a JSON merge patch, in which null restores a default. A change of how it learns rebuilds the model from
+/// history, and the reply comes when that is done; the stream takes writes and answers meanwhile. A change that would
+/// lose learning is refused with 409.
 #[utoipa::path(
-    put, path = "/v1/streams/{stream}", tag = "streams", params(Named), request_body = Option<Settings>,
+    put, path = "/v1/streams/{stream}", tag = "streams", params(Named, Consent), request_body = Option<Settings>,
     responses(
         (status = OK, description = "The stream, changed.", body = Description),
         (status = CREATED, description = "The stream, new.", body = Description),
@@ -126,7 +148,7 @@ pub async fn get_stream(
 pub async fn put_stream(
     State(app): State<Arc<App>>,
     Named(name): Named,
-    _: Params<NoParams>,
+    Params(Consent { forget }): Params<Consent>,
     Content(body): Content,
 ) -> Result<(StatusCode, Json<Description>), Problem> {
     if body.len() > MAX_SETTINGS_BYTES {
@@ -135,7 +157,9 @@ pub async fn put_stream(
     let text = input::text(&body)?;
     let patch = if text.trim().is_empty() { Ok(Default::default()) } else { serde_json::from_str(&text) };
     let patch = patch.map_err(|error| Problem::in_json("the settings must be a JSON object", &error))?;
-    let (summary, is_new) = app.streams.enter(&name)?.configure(patch).await?;
+    let stream = app.streams.enter(&name)?;
+    let (summary, is_new) =
+        if forget { stream.configure_and_forget(patch).await? } else { stream.configure(patch).await? };
     Ok((if is_new { StatusCode::CREATED } else { StatusCode::OK }, Json(describe(&name, summary))))
 }
 
@@ -153,15 +177,26 @@ pub async fn delete_stream(
     Ok(StatusCode::NO_CONTENT)
 }
 
-fn describe(
-    name: &StreamName,
-    Summary { seq, dropped, settings, sizes, forgotten, accuracy, projection_errors, fault, damage, .. }: Summary,
-) -> Description {
+fn describe(name: &StreamName, summary: Summary) -> Description {
+    let Summary { seq, dropped, settings, sizes, forgotten, accuracy, projection_errors, .. } = summary;
     let [top1, top5, surprise] =
         [accuracy.top1(), accuracy.top5(), accuracy.surprise()].map(|mean| mean.map(|mean| mean as f32));
     let [sizes, forgotten] = [sizes, forgotten].map(|census: Census| census.into_iter().collect());
     let projection_error = projection_errors.into_iter().map(|(steps, error)| (steps, error as f32)).collect();
-    let (accuracy, fault) = (Accuracy { top1, top5, surprise, projection_error }, fault.map(|fault| fault.to_string()));
-    let (history_starts, damage) = (dropped + 1, damage.map(|damage| damage.to_string()));
-    Description { name: name.to_string(), seq, history_starts, settings, sizes, forgotten, accuracy, fault, damage }
+    let rebuilding = summary.rebuild.map(|rebuild| Rebuilding {
+        parts: rebuild.parts.iter().map(<&str>::from).collect(),
+        progress: (rebuild.seq().saturating_sub(dropped) as f32 / seq.saturating_sub(dropped).max(1) as f32).min(1.0),
+    });
+    Description {
+        name: name.to_string(),
+        seq,
+        history_starts: dropped + 1,
+        settings,
+        sizes,
+        forgotten,
+        accuracy: Accuracy { top1, top5, surprise, projection_error },
+        rebuilding,
+        fault: summary.fault.map(|fault| fault.to_string()),
+        damage: summary.damage.map(|damage| damage.to_string()),
+    }
 }

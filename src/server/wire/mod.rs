@@ -2,8 +2,10 @@
 
 mod fluents;
 mod frames;
+mod liveness;
 
 pub use fluents::{Episode, Fluent, UnderWay};
+pub use liveness::Liveness;
 
 pub use frames::{Atom, Decision, DecisionRequest, Named, Plain, Projection, ProjectionQuery, ProjectionRequest};
 

@@ -8,6 +8,7 @@ use crate::projection::{self, Extent, Method, Question, QuestionError};
 use crate::server::limits::Bound;
 use crate::server::problem::Problem;
 use crate::server::routes::Record;
+use crate::server::wire::Liveness;
 use crate::server::wire::{convert, track_name};
 use crate::streams::blocking;
 use serde::{Deserialize, Serialize};
@@ -66,6 +67,9 @@ pub struct Projection {
     /// Null for the default track.
     #[schema(value_type = Option<String>, required)]
     track: Option<Name>,
+    /// Absent from pushes.
+    #[serde(flatten)]
+    liveness: Option<Liveness>,
     #[schema(value_type = Vec<StepSchema>)]
     steps: Steps,
     /// Where the precedents part ways: those ways, likeliest first.
@@ -139,7 +143,11 @@ impl ProjectionRequest {
         let course = blocking(!is_brief, || model.project(track.as_deref(), &past, &question))?;
         // How many steps a horizon takes depends on the track.
         Bound::MaxSteps.check("the steps up to", "horizon", course.projection.steps.len(), most_steps)?;
-        Ok(Projection::new(model.seq(), track.unwrap_or_default(), course, self.explain))
+        let track = track.unwrap_or_default();
+        let liveness = Liveness::of(model, &track);
+        let projection = Projection::new(model.seq(), track, course, self.explain);
+        let note = projection.note.or(liveness.note().filter(|_| past.is_empty()));
+        Ok(Projection { liveness: Some(liveness), note, ..projection })
     }
 }
 
@@ -151,6 +159,7 @@ impl Projection {
         Self {
             seq,
             track: track_name(track),
+            liveness: None,
             alternatives: alternatives.into_iter().map(alternative).collect(),
             steps: Steps { features, steps, percepts, are_measured: true },
             precedents: explains.then(|| convert(precedents)),

@@ -1,4 +1,4 @@
-//! Teaching a write to the model, and gathering what its sender and the subscribers are to be told.
+//! Passing a write to the model, and gathering what its sender and the subscribers are to be told.
 
 use super::recent::Recent;
 use super::subscribers::{Notice, Push, Report, Sight, Subscribers};
@@ -12,7 +12,7 @@ use std::sync::Arc;
 /// A percept whose score is reported is looked for among this many predictions.
 pub const REPORTED_RANKS: usize = 20;
 
-pub fn teach(
+pub fn learn(
     model: &mut Model,
     recent: &mut Recent,
     write: &Write,
@@ -23,14 +23,14 @@ pub fn teach(
     let last_counted = observations.iter().rposition(|observation| observation.content.is_some());
     let mut receipt = Receipt { results: write.each.then(Vec::new), ..Receipt::default() };
     let (mut heard_scores, mut notices) = (Vec::with_capacity(heard.len()), Vec::new());
-    let first_of_note = Recent::first_of_note(observations);
+    let first_kept = Recent::first_kept(observations);
     let (wants_reports, wants_alerts) = (subscribers.want_reports(), subscribers.want_alerts());
 
     for (at, observation) in observations.iter().enumerate() {
         let is_heard = heard.get(heard_scores.len()).is_some_and(|&(position, _)| position == at);
         let is_reported = write.each || is_heard || Some(at) == last_counted;
         let outcome = model.observe(observation, if is_reported { REPORTED_RANKS } else { 0 });
-        recent.note(model, observation, &outcome, at >= first_of_note);
+        recent.note(model, observation, &outcome, at >= first_kept);
         if is_heard {
             heard_scores.push(outcome.score);
         }
@@ -70,7 +70,9 @@ fn heard_tracks(write: &Write, subscribers: &Subscribers) -> Vec<(usize, usize)>
         return Vec::new();
     }
     let mut positions = LinkedHashMap::<&Name, usize, RandomState>::default();
-    for (at, observation) in write.batch.observations.iter().enumerate() {
+    for (at, observation) in
+        write.batch.observations.iter().enumerate().filter(|(_, observation)| !observation.is_tick())
+    {
         if observation.content.is_some() || !positions.contains_key(&observation.track) {
             positions.insert(&observation.track, at);
         }

@@ -1,8 +1,11 @@
 //! Looking, in the background, for what no request would come upon.
 
-use super::{Stream, StreamError, StreamName, Streams};
+use super::entries::Entries;
+use super::error::StreamError;
+use super::stream::Stream;
 use crate::store::StoreError;
 use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use tokio::time::sleep;
 
@@ -10,18 +13,21 @@ const MINUTE: Duration = Duration::from_secs(60);
 /// The check for damage rests this many times as long as it reads, to leave the store to the writers.
 const REST: u32 = 9;
 
+/// Runs for as long as the service does. A cluster's servers look after their own data.
+pub async fn run(entries: Arc<Entries>) {
+    if entries.context.peers.may_have_written() { sweep_deleted(entries).await } else { verify_logs(entries).await }
+}
+
 /// Reads all logs again and again. Nothing else reads the records that a snapshot covers, until they are needed.
-pub async fn verify_logs(streams: Streams) {
-    let every = streams.0.shared.options.verify_every;
-    streams.loaded().await;
+async fn verify_logs(entries: Arc<Entries>) {
+    let every = entries.context.options.verify_every;
     sleep(every.min(MINUTE)).await;
     loop {
-        let names: Vec<StreamName> = streams.0.entries.iter().map(|entry| entry.name.clone()).collect();
-        for stream in names.iter().filter_map(|name| streams.held(name)) {
+        for stream in entries.names().iter().filter_map(|name| entries.hold(name).map(Stream)) {
             // Any other error means that the stream has gone or is busy, and it is read next time.
             let _ = verify(&stream).await;
         }
-        streams.0.shared.metrics.verifications.inc();
+        entries.context.metrics.verifications.inc();
         sleep(every).await;
     }
 }
@@ -40,20 +46,20 @@ async fn verify(stream: &Stream) -> Result<(), StreamError> {
         Err(damage @ StoreError::Damaged(_)) => stream.report(log.id, damage).await,
         Err(error) => Err(error.into()),
         Ok(()) if log.start().await?.head > 0 && log.store.kept_snapshot(log.id).await?.is_none() => {
-            stream.keep_anew().await
+            stream.replace_kept().await
         }
         Ok(()) => Ok(()),
     }
 }
 
 /// Lets go of the streams that another process has deleted.
-pub async fn sweep_deleted(streams: Streams) {
+async fn sweep_deleted(entries: Arc<Entries>) {
     loop {
         sleep(MINUTE).await;
-        let Ok(listings) = streams.0.shared.store.list().await else { continue };
+        let Ok(listings) = entries.context.store.list().await else { continue };
         let stored: HashSet<_> = listings.iter().map(|listing| listing.id).collect();
-        for (name, summary) in streams.summaries() {
-            if let Some(stream) = streams.held(&name).filter(|_| summary.id.is_some_and(|id| !stored.contains(&id))) {
+        for (name, id) in entries.collect(|entry| Some((entry.name.clone(), entry.status.published(|it| it.id)??))) {
+            if let Some(stream) = entries.hold(&name).filter(|_| !stored.contains(&id)).map(Stream) {
                 let _ = stream.log().await;
             }
         }

@@ -1,17 +1,26 @@
 //! What a stream's worker can be asked to do.
 
+use super::error::StreamError;
+use super::log::Log;
+use super::recent::Recent;
+use super::subscribers::{Inbox, Interest, Push};
+use super::summary::Summary;
+use super::terms::Terms;
+use super::write::{Receipt, Write};
 use crate::model::Model;
 use crate::store::{StoreError, StreamId};
-use crate::streams::log::Log;
-use crate::streams::{Inbox, Interest, Push, Receipt, Recent, Stream, StreamError, Summary, Terms, Write};
 use tokio::sync::oneshot;
 
 pub type Reply<T> = oneshot::Sender<Result<T, StreamError>>;
 pub type Patch = serde_json::Map<String, serde_json::Value>;
 pub type Reading = Box<dyn FnOnce(Result<&Model, StreamError>) + Send>;
 
-/// Holds its stream in the registry until the task is done, though whoever asked may have left.
-pub type Job = Box<(Task, Option<Stream>)>;
+/// A change of settings.
+pub struct Change {
+    pub patch: Patch,
+    /// Whether to make it even if it loses what was learned from dropped history.
+    pub may_forget: bool,
+}
 
 pub enum Task {
     Write(Write, Reply<Receipt>),
@@ -19,7 +28,7 @@ pub enum Task {
     Summarize(Reply<Summary>),
     Terms(Reply<Terms>),
     /// Answered with whether the stream was made by this.
-    Configure(Patch, Reply<(Summary, bool)>),
+    Configure(Change, Reply<(Summary, bool)>),
     /// Answered with the summary at its head too, if that is known.
     Log(Reply<(Log, Option<Summary>)>),
     /// Answered with the stream's `seq` too.
@@ -30,7 +39,7 @@ pub enum Task {
     /// Notes the damage that was found in a log.
     Report(StreamId, StoreError, Reply<()>),
     /// Replaces the snapshot that was kept with the last cut.
-    KeepAnew(Reply<()>),
+    ReplaceKept(Reply<()>),
     /// Puts the stream to disk, if it is still idle.
     Sleep(Reply<()>),
     Stop,
@@ -57,7 +66,7 @@ impl Task {
             Self::Log(reply) => drop(reply.send(Err(error))),
             Self::Recent(reply) => drop(reply.send(Err(error))),
             Self::Subscribe(_, reply) => drop(reply.send(Err(error))),
-            Self::Delete(reply) | Self::KeepAnew(reply) | Self::Report(_, _, reply) | Self::Sleep(reply) => {
+            Self::Delete(reply) | Self::ReplaceKept(reply) | Self::Report(_, _, reply) | Self::Sleep(reply) => {
                 drop(reply.send(Err(error)))
             }
             Self::Stop => {}

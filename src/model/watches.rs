@@ -1,13 +1,15 @@
 //! Testing the watches on each observation.
 
 use super::alerts::{Alert, Alerts, Cause, quote, quote_last};
+use super::learners::Learners;
+use super::live_track::{LiveTrack, Raised};
+use super::outcome::Outcome;
 use super::rarity::Rarity;
+use super::tracks::Entry;
 use super::watch::{Rule, Watch};
-use super::{LiveTrack, Model, Outcome};
-use crate::observation::{Name, Percept};
+use crate::observation::{Name, Observation};
 use crate::percept::{self, Oracle};
 use serde::{Deserialize, Serialize};
-use smallvec::SmallVec;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -18,13 +20,10 @@ const RELEASE: f64 = 0.8;
 /// Under this share of its threshold, a chance by precedents is not worth refining.
 const NEAR: f64 = 0.5;
 
-/// The ids of the watches that a track is beyond.
-pub type Raised = SmallVec<[u32; 4]>;
-
 #[derive(Default, Serialize, Deserialize)]
-pub struct Vigil {
+pub struct Watches {
     /// By name.
-    sentries: Vec<Sentry>,
+    states: Vec<WatchState>,
     ids: u32,
     rarity: Rarity,
     /// The highest threshold of rarity; 0 if there is none.
@@ -33,12 +32,12 @@ pub struct Vigil {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Sentry {
+struct WatchState {
     name: Name,
     /// A watch that is changed gets a new one, and so starts afresh on every track.
     id: u32,
     rule: Rule,
-    oracle: Option<Oracle>,
+    chances: Option<Oracle>,
     count: u64,
 }
 
@@ -49,30 +48,30 @@ enum Finding {
     Unchanged,
 }
 
-impl Vigil {
+impl Watches {
     pub fn new(watches: &BTreeMap<Name, Watch>) -> Self {
-        let mut vigil = Self::default();
-        vigil.adopt(watches);
-        vigil
+        let mut all = Self::default();
+        all.adopt(watches);
+        all
     }
 
     /// A watch that stays as it was keeps its state.
     pub fn adopt(&mut self, watches: &BTreeMap<Name, Watch>) {
-        let mut former = std::mem::take(&mut self.sentries);
+        let mut former = std::mem::take(&mut self.states);
         self.rarity_below = 0.0;
         for (name, rule) in watches.iter().filter_map(|(name, watch)| Some((name, watch.rule().ok()?))) {
             if let Rule::Rarity { below } = rule {
                 self.rarity_below = self.rarity_below.max(below);
             }
-            let sentry = match former.extract_if(.., |sentry| sentry.name == name).next() {
-                Some(sentry) if sentry.rule == rule => sentry,
-                namesake => {
+            let state = match former.extract_if(.., |state| state.name == name).next() {
+                Some(state) if state.rule == rule => state,
+                earlier => {
                     self.ids = self.ids.wrapping_add(1);
-                    let count = namesake.map_or(0, |sentry| sentry.count);
-                    Sentry { name: name.clone(), id: self.ids, rule, oracle: None, count }
+                    let count = earlier.map_or(0, |state| state.count);
+                    WatchState { name: name.clone(), id: self.ids, rule, chances: None, count }
                 }
             };
-            self.sentries.push(sentry);
+            self.states.push(state);
         }
     }
 
@@ -86,61 +85,61 @@ impl Vigil {
     pub fn learn(&mut self, probability: f32) {
         self.rarity.add(probability);
     }
-}
 
-impl Model {
-    /// The alerts of late.
+    /// Takes over what the watches of a rebuilt percept learner have learned, and keeps its own alerts.
+    pub fn take_learning(&mut self, rebuilt: Self) {
+        self.rarity = rebuilt.rarity;
+        self.states.iter_mut().for_each(|state| state.chances = None);
+    }
+
     pub fn alerts(&self) -> &Alerts {
-        &self.vigil.alerts
+        &self.alerts
     }
 
-    /// For each watch, how many alerts it has raised.
-    pub fn alert_counts(&self) -> impl Iterator<Item = (Name, u64)> {
-        self.vigil.sentries.iter().map(|sentry| (sentry.name.clone(), sentry.count))
+    pub fn counts(&self) -> impl Iterator<Item = (Name, u64)> {
+        self.states.iter().map(|state| (state.name.clone(), state.count))
     }
 
-    /// Whether some watch is on a chance, so that one observation may take milliseconds.
-    pub fn watches_chances(&self) -> bool {
-        self.vigil.sentries.iter().any(|sentry| matches!(sentry.rule, Rule::Chance { .. }))
+    pub fn has_chances(&self) -> bool {
+        self.states.iter().any(|state| matches!(state.rule, Rule::Chance { .. }))
     }
 
-    /// Tests the watches on the track that has just had an observation. Chances matter only if it `goes_on`.
+    /// Tests the watches on a track that has just had an observation. Chances matter only if it `goes_on`.
     #[inline]
-    pub(super) fn keep_watch(
+    pub fn test(
         &mut self,
-        percept: Option<&Percept>,
+        learners: &Learners,
+        track: &Name,
+        entry: &mut Entry<LiveTrack>,
+        observation: &Observation,
         outcome: &Outcome,
         goes_on: bool,
     ) -> Vec<Arc<Alert>> {
-        let Vigil { sentries, rarity, alerts, .. } = &mut self.vigil;
-        let is_due = !sentries.is_empty() && rarity.len() >= WARM_UP;
-        let Some((track, live)) = is_due.then(|| self.tracks.iter().next_back()).flatten() else { return Vec::new() };
+        if self.states.is_empty() || self.rarity.len() < WARM_UP {
+            return Vec::new();
+        }
         let (mut raised, mut fresh) = (Raised::new(), Vec::new());
-        for (sentry, place) in sentries.iter_mut().zip(0..) {
-            let was_raised = live.raised.contains(&sentry.id);
-            let finding = match sentry.rule {
-                Rule::Rarity { below } => test_rarity(rarity, outcome, below, was_raised),
-                Rule::Chance { .. } if goes_on => sentry.test_chance(&self.percepts, live, was_raised),
+        for (state, place) in self.states.iter_mut().zip(0..) {
+            let was_raised = entry.state.raised.contains(&state.id);
+            let finding = match state.rule {
+                Rule::Rarity { below } => test_rarity(&self.rarity, outcome, below, was_raised),
+                Rule::Chance { .. } if goes_on => state.test_chance(learners.percepts(), entry, was_raised),
                 Rule::Chance { .. } => Finding::Unchanged,
             };
             match finding {
                 Finding::Crossed(value, cause) => {
-                    let observed = quote_last(percept.map_or(&outcome.changes, std::slice::from_ref));
-                    let (watch, time) = (sentry.name.clone(), live.clock.time().unwrap_or_default());
-                    let alert =
-                        Alert { watch, seq: self.seq, track: track.clone(), time, value, observed, cause, place };
-                    fresh.push(Arc::new(alert));
-                    sentry.count += 1;
-                    raised.push(sentry.id);
+                    let observed = quote_last(observation.percept().map_or(&outcome.changes, std::slice::from_ref));
+                    let (watch, track, time) = (state.name.clone(), track.clone(), outcome.time);
+                    fresh.push(Arc::new(Alert { watch, seq: entry.seq, track, time, value, observed, cause, place }));
+                    state.count += 1;
+                    raised.push(state.id);
                 }
-                Finding::Unchanged if was_raised => raised.push(sentry.id),
+                Finding::Unchanged if was_raised => raised.push(state.id),
                 Finding::Unchanged | Finding::Released => {}
             }
         }
-        fresh.iter().for_each(|alert| alerts.keep(alert.clone()));
-        if let Some(live) = self.tracks.values_mut().next_back() {
-            live.raised = raised;
-        }
+        fresh.iter().for_each(|alert| self.alerts.keep(alert.clone()));
+        entry.state.raised = raised;
         fresh
     }
 }
@@ -156,27 +155,28 @@ fn test_rarity(rarity: &Rarity, outcome: &Outcome, below: f64, was_raised: bool)
     }
 }
 
-impl Sentry {
-    fn test_chance(&mut self, learner: &percept::Learner, live: &LiveTrack, was_raised: bool) -> Finding {
+impl WatchState {
+    fn test_chance(&mut self, learner: &percept::Learner, entry: &Entry<LiveTrack>, was_raised: bool) -> Finding {
+        let track = &entry.state.percepts.track;
         let Rule::Chance { ref pattern, within, above } = self.rule else { return Finding::Unchanged };
-        self.oracle.take_if(|oracle| learner.has_outgrown(oracle, pattern));
-        let oracle = self.oracle.get_or_insert_with(|| learner.oracle(pattern, within));
-        let glance = learner.glance(oracle, &live.track, live.waited());
+        self.chances.take_if(|oracle| learner.has_outgrown(oracle, pattern));
+        let oracle = self.chances.get_or_insert_with(|| learner.oracle(pattern, within));
+        let glance = learner.glance(oracle, track, entry.state.waited(&entry.clock));
         let rough = f64::from(glance.probability);
         let is_settled = if was_raised { rough > above } else { rough < NEAR * above };
-        if is_settled && !learner.lacks_precedents(oracle, &live.track) {
+        if is_settled && !learner.lacks_precedents(oracle, track) {
             return Finding::Unchanged;
         }
         let stays = |rough: f32| if was_raised { f64::from(rough) > above } else { f64::from(rough) < RELEASE * above };
-        let percept::Chance { probability, eta, grounds } = learner.refine_until(oracle, &live.track, glance, stays);
+        let percept::Chance { probability, eta, grounds } = learner.refine_until(oracle, track, glance, stays);
         if f64::from(probability) <= RELEASE * above {
             return Finding::Released;
         }
         if was_raised || f64::from(probability) <= above {
             return Finding::Unchanged;
         }
-        let grounds = grounds.into_iter().map(|(evidence, credit)| (evidence.into(), credit)).collect();
-        let situation = quote_last(&learner.situation(&live.track));
-        Finding::Crossed(probability, Cause::Chance { eta, grounds, situation })
+        let reasons = grounds.into_iter().map(|(evidence, credit)| (evidence.into(), credit)).collect();
+        let situation = quote_last(&learner.situation(track));
+        Finding::Crossed(probability, Cause::Chance { eta, reasons, situation })
     }
 }
