@@ -3,6 +3,7 @@
 //! A [`TrackClock`] turns the time of each record into a [`RecordTime`], and a [`StreamClock`] makes one time for the
 //! stream out of those of its tracks.
 
+mod gaps;
 mod record_time;
 mod settings;
 mod stream_clock;

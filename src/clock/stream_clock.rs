@@ -1,5 +1,6 @@
 //! The time of a whole stream: the median of its most recently active tracks, so that no one of them can move it.
 
+use super::gaps::Gaps;
 use super::record_time::{LONGEST_GAP, Order, RecordTime};
 use crate::observation::Name;
 use serde::{Deserialize, Serialize};
@@ -18,6 +19,9 @@ const SET_BACK_AFTER: u32 = 64;
 pub struct StreamClock {
     /// Longest silent first.
     voters: Vec<Voter>,
+    /// The last median of several voters, and how it has moved.
+    median: Option<f64>,
+    steps: Gaps,
     time: Option<f64>,
     /// The time of the last tick, which the stream's does not fall below until the clocks are set back.
     ticked: Option<f64>,
@@ -76,13 +80,9 @@ impl StreamClock {
         match &self.voters[..] {
             [_] if time.order == Order::Wild => {}
             [only] => self.move_to(only.estimate),
-            voters => {
-                let mut estimates = [0.0; VOTERS];
-                estimates.iter_mut().zip(voters).for_each(|(estimate, voter)| *estimate = voter.estimate);
-                let lower_middle = (voters.len() - 1) / 2;
-                let median = *estimates[..voters.len()].select_nth_unstable_by(lower_middle, f64::total_cmp).1;
-                self.voters.retain(|voter| median - voter.estimate <= idle.unwrap_or(USUAL_IDLE));
-                self.move_to(median);
+            _ => {
+                let time = self.vote(idle.unwrap_or(USUAL_IDLE));
+                self.move_to(time);
             }
         }
     }
@@ -98,6 +98,17 @@ impl StreamClock {
         }
         self.ticked = Some(time);
         self.move_to(time);
+    }
+
+    /// The latest estimate that is within a usual step of the median, as the stream would soon reach it anyway. Without
+    /// that, tracks that come one after another would each end a track late.
+    fn vote(&mut self, idle: f64) -> f64 {
+        let (mut estimates, count) = ([0.0; VOTERS], self.voters.len());
+        estimates.iter_mut().zip(&self.voters).for_each(|(estimate, voter)| *estimate = voter.estimate);
+        let (_, &mut median, later) = estimates[..count].select_nth_unstable_by((count - 1) / 2, f64::total_cmp);
+        self.voters.retain(|voter| median - voter.estimate <= idle);
+        self.steps.add(self.median.replace(median).map_or(0.0, |before| median - before));
+        later.iter().copied().filter(|later| self.steps.confirm(later - median)).fold(median, f64::max)
     }
 
     /// Moves the voters that are behind `time` toward it, and drops those that have been silent for too long. So the

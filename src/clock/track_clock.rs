@@ -1,10 +1,10 @@
 //! A track's time, which users may leave out, repeat, reverse or get wildly wrong.
 
+use super::gaps::Gaps;
 use super::record_time::{Order, RecordTime, gap_between};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
-const KEPT_GAPS: usize = 7;
 /// A gap is wild if it is so many times the track's long ones. A wrong time that is nearer makes at most about so many
 /// later records late.
 const WILD: f64 = 8.0;
@@ -21,8 +21,7 @@ pub struct TrackClock {
     present: f64,
     /// That of the first record, or of the earliest since the clock was set back.
     first: f64,
-    /// The last steps of the present, newest first, and then zeros.
-    gaps: [f32; KEPT_GAPS],
+    gaps: Gaps,
     /// The last wild gap, from where it began.
     jump: Run,
     /// The late records in a row, from the earliest of them.
@@ -50,9 +49,7 @@ impl TrackClock {
 
     /// The median of the last gaps, in seconds.
     pub fn usual_gap(&self) -> Option<f64> {
-        let mut gaps = Vec::from_iter(self.gaps.into_iter().filter(|&gap| gap > 0.0));
-        gaps.sort_unstable_by(f32::total_cmp);
-        gaps.get(gaps.len().saturating_sub(1) / 2).map(|&gap| gap.into())
+        self.gaps.median()
     }
 
     /// What [`TrackClock::read`] would say.
@@ -91,10 +88,8 @@ impl TrackClock {
             return (Order::Repeated, previous);
         }
         let gap = seconds - previous;
-        // One gap as long is not enough if there are more, since it may have been wild itself.
-        let as_long = self.gaps.iter().filter(|&&other| other >= (gap / WILD) as f32).count();
-        let is_wild = as_long < if self.gaps[1] > 0.0 { 2 } else { 1 };
-        self.note_gap(gap);
+        let is_wild = !self.gaps.reach(gap / WILD);
+        self.gaps.add(gap);
         match self.jump.steps {
             1 if gap * WILD < previous - self.jump.from => self.jump.steps += 1,
             _ if is_wild => self.jump = Run { from: previous, steps: 1 },
@@ -117,21 +112,16 @@ impl TrackClock {
         if self.late.steps < if undoes_jump { jump.steps.min(needed) } else { needed } {
             return (Order::Late, present);
         }
-        let mut previous = last;
-        if undoes_jump && jump.steps == 1 {
-            (previous, self.gaps[0]) = (jump.from, (seconds - jump.from) as f32);
-        } else if seconds > last {
-            self.note_gap(seconds - last);
-        }
+        let previous = if undoes_jump && jump.steps == 1 {
+            self.gaps.correct_newest(seconds - jump.from);
+            jump.from
+        } else {
+            self.gaps.add(seconds - last);
+            last
+        };
         (self.present, self.first) = (seconds, first.min(self.late.from));
         (self.jump.steps, self.late.steps) = (0, 0);
         (Order::SetBack, previous)
-    }
-
-    #[inline]
-    fn note_gap(&mut self, gap: f64) {
-        self.gaps.copy_within(..KEPT_GAPS - 1, 1);
-        self.gaps[0] = gap as f32;
     }
 }
 

@@ -33,8 +33,13 @@ pub struct Revision {
 
 /// Of what a seeded model saves in today's revisions. One changes if its learner does.
 #[cfg(test)]
-pub const GOLDEN_HASHES: &[(Section, u64)] =
-    &[(Section::Tracks, 0), (Section::Percepts, 0), (Section::Fluents, 0), (Section::Frames, 0), (Section::Watches, 0)];
+pub const GOLDEN_HASHES: &[(Section, u64)] = &[
+    (Section::Tracks, 0x05cf_34f0_4554_b893),
+    (Section::Percepts, 0xe0cc_f314_bd7c_9d92),
+    (Section::Fluents, 0x094f_0e64_3681_3cfa),
+    (Section::Frames, 0xe85b_a11c_f2a3_9ce5),
+    (Section::Watches, 0x0fe3_ca73_1a5c_27ea),
+];
 
 /// Revision 4 saved all sections as one value.
 pub const WHOLE: Revision = Revision { number: 4, layout: include_str!("layouts/whole-4.txt"), moves: &[] };
@@ -67,6 +72,8 @@ const TRACKS: &[Revision] = &[
             ("tracks.forgotten", Old("tracks.forgotten")),
             ("tracks.clock", Old("tracks.time")),
             ("tracks.clock.voters", Empty),
+            ("tracks.clock.median", Empty),
+            ("tracks.clock.steps", Empty),
             ("tracks.clock.time", Old("latest")),
             ("tracks.clock.ticked", Empty),
         ],

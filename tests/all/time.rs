@@ -55,7 +55,8 @@ fn a_source_that_lags_another_on_its_track_is_still_learned() {
 #[test]
 fn a_wild_time_costs_only_its_own_frame() {
     let mut service = Service::start();
-    for (stream, wild) in [("hour", START + 15_600.0), ("years", START + 3e8), ("millis", START * 1e3), ("zero", 0.0)] {
+    for (stream, wild) in [("hour", START + 15_600.0), ("years", START + 3e8), ("century", START + 3e9), ("zero", 0.0)]
+    {
         service
             .post(&format!("{stream}/frames"), ramp(0..198) + &json!({"time": wild, "values": {"y": 198}}).to_string());
         service.stop();

@@ -14,10 +14,11 @@ fn batches_add_up_to_one_post_of_the_file() {
     events.rotate_left(123);
     let body = format!("{:#}", to_json(&events));
     for (stream, query, flags) in [("plain", "", &[][..]), ("sorted", "?sort=time", &["--sort"])] {
-        service.post(&format!("{stream}-posted/percepts{query}"), &body);
+        let late = service.post(&format!("{stream}-posted/percepts{query}"), &body)["out_of_order"].as_u64().unwrap();
+        assert_eq!(late > 0, flags.is_empty());
         let args = [&["send", stream, "FILE", "--batch", "70", "--json"], flags].concat();
         let report: Value = serde_json::from_str(&service.run(&args, gzip(body.as_bytes())).unwrap()).unwrap();
-        assert_eq!([&report["accepted"], &report["seq"], &report["out_of_order"]], [500, 500, 1 - flags.len()]);
+        assert_eq!([&report["accepted"], &report["seq"], &report["out_of_order"]], [500, 500, late]);
         assert_eq!(service.history(stream), service.history(&format!("{stream}-posted")));
     }
 }
