@@ -1,136 +1,184 @@
-//! Dropping a stream's oldest records. Each cut is a message on a subject of the stream's life. The one that reaches
-//! furthest stands, and of equals the last, so nodes that cut at once need not agree on anything.
+//! Dropping a stream's oldest records. Each cut is a message on a subject for the stream's name and id. The one that
+//! drops the most is in force, and of equals the last, so nodes that cut at once need not agree on anything.
 
-use super::chain::{self, Parcel};
-use super::connection::Patience;
-use super::objects::Label;
-use super::shelf::Sent;
-use super::{Log, layout, unique};
+use super::entry::{self, Blob};
+use super::layout::{self, Layout, random_id};
+use super::nats_stream::{NatsStream, Published, is_older};
+use super::objects::{Objects, Owner};
+use super::subjects::Subjects;
 use crate::store::{Cut, StoreError, StreamId};
 use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+use std::time::Duration;
+
+pub struct Cuts {
+    stream: NatsStream,
+    layout: Layout,
+    subjects: Arc<Subjects>,
+    objects: Arc<Objects>,
+}
 
 /// This layout is part of the data format.
 #[derive(Serialize, Deserialize)]
-struct Notice {
+struct CutMessage {
     id: u64,
     through: u64,
-    preface: Parcel,
-    snapshot: Parcel,
+    preface: Blob,
+    snapshot: Blob,
 }
 
-impl Log {
-    pub async fn cut(&self, id: StreamId, cut: Cut, snapshot: Vec<u8>) -> Result<(), StoreError> {
-        let (name, through) = (self.places.name(id)?, cut.through);
-        if through >= self.tip_of(&name, id).await?.head {
+struct StoredCut {
+    sequence: u64,
+    message: CutMessage,
+}
+
+/// The preface or the snapshot of a cut.
+struct CutPart {
+    through: u64,
+    content: Vec<u8>,
+}
+
+impl Cuts {
+    pub fn new(stream: NatsStream, layout: Layout, subjects: Arc<Subjects>, objects: Arc<Objects>) -> Self {
+        Self { stream, layout, subjects, objects }
+    }
+
+    pub async fn add(&self, id: StreamId, cut: Cut, snapshot: Vec<u8>) -> Result<(), StoreError> {
+        let (name, through) = (self.subjects.known().name(id)?, cut.through);
+        if through >= self.subjects.latest_of(&name, id).await?.head {
             return Err(StoreError::Failed("a cut must come before the head".into()));
         }
-        if through < self.cut_through(&name, id).await? {
+        if through < self.through(&name, id).await? {
             return Ok(());
         }
-        let label = Label { name: name.to_string(), id, until: through + 1 };
-        let snapshot = self.objects.wrap_apart(&label, snapshot).await?;
-        let preface = self.objects.wrap(&label, cut.preface.to_vec()).await?;
-        let subject = self.cut_subject(&name, id);
-        let mut notices = self.announce(&subject, &Notice { id: unique(), through, preface, snapshot }).await?;
-        self.places.forget_bookmarks(&name);
-        if self.tip(&name).await?.stream() != Some(id) {
+        let owner = Owner { name: name.to_string(), id, until: through + 1 };
+        let snapshot = self.objects.store_as_object(&owner, snapshot).await?;
+        let preface = self.objects.store(&owner, cut.preface.to_vec()).await?;
+        let subject = self.subject(&name, id);
+        let mut stored = self.publish(&subject, &CutMessage { id: random_id(), through, preface, snapshot }).await?;
+        self.subjects.known().forget_bookmarks(&name);
+        if self.subjects.latest(&name).await?.stream() != Some(id) {
             // Whoever deleted the stream meanwhile did not see these.
-            return self.erase_belongings(&name, id).await.and(Err(StoreError::Gone));
+            return self.erase_with_objects(&name, id).await.and(Err(StoreError::Gone));
         }
 
-        let Some((sequence, standing)) = notices.pop() else { return Ok(()) };
-        for (_, fallen) in notices.iter().filter(|(_, notice)| notice.id != standing.id) {
-            self.objects.discard(&fallen.preface).await;
-            self.objects.discard(&fallen.snapshot).await;
+        let Some(StoredCut { sequence, message: current }) = stored.pop() else { return Ok(()) };
+        for superseded in stored.iter().filter(|cut| cut.message.id != current.id) {
+            self.discard_objects(&superseded.message).await;
         }
-        self.records.purge(&subject, Some(sequence)).await?;
-        match self.drop_records(&name, id, standing.through).await {
+        self.stream.purge(&subject, Some(sequence)).await?;
+        match self.drop_records(&name, id, current.through).await {
             // Another node has cut further meanwhile.
-            Err(StoreError::Damaged(_)) if self.cut_through(&name, id).await? > standing.through => Ok(()),
+            Err(StoreError::Damaged(_)) if self.through(&name, id).await? > current.through => Ok(()),
             outcome => outcome,
         }
     }
 
-    pub async fn last_cut(&self, id: StreamId) -> Result<Option<Cut>, StoreError> {
-        let preface = self.part_of_cut(id, |notice| notice.preface).await?;
-        Ok(preface.map(|(through, preface)| Cut { through, preface: preface.into() }))
+    pub async fn last(&self, id: StreamId) -> Result<Option<Cut>, StoreError> {
+        let preface = self.load_part(id, |message| message.preface).await?;
+        Ok(preface.map(|CutPart { through, content }| Cut { through, preface: content.into() }))
     }
 
     pub async fn kept_snapshot(&self, id: StreamId) -> Result<Option<Vec<u8>>, StoreError> {
-        match self.part_of_cut(id, |notice| notice.snapshot).await {
+        match self.load_part(id, |message| message.snapshot).await {
             Err(error @ StoreError::Damaged(_)) => {
                 tracing::error!(%error, "the snapshot that was kept with a cut is damaged");
                 Ok(None)
             }
-            outcome => Ok(outcome?.map(|(_, snapshot)| snapshot)),
+            outcome => Ok(outcome?.map(|snapshot| snapshot.content)),
         }
     }
 
     /// The number of the last record dropped, or 0.
-    pub async fn cut_through(&self, name: &str, id: StreamId) -> Result<u64, StoreError> {
-        Ok(self.notices(&self.cut_subject(name, id)).await?.pop().map_or(0, |(_, notice)| notice.through))
+    pub async fn through(&self, name: &str, id: StreamId) -> Result<u64, StoreError> {
+        Ok(self.all(&self.subject(name, id)).await?.pop().map_or(0, |cut| cut.message.through))
     }
 
-    pub fn cut_subject(&self, name: &str, id: StreamId) -> String {
+    /// Erases a stream's cuts and all its objects.
+    pub async fn erase_with_objects(&self, name: &str, id: StreamId) -> Result<(), StoreError> {
+        self.objects.erase_through(id, u64::MAX).await?;
+        let subject = self.subject(name, id);
+        if self.stream.last(&subject).await?.is_some() { self.stream.purge(&subject, None).await } else { Ok(()) }
+    }
+
+    /// Erases the cuts of deleted streams, if they are older than `grace`.
+    pub async fn collect_garbage(&self, grace: Duration) -> Result<(), StoreError> {
+        for subject in self.stream.subjects(&self.layout.cuts("")).await? {
+            if let Some((name, id)) = layout::parse_owner(&subject.suffix)
+                && self.subjects.is_deleted(&name, id).await
+                && let Some(last) = self.stream.last(&self.layout.cuts(&subject.suffix)).await?
+                && is_older(last.time, grace)
+            {
+                self.erase_with_objects(&name, id).await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn subject(&self, name: &str, id: StreamId) -> String {
         self.layout.cuts(&layout::owner(name, id))
     }
 
-    /// A part of the cut that stands. One that fails to read may have been replaced meanwhile.
-    async fn part_of_cut(
-        &self,
-        id: StreamId,
-        part: fn(Notice) -> Parcel,
-    ) -> Result<Option<(u64, Vec<u8>)>, StoreError> {
-        let subject = self.cut_subject(&self.places.name(id)?, id);
+    /// A part of the cut in force. One that fails to read may have been replaced meanwhile.
+    async fn load_part(&self, id: StreamId, part: fn(CutMessage) -> Blob) -> Result<Option<CutPart>, StoreError> {
+        let subject = self.subject(&self.subjects.known().name(id)?, id);
         let mut failed = None;
-        while let Some((sequence, notice)) = self.notices(&subject).await?.pop() {
-            let through = notice.through;
-            match self.objects.unwrap(part(notice)).await {
+        while let Some(StoredCut { sequence, message }) = self.all(&subject).await?.pop() {
+            let through = message.through;
+            match self.objects.load(part(message)).await {
                 Err(StoreError::Damaged(_)) if failed != Some(sequence) => failed = Some(sequence),
-                content => return Ok(Some((through, content?))),
+                content => return Ok(Some(CutPart { through, content: content? })),
             }
         }
         Ok(None)
     }
 
-    /// With their sequence numbers, and the one that stands last.
-    async fn notices(&self, subject: &str) -> Result<Vec<(u64, Notice)>, StoreError> {
-        let mut notices = Vec::<(u64, Notice)>::new();
-        for message in self.records.all(subject).await? {
-            notices.push((message.sequence, chain::unseal(subject, message.sequence, &message.payload)?));
+    /// The one in force comes last.
+    async fn all(&self, subject: &str) -> Result<Vec<StoredCut>, StoreError> {
+        let mut cuts = Vec::new();
+        for raw in self.stream.all(subject).await? {
+            cuts.push(StoredCut {
+                sequence: raw.sequence,
+                message: entry::decode(subject, raw.sequence, &raw.payload)?,
+            });
         }
-        notices.sort_by_key(|(_, notice)| notice.through);
-        Ok(notices)
+        cuts.sort_by_key(|cut| cut.message.through);
+        Ok(cuts)
     }
 
-    /// Sends a notice until it is read back, or one that reaches further is.
-    async fn announce(&self, subject: &str, notice: &Notice) -> Result<Vec<(u64, Notice)>, StoreError> {
-        let mut patience = Patience::new(self.records.connection.patience);
+    /// Sends a cut until it is read back, or one that drops more is.
+    async fn publish(&self, subject: &str, message: &CutMessage) -> Result<Vec<StoredCut>, StoreError> {
+        let mut backoff = self.stream.connection().backoff();
         loop {
-            // It expects the last one seen, so that a late copy cannot stand again after its objects are gone.
-            let notices = self.notices(subject).await?;
-            if notices.iter().any(|(_, other)| other.id == notice.id || other.through > notice.through) {
-                return Ok(notices);
+            let stored = self.all(subject).await?;
+            if stored.iter().any(|other| other.message.id == message.id || other.message.through > message.through) {
+                return Ok(stored);
             }
-            let last = notices.iter().map(|(sequence, _)| *sequence).max().unwrap_or(0);
-            if let Sent::Refused(error) = self.records.send(subject, last, chain::seal(subject, notice)).await {
-                self.objects.discard(&notice.preface).await;
-                self.objects.discard(&notice.snapshot).await;
+            // It expects the last one seen, so that a late copy cannot take effect after its objects are gone.
+            let last = stored.iter().map(|cut| cut.sequence).max().unwrap_or(0);
+            if let Published::Refused(error) = self.stream.publish(subject, last, entry::encode(subject, message)).await
+            {
+                self.discard_objects(message).await;
                 return Err(error);
             }
-            patience.pause("the log takes no writes").await?;
+            backoff.wait("the log takes no writes").await?;
         }
+    }
+
+    async fn discard_objects(&self, message: &CutMessage) {
+        self.objects.discard(&message.preface).await;
+        self.objects.discard(&message.snapshot).await;
     }
 
     /// The message that holds the first record to keep stays whole.
     async fn drop_records(&self, name: &str, id: StreamId, through: u64) -> Result<(), StoreError> {
-        let mut walk = self.walk(name, self.place_before(name, id, through).await?);
-        while walk.place.head <= through {
-            if self.step(&mut walk).await?.is_none_or(|link| link.life != Some(id.0)) {
+        let mut cursor = self.subjects.cursor(name, self.subjects.position_before(name, id, through).await?);
+        while cursor.position().head <= through {
+            if cursor.next().await?.is_none_or(|entry| entry.stream_id != Some(id.0)) {
                 return Err(StoreError::Gone);
             }
         }
-        self.purge_before(name, walk.place).await?;
+        self.subjects.purge_before(name, cursor.position()).await?;
         self.objects.erase_through(id, through).await
     }
 }

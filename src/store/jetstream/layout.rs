@@ -8,6 +8,7 @@ use async_nats::jetstream::stream::{
     Config, DiscardPolicy, PersistenceMode, Republish, RetentionPolicy, StorageType, Stream,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use std::hash::{BuildHasher, RandomState};
 
 const FORMAT_KEY: &str = "portent_format";
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b':');
@@ -15,6 +16,11 @@ const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'_').remove(b'-').remove(b'
 #[derive(Clone)]
 pub struct Layout {
     pub log: String,
+}
+
+/// A number that no other process draws. The standard library seeds these keys from the operating system.
+pub fn random_id() -> u64 {
+    RandomState::new().hash_one(())
 }
 
 /// A name as one token of a subject.
@@ -26,18 +32,18 @@ pub fn name_of(token: &str) -> String {
     percent_decode_str(token).decode_utf8_lossy().into_owned()
 }
 
-/// A life of a stream as two tokens, so that whatever belongs to it can be traced to its owner.
+/// A stream's name and id as two tokens, so that whatever belongs to it can be traced to its owner.
 pub fn owner(name: &str, id: StreamId) -> String {
     format!("{}.{:016x}", token(name), id.0)
 }
 
-/// The name and the life that these tokens begin with.
+/// The name and the id that these tokens begin with.
 pub fn parse_owner(tokens: &str) -> Option<(String, StreamId)> {
     let mut tokens = tokens.split('.');
     Some((name_of(tokens.next()?), StreamId(i64::from_str_radix(tokens.next()?, 16).ok()?)))
 }
 
-pub fn newer(format: impl std::fmt::Display) -> StoreError {
+pub fn newer_format(format: impl std::fmt::Display) -> StoreError {
     StoreError::Failed(format!(
         "a newer version of Portent wrote it in format {format}, and this one reads up to format {FORMAT}; upgrade"
     ))
@@ -52,12 +58,12 @@ impl Layout {
         format!("{}.cuts.{tokens}", self.log)
     }
 
-    /// Where the leader announces each message once it is stored. These are not kept.
+    /// Where the leader republishes each message once it is stored. These are not kept.
     pub fn changes(&self, tokens: &str) -> String {
         format!("{}.changed.{tokens}", self.log)
     }
 
-    /// Where nodes ask each other for a turn. These are not kept.
+    /// Where nodes ask each other to pause their writes. These are not kept.
     pub fn turns(&self) -> String {
         format!("{}.turns", self.log)
     }
@@ -66,12 +72,16 @@ impl Layout {
         format!("$O.{}.C.{tokens}", self.log)
     }
 
-    pub fn descriptions(&self, tokens: &str) -> String {
+    pub fn object_metadata(&self, tokens: &str) -> String {
         format!("$O.{}.M.{tokens}", self.log)
     }
 
     /// The JetStream streams of the records and of the objects, made if they are missing.
-    pub async fn establish(&self, connection: &Connection, replicas: Option<usize>) -> Result<[Stream; 2], StoreError> {
+    pub async fn get_or_create(
+        &self,
+        connection: &Connection,
+        replicas: Option<usize>,
+    ) -> Result<[Stream; 2], StoreError> {
         let server = connection.client.server_info();
         if !connection.client.is_server_compatible(2, 10, 0) {
             return Err(StoreError::Failed(format!("the server is NATS {}; 2.10 or later is needed", server.version)));
@@ -98,15 +108,15 @@ impl Layout {
         // A bucket as the client would make it, but without direct gets, which a lagging replica may answer.
         let objects = Config {
             name: format!("OBJ_{}", self.log),
-            subjects: vec![self.chunks(">"), self.descriptions(">")],
+            subjects: vec![self.chunks(">"), self.object_metadata(">")],
             allow_rollup: true,
             ..common
         };
-        Ok([establish(connection, &records).await?, establish(connection, &objects).await?])
+        Ok([get_or_create(connection, &records).await?, get_or_create(connection, &objects).await?])
     }
 }
 
-async fn establish(connection: &Connection, wanted: &Config) -> Result<Stream, StoreError> {
+async fn get_or_create(connection: &Connection, wanted: &Config) -> Result<Stream, StoreError> {
     let Config { name, num_replicas, .. } = wanted;
     let attempt = || async {
         let error = match connection.context.get_or_create_stream(wanted).await {
@@ -125,14 +135,14 @@ async fn establish(connection: &Connection, wanted: &Config) -> Result<Stream, S
             _ => Ok(Err(StoreError::Failed(format!("NATS cannot make {name}: {refusal}")))),
         }
     };
-    let stream = connection.persist(attempt).await??;
+    let stream = connection.retry(attempt).await??;
     let actual = &stream.cached_info().config;
     check(actual, wanted)?;
     if actual.metadata[FORMAT_KEY] != wanted.metadata[FORMAT_KEY] {
         // From now on it may hold what an older version cannot read.
         let mut raised = actual.clone();
         raised.metadata.extend(wanted.metadata.clone());
-        connection.persist(|| connection.context.update_stream(&raised)).await?;
+        connection.retry(|| connection.context.update_stream(&raised)).await?;
     }
     if actual.num_replicas < 3 {
         let replicas = actual.num_replicas;
@@ -145,7 +155,7 @@ fn check(actual: &Config, wanted: &Config) -> Result<(), StoreError> {
     let refuse = |reason| Err(StoreError::Failed(format!("the JetStream stream {} {reason}", actual.name)));
     match actual.metadata.get(FORMAT_KEY) {
         None => return refuse("is not a Portent log; choose another name with `nats_log`".into()),
-        Some(format) if !format.parse().is_ok_and(|format: u32| format <= FORMAT) => return Err(newer(format)),
+        Some(format) if !format.parse().is_ok_and(|format: u32| format <= FORMAT) => return Err(newer_format(format)),
         Some(_) => {}
     }
     let needs = [

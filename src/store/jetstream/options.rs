@@ -20,16 +20,16 @@ pub struct JetStreamOptions {
     /// The certificates to trust, in place of the system's.
     pub ca_file: Option<PathBuf>,
     /// How long a call is tried again before it fails.
-    pub patience: Duration,
-    /// How often it sweeps up after interrupted writes and deletions. No write may take as long.
+    pub retry_for: Duration,
+    /// How often it collects the garbage of interrupted writes and deletions. No write may take as long.
     pub sweep_every: Duration,
 }
 
 impl JetStreamOptions {
-    /// The defaults. Their patience outlasts two elections of a leader, each of which takes NATS 4 to 9 seconds.
+    /// The defaults. Their retries outlast two elections of a leader, each of which takes NATS 4 to 9 seconds.
     pub fn new(servers: NatsServers) -> Self {
-        let (log, patience, sweep_every) = ("portent".into(), Duration::from_secs(20), Duration::from_secs(3600));
-        Self { servers, log, replicas: None, credentials_file: None, ca_file: None, patience, sweep_every }
+        let (log, retry_for, sweep_every) = ("portent".into(), Duration::from_secs(20), Duration::from_secs(3600));
+        Self { servers, log, replicas: None, credentials_file: None, ca_file: None, retry_for, sweep_every }
     }
 }
 
@@ -37,8 +37,13 @@ impl JetStreamOptions {
 #[derive(Clone)]
 pub struct NatsServers {
     pub(super) addresses: Vec<ServerAddr>,
-    /// A user and a password, or a token alone.
-    pub(super) login: Option<(String, Option<String>)>,
+    pub(super) login: Option<Login>,
+}
+
+#[derive(Clone, PartialEq)]
+pub(super) enum Login {
+    Password { user: String, password: String },
+    Token(String),
 }
 
 impl FromStr for NatsServers {
@@ -46,19 +51,23 @@ impl FromStr for NatsServers {
 
     fn from_str(urls: &str) -> Result<Self, String> {
         let mut servers = Self { addresses: Vec::new(), login: None };
-        for (url, place) in urls.split(',').zip(1..) {
+        for (url, number) in urls.split(',').zip(1..) {
             let malformed = || {
                 format!(
-                    "address {place} is not of the form nats://host:4222 or tls://user:password@host:4222; \
+                    "address {number} is not of the form nats://host:4222 or tls://user:password@host:4222; \
                      in a password, write any of `,/#?@%` as a percent escape"
                 )
             };
             let given = url.trim().parse::<ServerAddr>().map_err(|_| malformed())?;
             let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
-            if let Some(login) = given.username().map(|user| (decode(user), given.password().map(decode)))
+            let login = given.username().map(|user| match given.password() {
+                Some(password) => Login::Password { user: decode(user), password: decode(password) },
+                None => Login::Token(decode(user)),
+            });
+            if let Some(login) = login
                 && *servers.login.get_or_insert_with(|| login.clone()) != login
             {
-                return Err(format!("address {place} has other credentials than one before it; give them once"));
+                return Err(format!("address {number} has other credentials than one before it; give them once"));
             }
             let is_plain = !given.is_websocket() && !given.host().is_empty();
             let mut url = given.into_inner();

@@ -4,8 +4,11 @@ use crate::metrics;
 use prometheus::{IntGauge, PullingGauge, Registry};
 use std::path::{Path, PathBuf};
 
-/// By default the reserve is this part of the disk, within these bounds. The least is what the write-ahead log may need.
-const USUAL_RESERVE: (u64, [u64; 2]) = (20, [16 << 20, 256 << 20]);
+/// By default the reserve is the disk's size over this, within the bounds below.
+const RESERVE_DIVISOR: u64 = 20;
+/// What the write-ahead log may need.
+const MIN_RESERVE_BYTES: u64 = 16 << 20;
+const MAX_RESERVE_BYTES: u64 = 256 << 20;
 
 #[derive(Clone)]
 pub struct Disk {
@@ -25,22 +28,23 @@ impl Disk {
     }
 
     pub fn set_reserve(&self, bytes: Option<u64>) {
-        let (part, [least, most]) = USUAL_RESERVE;
-        let usual = || (fs4::total_space(&self.folder).unwrap_or(0) / part).clamp(least, most);
-        self.reserve.set(bytes.unwrap_or_else(usual).try_into().unwrap_or(i64::MAX));
+        let default = || {
+            (fs4::total_space(&self.folder).unwrap_or(0) / RESERVE_DIVISOR).clamp(MIN_RESERVE_BYTES, MAX_RESERVE_BYTES)
+        };
+        self.reserve.set(bytes.unwrap_or_else(default).try_into().unwrap_or(i64::MAX));
     }
 
-    /// The bytes that are free beyond the reserve; negative when it is broken into.
-    pub fn spare(&self) -> i64 {
+    /// The bytes that are free beyond the reserve; negative when less than the reserve is free.
+    pub fn available(&self) -> i64 {
         self.free() - self.reserve.get()
     }
 
-    /// Snapshots may use half of the reserve, as writes can go on in the log's own free space while it is broken into.
-    pub fn has_room_for_snapshots(&self) -> bool {
+    /// Snapshots may use half of the reserve, as writes can go on meanwhile in the log's own free pages.
+    pub fn has_space_for_snapshots(&self) -> bool {
         self.free() > self.reserve.get() / 2
     }
 
-    /// A file system that cannot say is taken to have room, and a write that finds none is still refused.
+    /// A file system that cannot say is taken to have space, and a write that finds none is still refused.
     fn free(&self) -> i64 {
         fs4::available_space(&self.folder).unwrap_or(u64::MAX).min(1 << 62) as i64
     }

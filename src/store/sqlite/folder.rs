@@ -1,4 +1,4 @@
-//! Taking hold of a data folder, and making it if it is new.
+//! Opening and locking a data folder, and making it if it is new.
 
 use crate::store::FORMAT;
 use rusqlite::{Connection, ErrorCode};
@@ -11,7 +11,7 @@ use std::time::Duration;
 const APPLICATION_ID: u32 = 0x5074_6e74;
 
 /// The tables, by the format that added them. Otherwise formats differ only in the kinds of record that they may hold.
-const SCHEMA: [(u32, &str); 2] = [(1, LOGS), (3, CUTS)];
+const SCHEMA: [Tables; 2] = [Tables { since_format: 1, sql: LOGS }, Tables { since_format: 3, sql: CUTS }];
 
 const LOGS: &str = "
     CREATE TABLE streams (id INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE) STRICT;
@@ -33,6 +33,11 @@ const CUTS: &str = "
     -- Deleted streams that may still have segments.
     CREATE TABLE erasures (stream INTEGER PRIMARY KEY) STRICT;
 ";
+
+struct Tables {
+    since_format: u32,
+    sql: &'static str,
+}
 
 /// Why a data folder cannot be used.
 #[derive(Debug, thiserror::Error)]
@@ -71,7 +76,7 @@ pub fn kept_folder(folder: &Path) -> PathBuf {
     folder.join("kept")
 }
 
-/// The connection holds the folder until it is dropped. Nothing is written to a folder that is refused.
+/// The connection locks the folder until it is dropped. Nothing is written to a folder that is refused.
 pub fn connect(folder: &Path) -> Result<Connection, OpenError> {
     make_private_folder(folder)?;
     let path = folder.join("log.sqlite");
@@ -94,7 +99,8 @@ pub fn connect(folder: &Path) -> Result<Connection, OpenError> {
          PRAGMA journal_size_limit = 16777216; PRAGMA cache_size = -8192;",
     )?;
     if format < FORMAT {
-        let schema = String::from_iter(SCHEMA.iter().filter(|(since, _)| format < *since).map(|(_, tables)| *tables));
+        let schema =
+            String::from_iter(SCHEMA.iter().filter(|tables| format < tables.since_format).map(|tables| tables.sql));
         connection.execute_batch(&format!(
             "BEGIN; {schema} PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT}; COMMIT;"
         ))?;

@@ -1,16 +1,16 @@
 //! The embedded store: one SQLite database and a folder of snapshots.
 
 mod disk;
-mod erasing;
 mod folder;
 mod log;
-mod sealed;
+mod segment;
 #[cfg(test)]
 mod tests;
 mod writer;
 
 pub use folder::OpenError;
 
+use super::blocking::off_thread;
 use super::snapshots::Snapshots;
 use super::{Cut, Listing, Payload, Store, StoreError, StreamId};
 use async_trait::async_trait;
@@ -23,7 +23,7 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 use writer::{Command, Writer};
 
-/// A [`Store`] in a local folder, which it holds against other processes until it is closed.
+/// A [`Store`] in a local folder, which it locks against other processes until it is closed.
 pub struct SqliteStore {
     /// Unbounded, but each stream has only one append in flight.
     commands: mpsc::UnboundedSender<Command>,
@@ -33,7 +33,7 @@ pub struct SqliteStore {
 
 struct Files {
     snapshots: Snapshots,
-    /// Those that stand for dropped records.
+    /// The snapshots that replace dropped records.
     kept: Snapshots,
 }
 
@@ -67,13 +67,13 @@ impl SqliteStore {
         self
     }
 
-    /// In steps, between which the other streams have their turn.
+    /// In steps, between which the other streams can write.
     async fn erase(&self, id: StreamId, through: u64) -> Result<(), StoreError> {
         while self.with_log(move |log| log.erase_some(id, through)).await? {}
         Ok(())
     }
 
-    async fn ask<T>(&self, command: impl FnOnce(oneshot::Sender<T>) -> Command) -> Result<T, StoreError> {
+    async fn request<T>(&self, command: impl FnOnce(oneshot::Sender<T>) -> Command) -> Result<T, StoreError> {
         let (reply, answer) = oneshot::channel();
         // If the writer is gone the command is dropped, and with it the reply.
         let _ = self.commands.send(command(reply));
@@ -84,7 +84,7 @@ impl SqliteStore {
         &self,
         work: impl FnOnce(&mut Log) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.ask(|reply| Command::Run(Box::new(|log| drop(reply.send(work(log)))))).await?
+        self.request(|reply| Command::Run(Box::new(|log| drop(reply.send(work(log)))))).await?
     }
 
     async fn with_files<T: Send + 'static>(
@@ -92,8 +92,7 @@ impl SqliteStore {
         work: impl FnOnce(&Files) -> io::Result<T> + Send + 'static,
     ) -> Result<T, StoreError> {
         let files = self.files.clone();
-        let outcome = tokio::task::spawn_blocking(move || work(&files)).await;
-        outcome.unwrap_or_else(|error| Err(error.into())).map_err(|error| match error.kind() {
+        off_thread(move || work(&files)).await.map_err(|error| match error.kind() {
             io::ErrorKind::StorageFull => StoreError::Full,
             _ => StoreError::Failed(error.to_string()),
         })
@@ -115,11 +114,11 @@ impl Store for SqliteStore {
         // Drawn at random, so that a log restored from a backup never gives an id that some snapshot already has.
         let id = StreamId(fastrand::i64(1..));
         let append = Append { id, new_name: Some(name.into()), head: 0, payloads };
-        self.ask(|reply| Command::Append(append, reply)).await?.map(|()| id)
+        self.request(|reply| Command::Append(append, reply)).await?.map(|()| id)
     }
 
     async fn append(&self, id: StreamId, head: u64, payloads: Vec<Payload>) -> Result<(), StoreError> {
-        self.ask(|reply| Command::Append(Append { id, new_name: None, head, payloads }, reply)).await?
+        self.request(|reply| Command::Append(Append { id, new_name: None, head, payloads }, reply)).await?
     }
 
     async fn read(&self, id: StreamId, after: u64) -> Result<Vec<Payload>, StoreError> {
@@ -149,7 +148,7 @@ impl Store for SqliteStore {
         self.with_log(move |log| log.delete(id)).await?;
         let erased = async {
             self.with_files(move |files| files.kept.remove(id)).await?;
-            self.erase(id, erasing::ALL).await?;
+            self.erase(id, log::ALL_RECORDS).await?;
             self.with_log(move |log| log.finish_deletion(id)).await
         };
         if let Err(error) = erased.await {
@@ -164,7 +163,7 @@ impl Store for SqliteStore {
 
     async fn save_snapshot(&self, id: StreamId, snapshot: Vec<u8>) -> Result<(), StoreError> {
         let disk = self.disk.clone();
-        let save = move |files: &Files| match disk.has_room_for_snapshots() {
+        let save = move |files: &Files| match disk.has_space_for_snapshots() {
             true => files.snapshots.save(id, &snapshot),
             false => Err(io::ErrorKind::StorageFull.into()),
         };
@@ -172,14 +171,14 @@ impl Store for SqliteStore {
     }
 
     async fn close(&self) {
-        let _ = self.ask(Command::Close).await;
+        let _ = self.request(Command::Close).await;
     }
 }
 
 #[cfg(test)]
 impl SqliteStore {
-    /// Lets a test play the part of a failing disk.
+    /// Lets a test simulate a failing disk.
     pub(crate) async fn tamper(&self, sql: &'static str) {
-        self.with_log(move |log| Ok(log.connection.execute_batch(sql)?)).await.unwrap();
+        self.with_log(move |log| log.execute(sql)).await.unwrap();
     }
 }

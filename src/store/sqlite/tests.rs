@@ -18,7 +18,7 @@ async fn filled(store: &SqliteStore, name: &str) -> StreamId {
 }
 
 async fn bytes_in_use(store: &SqliteStore) -> i64 {
-    store.with_log(|log| log.bytes()).await.map(|(size, reusable)| size - reusable).unwrap()
+    store.with_log(|log| log.size()).await.map(|size| size.total - size.reusable).unwrap()
 }
 
 #[tokio::test]
@@ -43,7 +43,7 @@ async fn a_cut_and_a_deletion_free_their_space_through_a_small_write_ahead_log()
 }
 
 #[tokio::test]
-async fn a_deletion_that_was_broken_off_is_finished_at_the_next_start() {
+async fn a_deletion_that_was_interrupted_is_finished_at_the_next_start() {
     let folder = tempdir().unwrap();
     let store = SqliteStore::open(folder.path(), &Registry::new()).unwrap();
     let id = filled(&store, "s").await;

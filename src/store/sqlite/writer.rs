@@ -1,22 +1,22 @@
 //! The one task that uses the database. Whatever has queued up while it synced goes into its next commit.
 
 use super::disk::Disk;
-use super::log::{self, Append, Log};
+use super::log::{self, Append, DatabaseSize, Log};
 use crate::metrics::{self, LATENCY_BUCKETS};
 use crate::store::StoreError;
 use prometheus::{Histogram, IntGauge, Registry};
 use std::time::{Duration, Instant};
 use tokio::sync::{mpsc, oneshot};
 
-/// The size of the log and the room on the disk are measured at least this often, while there are appends.
+/// The size of the log and the free space on the disk are measured at least this often, while there are appends.
 const MEASURE_EVERY: Duration = Duration::from_secs(1);
 
 type Reply = oneshot::Sender<Result<(), StoreError>>;
-type Chore = Box<dyn FnOnce(&mut Log) + Send>;
+type Job = Box<dyn FnOnce(&mut Log) + Send>;
 
 pub enum Command {
     Append(Append, Reply),
-    Run(Chore),
+    Run(Job),
     /// Answered once the database is closed.
     Close(oneshot::Sender<()>),
 }
@@ -26,7 +26,7 @@ pub struct Writer {
     disk: Disk,
     measured: Instant,
     /// The bytes that may be appended before the disk is measured again.
-    room: i64,
+    available: i64,
     commit_seconds: Histogram,
     commit_records: Histogram,
     log_bytes: IntGauge,
@@ -39,7 +39,7 @@ impl Writer {
             log,
             disk,
             measured: Instant::now(),
-            room: 0,
+            available: 0,
             commit_seconds: histogram(
                 "commit_duration_seconds",
                 "Time to write and sync one group commit.",
@@ -56,39 +56,39 @@ impl Writer {
 
     /// Ends early only on a panic, after which every command fails.
     pub async fn run(mut self: Box<Self>, mut commands: mpsc::UnboundedReceiver<Command>) -> Option<()> {
-        (self, _) = self.off_thread(|writer| writer.tidy(Vec::new())).await?;
-        let mut closers = Vec::new();
-        while closers.is_empty()
+        (self, _) = self.off_thread(|writer| writer.run_jobs(Vec::new())).await?;
+        let mut close_replies = Vec::new();
+        while close_replies.is_empty()
             && let Some(first) = commands.recv().await
         {
             // The requests that have already arrived get to join this commit. Under load that makes it several times
             // larger.
             tokio::task::yield_now().await;
-            let (mut appends, mut replies, mut chores) = (Vec::new(), Vec::new(), Vec::new());
+            let (mut appends, mut replies, mut jobs) = (Vec::new(), Vec::new(), Vec::new());
             for command in std::iter::once(first).chain(std::iter::from_fn(|| commands.try_recv().ok())) {
                 match command {
                     Command::Append(append, reply) => {
                         appends.push(append);
                         replies.push(reply);
                     }
-                    Command::Run(chore) => chores.push(chore),
-                    Command::Close(reply) => closers.push(reply),
+                    Command::Run(job) => jobs.push(job),
+                    Command::Close(reply) => close_replies.push(reply),
                 }
             }
             if !appends.is_empty() {
                 self = self.commit(appends, replies).await?;
             }
-            if !chores.is_empty() || self.log.is_compaction_due() {
-                (self, _) = self.off_thread(|writer| writer.tidy(chores)).await?;
+            if !jobs.is_empty() || self.log.is_compaction_due() {
+                (self, _) = self.off_thread(|writer| writer.run_jobs(jobs)).await?;
             }
         }
         tokio::task::spawn_blocking(|| drop(self)).await.ok()?;
-        closers.into_iter().try_for_each(|reply| reply.send(()).ok())
+        close_replies.into_iter().try_for_each(|reply| reply.send(()).ok())
     }
 
     async fn commit(self: Box<Self>, appends: Vec<Append>, replies: Vec<Reply>) -> Option<Box<Self>> {
         self.commit_records.observe(appends.iter().map(|append| append.payloads.len()).sum::<usize>() as f64);
-        let commit = move |writer: &mut Self| match writer.take_room(log::weight(&appends) as i64) {
+        let commit = move |writer: &mut Self| match writer.reserve_space(log::estimated_bytes(&appends) as i64) {
             true => writer.commit_seconds.observe_closure_duration(|| writer.log.commit(&appends)),
             false => vec![Err(StoreError::Full); appends.len()],
         };
@@ -99,8 +99,8 @@ impl Writer {
         Some(writer)
     }
 
-    fn tidy(&mut self, chores: Vec<Chore>) {
-        chores.into_iter().for_each(|chore| chore(&mut self.log));
+    fn run_jobs(&mut self, jobs: Vec<Job>) {
+        jobs.into_iter().for_each(|job| job(&mut self.log));
         if self.log.is_compaction_due()
             && let Err(error) = self.log.compact()
         {
@@ -109,21 +109,22 @@ impl Writer {
         self.measure();
     }
 
-    /// Whether so many bytes can be written without breaking into the reserve.
-    fn take_room(&mut self, bytes: i64) -> bool {
-        if bytes > self.room || self.measured.elapsed() > MEASURE_EVERY {
+    /// Whether so many bytes can be written without using the reserve.
+    fn reserve_space(&mut self, bytes: i64) -> bool {
+        if bytes > self.available || self.measured.elapsed() > MEASURE_EVERY {
             self.measure();
         }
-        let fits = bytes <= self.room;
-        self.room -= if fits { bytes } else { 0 };
+        let fits = bytes <= self.available;
+        self.available -= if fits { bytes } else { 0 };
         fits
     }
 
-    /// The file does not shrink when records are erased, so the room inside it counts too.
+    /// The file does not shrink when records are erased, so the free space inside it counts too.
     fn measure(&mut self) {
-        let (size, reusable) = self.log.bytes().unwrap_or((self.log_bytes.get(), 0));
-        self.log_bytes.set(size);
-        (self.measured, self.room) = (Instant::now(), self.disk.spare() + reusable);
+        let last_known = DatabaseSize { total: self.log_bytes.get(), reusable: 0 };
+        let DatabaseSize { total, reusable } = self.log.size().unwrap_or(last_known);
+        self.log_bytes.set(total);
+        (self.measured, self.available) = (Instant::now(), self.disk.available() + reusable);
     }
 
     async fn off_thread<T: Send + 'static>(

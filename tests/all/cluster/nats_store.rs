@@ -102,8 +102,8 @@ async fn a_write_whose_answer_is_lost_is_settled_or_called_unknown() {
     let relay = Relay::to(&nats.addresses, Mode::Open);
     let (direct, _a) = store_at(&nats.url()).await;
     let id = direct.create("s", Vec::new()).await.unwrap();
-    let (patient, _b) = store_with(JetStreamOptions { patience: LONG_PATIENCE, ..options(&relay.url) }).await;
-    let (hasty, _c) = store_with(JetStreamOptions { patience: SHORT_PATIENCE, ..options(&relay.url) }).await;
+    let (patient, _b) = store_with(JetStreamOptions { retry_for: LONG_PATIENCE, ..options(&relay.url) }).await;
+    let (hasty, _c) = store_with(JetStreamOptions { retry_for: SHORT_PATIENCE, ..options(&relay.url) }).await;
     let other = hasty.create("t", Vec::new()).await.unwrap();
 
     relay.set(Mode::Deaf);
@@ -125,7 +125,7 @@ async fn a_write_whose_answer_is_lost_is_settled_or_called_unknown() {
 #[ignore = "needs nats-server; .ci/run runs it"]
 async fn a_missing_record_is_reported_and_never_skipped() {
     let nats = Nats::lone();
-    let (store, _a) = store_with(JetStreamOptions { patience: SHORT_PATIENCE, ..options(&nats.url()) }).await;
+    let (store, _a) = store_with(JetStreamOptions { retry_for: SHORT_PATIENCE, ..options(&nats.url()) }).await;
     let id = store.create("s", records(&["1"])).await.unwrap();
     for head in 1..50 {
         store.append(id, head, vec![noise(if head == 39 { 2 << 20 } else { 1 })]).await.unwrap();

@@ -4,7 +4,7 @@ use crate::store::{Payload, StoreError, StreamId};
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
-pub struct Sealed {
+pub struct StoredRecord {
     pub number: u64,
     pub checksum: u32,
     #[serde(with = "serde_bytes")]
@@ -22,7 +22,7 @@ pub fn checksum(id: StreamId, number: u64, payload: &[u8]) -> u32 {
 
 /// The payloads of the records that follow `after`, up to the first that is damaged or missing. If that is the very
 /// next one, it is an error.
-pub fn unseal(id: StreamId, after: u64, records: Vec<Sealed>) -> Result<Vec<Payload>, StoreError> {
+pub fn verified_payloads(id: StreamId, after: u64, records: Vec<StoredRecord>) -> Result<Vec<Payload>, StoreError> {
     let payloads: Vec<Payload> = (records.into_iter().skip_while(|record| record.number <= after).zip(after + 1..))
         .take_while(|(record, number)| record.checksum == checksum(id, *number, &record.payload))
         .map(|(record, _)| record.payload.into())
@@ -33,12 +33,12 @@ pub fn unseal(id: StreamId, after: u64, records: Vec<Sealed>) -> Result<Vec<Payl
     Ok(payloads)
 }
 
-pub fn pack(records: &[Sealed]) -> Result<Vec<u8>, StoreError> {
+pub fn pack(records: &[StoredRecord]) -> Result<Vec<u8>, StoreError> {
     let plain = postcard::to_stdvec(records).map_err(|error| StoreError::Failed(error.to_string()))?;
     zstd::bulk::compress(&plain, 1).map_err(|error| StoreError::Failed(error.to_string()))
 }
 
-/// None of the records if the segment is damaged, which [`unseal`] then reports.
-pub fn unpack(segment: &[u8]) -> Vec<Sealed> {
+/// None of the records if the segment is damaged, which [`verified_payloads`] then reports.
+pub fn unpack(segment: &[u8]) -> Vec<StoredRecord> {
     zstd::decode_all(segment).ok().and_then(|plain| postcard::from_bytes(&plain).ok()).unwrap_or_default()
 }
