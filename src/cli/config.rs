@@ -200,30 +200,36 @@ impl Written {
     }
 
     fn limits(&self) -> anyhow::Result<Limits> {
-        let (usual, ceilings) = (Limits::default(), input::Limits::default());
+        let (defaults, ceilings) = (Limits::default(), input::Limits::default());
         let up_to = |ceiling: usize, name: &str, limit, default| {
             let limit = or(limit, default);
             ensure!(limit <= ceiling, "`{name}` may be at most {ceiling}");
             Ok(limit)
         };
-        let in_flight = self.max_bytes_in_flight.map_or(Ok(usual.bytes_in_flight), |size| size.as_u64().try_into())?;
+        let in_flight =
+            self.max_bytes_in_flight.map_or(Ok(defaults.bytes_in_flight), |size| size.as_u64().try_into())?;
         ensure!(in_flight >= 1 << 20, "`max_bytes_in_flight` must be at least 1 MiB");
         Ok(Limits {
-            body_bytes: or(self.max_body_bytes, usual.body_bytes),
+            body_bytes: or(self.max_body_bytes, defaults.body_bytes),
             record: input::Limits {
-                line_bytes: up_to(ceilings.line_bytes, "max_line_bytes", self.max_line_bytes, usual.record.line_bytes)?,
-                arity: up_to(ceilings.arity, "max_arity", self.max_arity, usual.record.arity)?,
-                sensors: up_to(ceilings.sensors, "max_sensors", self.max_sensors, usual.record.sensors)?,
-                features: up_to(ceilings.features, "max_features", self.max_features, usual.record.features)?,
+                line_bytes: up_to(
+                    ceilings.line_bytes,
+                    "max_line_bytes",
+                    self.max_line_bytes,
+                    defaults.record.line_bytes,
+                )?,
+                arity: up_to(ceilings.arity, "max_arity", self.max_arity, defaults.record.arity)?,
+                sensors: up_to(ceilings.sensors, "max_sensors", self.max_sensors, defaults.record.sensors)?,
+                features: up_to(ceilings.features, "max_features", self.max_features, defaults.record.features)?,
             },
-            top: up_to(usual.top, "max_top", self.max_top, usual.top)?,
-            steps: up_to(usual.steps, "max_steps", self.max_steps, usual.steps)?,
-            connections: or(self.max_connections, usual.connections),
+            top: up_to(defaults.top, "max_top", self.max_top, defaults.top)?,
+            steps: up_to(defaults.steps, "max_steps", self.max_steps, defaults.steps)?,
+            connections: or(self.max_connections, defaults.connections),
             bytes_in_flight: in_flight,
-            header_timeout: seconds_or(self.header_timeout_seconds, usual.header_timeout),
-            body_timeout: seconds_or(self.body_timeout_seconds, usual.body_timeout),
-            reply_timeout: seconds_or(self.reply_timeout_seconds, usual.reply_timeout),
-            idle_timeout: seconds_or(self.idle_timeout_seconds, usual.idle_timeout),
+            header_timeout: seconds_or(self.header_timeout_seconds, defaults.header_timeout),
+            body_timeout: seconds_or(self.body_timeout_seconds, defaults.body_timeout),
+            reply_timeout: seconds_or(self.reply_timeout_seconds, defaults.reply_timeout),
+            idle_timeout: seconds_or(self.idle_timeout_seconds, defaults.idle_timeout),
         })
     }
 

@@ -9,7 +9,7 @@ use std::io::IsTerminal;
 use std::net::SocketAddr;
 use tokio::net::{TcpListener, TcpSocket};
 
-/// Open files that are kept for the store, snapshots and spare connections.
+/// Open files that are kept for the store, snapshots and overflow connections.
 const RESERVED_FILES: usize = 256;
 /// How many connections may wait to be accepted, as when many shippers come back after a restart.
 const BACKLOG: u32 = 4_096;

@@ -1,16 +1,15 @@
 //! Who may call the service.
 
 use super::problem::{Code, Problem};
-use super::routes::{WriteRoute, is_dry_run};
 use super::tokens::{Rights, Tokens};
 use axum::http::uri::Authority;
-use axum::http::{HeaderMap, HeaderValue, Method, Uri, header};
+use axum::http::{HeaderMap, HeaderValue, Uri, header};
 use std::net::{IpAddr, SocketAddr};
 
 /// Paths that hold no data, and need no token.
 const PUBLIC_PATHS: [&str; 4] = ["/", "/healthz", "/readyz", "/openapi.json"];
-/// The routes at which a POST only asks.
-const QUESTIONS: [&str; 2] = ["/v1/streams/{stream}/projection", "/v1/streams/{stream}/decision"];
+/// The files of the dashboard and of the API's page.
+const PUBLIC_PREFIXES: [&str; 2] = ["/dashboard/", "/docs"];
 /// A WebSocket subprotocol that begins so carries the token, percent-encoded.
 pub const TOKEN_PROTOCOL: &str = "bearer.";
 
@@ -65,22 +64,12 @@ impl Access {
     }
 }
 
-/// Whether a request changes nothing and takes no more than a reader may. `route` is the pattern of its path.
-pub fn is_reading(method: &Method, route: &str, uri: &Uri) -> bool {
-    match *method {
-        Method::GET | Method::HEAD => uri.path() != "/v1/backup",
-        Method::POST if WriteRoute::of(route).is_some() => is_dry_run(uri),
-        Method::POST => QUESTIONS.contains(&route),
-        _ => is_public(uri.path()),
-    }
-}
-
 pub fn read_only() -> Problem {
     Problem::new(Code::Forbidden, "this token is read-only; changes and backups need a full one")
 }
 
 pub fn is_public(path: &str) -> bool {
-    PUBLIC_PATHS.contains(&path) || super::dashboard::PREFIXES.iter().any(|prefix| path.starts_with(prefix))
+    PUBLIC_PATHS.contains(&path) || PUBLIC_PREFIXES.iter().any(|prefix| path.starts_with(prefix))
 }
 
 fn is_same_origin(origin: &HeaderValue, host: Option<&HeaderValue>) -> bool {

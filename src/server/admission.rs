@@ -1,18 +1,19 @@
-//! What every request passes through: it is checked for access and for room, received whole, and counted.
+//! What every request passes through: it is checked for access and against the limits, received in full, and counted.
 
-use super::body::{self, Arriving};
+use super::access;
+use super::app::App;
+use super::body::{self, RequestBody};
 use super::budget::Claim;
 use super::connection::Link;
 use super::limits::Bound;
 use super::problem::{Code, Problem};
-use super::routes::{self, WriteRoute};
+use super::routes::{self, WriteRoute, is_dry_run};
 use super::tokens::Rights;
-use super::{App, access};
 use axum::Router;
 use axum::body::Bytes;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::request::Parts;
-use axum::http::{HeaderValue, Method, header};
+use axum::http::{HeaderValue, Method, Uri, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use hyper::body::Incoming;
@@ -22,16 +23,18 @@ use tower::ServiceExt;
 
 /// These are answered even beyond the limit of connections.
 const PROBES: [&str; 3] = ["/healthz", "/readyz", "/metrics"];
+/// The routes at which a POST changes nothing.
+const QUERY_ROUTES: [&str; 2] = ["/v1/streams/{stream}/projection", "/v1/streams/{stream}/decision"];
 
-/// A request that has been let in.
+/// A request that has passed the checks.
 struct Admitted {
     rights: Rights,
     body: Bytes,
     claim: Claim,
 }
 
-/// Writes go round the router, and so are spared its clones, boxes and maps.
-pub async fn answer(app: &App, router: &Router, link: &Arc<Link>, mut request: Request<Incoming>) -> Response {
+/// Writes bypass the router, whose clones, boxes and maps would slow small ones noticeably.
+pub async fn handle(app: &App, router: &Router, link: &Arc<Link>, mut request: Request<Incoming>) -> Response {
     let mut response = match WriteRoute::of(request.uri().path()) {
         Some(route) => {
             let (started, (parts, body)) = (Instant::now(), request.into_parts());
@@ -42,7 +45,7 @@ pub async fn answer(app: &App, router: &Router, link: &Arc<Link>, mut request: R
                 Ok(_) => ([(header::ALLOW, "POST")], Problem::wrong_method()).into_response(),
                 Err(problem) => problem.into_response(),
             };
-            app.metrics.count_write(route, &response, started.elapsed());
+            app.metrics.count_write(route.kind, route.pattern, &response, started.elapsed());
             response
         }
         None => {
@@ -50,18 +53,18 @@ pub async fn answer(app: &App, router: &Router, link: &Arc<Link>, mut request: R
             Box::pin(router.clone().oneshot(request)).await.into_response()
         }
     };
-    if link.is_spare {
+    if link.is_overflow {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     response
 }
 
-/// The same for a request that the router has placed.
-pub async fn routed(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+/// The same for a request that the router has matched.
+pub async fn middleware(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
     let (started, (mut parts, body)) = (Instant::now(), request.into_parts());
     let path = parts.extensions.get::<MatchedPath>().cloned();
     let route = path.as_ref().map_or("unknown", MatchedPath::as_str);
-    let link = parts.extensions.get().expect("`answer` has put the link in");
+    let link = parts.extensions.get().expect("`handle` has inserted it");
     let response = match admit(&app, link, route, &parts, body).await {
         Ok(Admitted { rights, body, claim: _held }) => {
             parts.extensions.insert(rights);
@@ -78,14 +81,14 @@ async fn admit(
     link: &Arc<Link>,
     route: &str,
     parts: &Parts,
-    mut body: impl Arriving,
+    mut body: impl RequestBody,
 ) -> Result<Admitted, Problem> {
     let admitted = async {
         let (rights, path) = (check(app, link, route, parts)?, parts.uri.path());
         let mut claim = app.budget.claim_for(rights, routes::stream_in(path));
-        let has_use = matches!(parts.method, Method::POST | Method::PUT) && !access::is_public(path);
+        let needs_body = matches!(parts.method, Method::POST | Method::PUT) && !access::is_public(path);
         let body =
-            if has_use { body::receive(app, &mut body, &parts.headers, &mut claim).await? } else { Bytes::new() };
+            if needs_body { body::receive(app, &mut body, &parts.headers, &mut claim).await? } else { Bytes::new() };
         Ok(Admitted { rights, body, claim })
     };
     let admitted = admitted.await;
@@ -95,13 +98,23 @@ async fn admit(
 
 fn check(app: &App, link: &Link, route: &str, Parts { method, uri, headers, .. }: &Parts) -> Result<Rights, Problem> {
     let rights = app.options.access.check(uri, headers)?;
-    if rights == Rights::ReadOnly && !access::is_reading(method, route, uri) {
+    if rights == Rights::ReadOnly && !is_read_only(method, route, uri) {
         return Err(access::read_only());
     }
-    if link.is_spare && !PROBES.contains(&route) {
+    if link.is_overflow && !PROBES.contains(&route) {
         let most = app.options.limits.connections;
         let detail = format!("all {most} connections are in use; try again shortly, or raise `max_connections`");
         return Err(Problem::new(Code::Unavailable, detail).past(Bound::MaxConnections));
     }
     Ok(rights)
+}
+
+/// Whether a request changes nothing and takes no more than a reader may. `route` is the pattern of its path.
+fn is_read_only(method: &Method, route: &str, uri: &Uri) -> bool {
+    match *method {
+        Method::GET | Method::HEAD => uri.path() != "/v1/backup",
+        Method::POST if WriteRoute::of(route).is_some() => is_dry_run(uri),
+        Method::POST => QUERY_ROUTES.contains(&route),
+        _ => access::is_public(uri.path()),
+    }
 }

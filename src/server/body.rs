@@ -1,6 +1,6 @@
 //! Receiving the body of a request, also of one that is refused.
 
-use super::App;
+use super::app::App;
 use super::budget::Claim;
 use super::connection::Busy;
 use super::extract::INLINE_BYTES;
@@ -16,18 +16,18 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout, timeout_at};
 
 /// How long the rest of a refused body is waited for.
-const LINGER: Duration = Duration::from_secs(5);
-/// Gzip of more bytes than this may hold up an async thread even if it comes to nothing.
+const DISCARD_TIMEOUT: Duration = Duration::from_secs(5);
+/// Gzip of more bytes than this may hold up an async thread even if it expands to nothing.
 const INLINE_GZIP_BYTES: usize = 16 << 10;
 
-pub trait Arriving: HttpBody<Data = Bytes, Error: Send> + Unpin + Send + 'static {}
+pub trait RequestBody: HttpBody<Data = Bytes, Error: Send> + Unpin + Send + 'static {}
 
-impl<B: HttpBody<Data = Bytes, Error: Send> + Unpin + Send + 'static> Arriving for B {}
+impl<B: HttpBody<Data = Bytes, Error: Send> + Unpin + Send + 'static> RequestBody for B {}
 
 /// The whole body, with its content encoding undone. Bytes are claimed as they come, and not as they are declared.
 pub async fn receive(
     app: &App,
-    body: &mut impl Arriving,
+    body: &mut impl RequestBody,
     headers: &HeaderMap,
     claim: &mut Claim,
 ) -> Result<Bytes, Problem> {
@@ -37,12 +37,12 @@ pub async fn receive(
     if is_gzip { Box::pin(inflate(app, &bytes, claim)).await } else { Ok(bytes) }
 }
 
-/// Reads the rest of a refused or needless body away while the reply goes out. To close instead would show a client that is
+/// Reads and drops the rest of a refused or needless body while the reply goes out. To close instead would show a client that is
 /// still sending a broken pipe, and not the reason.
-pub fn discard(mut body: impl Arriving, busy: impl FnOnce() -> Busy) {
+pub fn discard(mut body: impl RequestBody, busy: impl FnOnce() -> Busy) {
     if !body.is_end_stream() {
         let busy = busy();
-        tokio::spawn(timeout(LINGER, async move {
+        tokio::spawn(timeout(DISCARD_TIMEOUT, async move {
             while let Some(Ok(_)) = body.frame().await {}
             drop(busy);
         }));
@@ -50,7 +50,7 @@ pub fn discard(mut body: impl Arriving, busy: impl FnOnce() -> Busy) {
 }
 
 /// Most bodies are there at once and in one piece, and need neither a timer nor a copy.
-async fn collect(body: &mut impl Arriving, limits: &Limits, claim: &mut Claim) -> Result<Bytes, Problem> {
+async fn collect(body: &mut impl RequestBody, limits: &Limits, claim: &mut Claim) -> Result<Bytes, Problem> {
     let (mut all, mut deadline) = (Vec::new(), None);
     while !body.is_end_stream() {
         let frame = match body.frame().now_or_never() {
@@ -69,9 +69,9 @@ async fn collect(body: &mut impl Arriving, limits: &Limits, claim: &mut Claim) -
             return Ok(piece);
         }
         all.extend_from_slice(&piece);
-        // Bytes buy time, though never more than the timeout ahead.
-        let bought = Duration::from_secs_f64(piece.len() as f64 / MIN_BYTES_PER_SECOND);
-        deadline = deadline.map(|deadline| (deadline + bought).min(Instant::now() + limits.body_timeout));
+        // Each byte extends the deadline, though never to more than the timeout from now.
+        let extension = Duration::from_secs_f64(piece.len() as f64 / MIN_BYTES_PER_SECOND);
+        deadline = deadline.map(|deadline| (deadline + extension).min(Instant::now() + limits.body_timeout));
     }
     Ok(all.into())
 }

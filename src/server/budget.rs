@@ -1,31 +1,35 @@
-//! Sharing out memory and cores among requests, so that overload is refused and nobody crowds out the rest.
+//! The memory that requests may hold, so that overload is refused and no stream starves the others.
 
 use super::extract::INLINE_BYTES;
 use super::limits::Bound;
 use super::problem::{Code, Problem};
 use super::tokens::Rights;
-use crate::streams::blocking;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use tokio::sync::Semaphore;
 
 /// Streams are told apart by a hash of their names, so that a request adds to no map. Few will have one share in common.
 const SHARES: usize = 16_384;
 
 /// The bytes that may be held for requests at once. A quarter is kept for small ones.
 pub struct Budget {
-    small: Room,
-    large: Room,
+    small: Pool,
+    large: Pool,
     most_small_bytes: usize,
     hasher: RandomState,
 }
 
 /// One stream may take half of it.
-struct Room {
+struct Pool {
     size: usize,
     used: AtomicUsize,
     shares: Box<[AtomicUsize]>,
+}
+
+/// Where some bytes are counted, and for how much.
+struct Charge<'a> {
+    pool: &'a Pool,
+    bytes: usize,
 }
 
 /// What one request holds, until this is dropped.
@@ -35,18 +39,12 @@ pub struct Claim {
     bytes: usize,
 }
 
-/// Turns at work that leaves the async threads. Small work does not wait behind large.
-pub struct Turns {
-    small: Semaphore,
-    large: Semaphore,
-}
-
 impl Budget {
     pub fn new(bytes: usize) -> Self {
         let small = bytes / 4;
         Self {
-            small: Room::new(small),
-            large: Room::new(bytes - small),
+            small: Pool::new(small),
+            large: Pool::new(bytes - small),
             most_small_bytes: INLINE_BYTES.min(small / 8),
             hasher: RandomState::new(),
         }
@@ -66,14 +64,14 @@ impl Budget {
         self.small.used.load(Relaxed) + self.large.used.load(Relaxed)
     }
 
-    /// Where a claim of this size counts, and for how much. None counts for more than a share, so any fits when alone.
-    fn place(&self, bytes: usize) -> (&Room, usize) {
-        let room = if bytes <= self.most_small_bytes { &self.small } else { &self.large };
-        (room, bytes.min(room.size / 2))
+    /// No request is charged more than a share, so any fits when alone.
+    fn charge(&self, bytes: usize) -> Charge<'_> {
+        let pool = if bytes <= self.most_small_bytes { &self.small } else { &self.large };
+        Charge { pool, bytes: bytes.min(pool.size / 2) }
     }
 }
 
-impl Room {
+impl Pool {
     fn new(size: usize) -> Self {
         Self { size, used: 0.into(), shares: (0..SHARES).map(|_| 0.into()).collect() }
     }
@@ -94,7 +92,7 @@ impl Room {
         Err(Problem::new(code, detail).past(Bound::MaxBytesInFlight))
     }
 
-    fn give_back(&self, share: usize, bytes: usize) {
+    fn release(&self, share: usize, bytes: usize) {
         self.shares[share].fetch_sub(bytes, Relaxed);
         self.used.fetch_sub(bytes, Relaxed);
     }
@@ -105,14 +103,14 @@ impl Claim {
         self.bytes
     }
 
-    /// If there is no room, the claim stays as it was.
+    /// If there is no space, the claim stays as it was.
     pub fn grow(&mut self, more: usize) -> Result<(), Problem> {
-        let ((from, before), (to, after)) = (self.budget.place(self.bytes), self.budget.place(self.bytes + more));
-        if std::ptr::eq(from, to) {
-            to.take(self.share, after - before)?;
+        let (old, new) = (self.budget.charge(self.bytes), self.budget.charge(self.bytes + more));
+        if std::ptr::eq(old.pool, new.pool) {
+            new.pool.take(self.share, new.bytes - old.bytes)?;
         } else {
-            to.take(self.share, after)?;
-            from.give_back(self.share, before);
+            new.pool.take(self.share, new.bytes)?;
+            old.pool.release(self.share, old.bytes);
         }
         self.bytes += more;
         Ok(())
@@ -126,26 +124,8 @@ impl Claim {
 
 impl Drop for Claim {
     fn drop(&mut self) {
-        let (room, bytes) = self.budget.place(self.bytes);
-        room.give_back(self.share, bytes);
-    }
-}
-
-impl Turns {
-    pub fn new() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { small: Semaphore::new(cores), large: Semaphore::new(cores) }
-    }
-
-    /// Does work on so many bytes: at once if they are few and it is not slow by its nature, and else in its turn.
-    pub async fn run<T>(&self, bytes: usize, is_slow: bool, work: impl FnOnce() -> T) -> T {
-        let turns = match (bytes > INLINE_BYTES, is_slow) {
-            (true, _) => &self.large,
-            (false, true) => &self.small,
-            (false, false) => return work(),
-        };
-        let _turn = turns.acquire().await;
-        blocking(true, work)
+        let Charge { pool, bytes } = self.budget.charge(self.bytes);
+        pool.release(self.share, bytes);
     }
 }
 

@@ -1,18 +1,14 @@
-//! Accepting connections, and speaking HTTP on each.
+//! Accepting connections, and serving HTTP on each.
 
-mod link;
-mod watched;
-
-pub use link::{Busy, Link, Links};
-
+use super::admission;
+use super::app::App;
+use super::connection::{OVERFLOW_CONNECTIONS, Slot, TICK, TrackedBody, TrackedIo};
 use super::limits::Bound;
-use super::{App, gate};
 use axum::Router;
 use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
-use link::{Place, SPARE_CONNECTIONS, TICK};
 use std::convert::Infallible;
 use std::future::poll_fn;
 use std::io::ErrorKind;
@@ -22,7 +18,6 @@ use std::task::Poll;
 use std::time::Duration;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
-use watched::{Reply, Watched};
 
 const MAX_HEADER_BYTES: usize = 128 << 10;
 /// How long to wait after the system has run out of something that a connection needs.
@@ -35,8 +30,8 @@ pub async fn accept(listener: TcpListener, app: Arc<App>, router: Router) {
         match listener.accept().await {
             Ok((stream, _)) => {
                 has_warned = false;
-                if let Some(place) = find_place(&app) {
-                    app.conversations.spawn(open(stream, place, app.clone(), router.clone()));
+                if let Some(slot) = acquire_slot(&app) {
+                    app.conversations.spawn(serve_connection(stream, slot, app.clone(), router.clone()));
                 }
             }
             Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
@@ -51,20 +46,20 @@ pub async fn accept(listener: TcpListener, app: Arc<App>, router: Router) {
     }
 }
 
-/// Closes overdue connections until it is dropped.
-pub async fn sweep(app: Arc<App>) {
+/// Closes connections that have timed out, until it is dropped.
+pub async fn enforce_timeouts(app: Arc<App>) {
     loop {
         tokio::time::sleep(TICK).await;
         app.links.tick(&app.options.limits, |bound| app.metrics.count_hit(bound));
     }
 }
 
-fn find_place(app: &App) -> Option<Place> {
+fn acquire_slot(app: &App) -> Option<Slot> {
     let (links, most) = (&app.links, app.options.limits.connections);
     if links.len() >= most {
         let has_evicted = links.evict();
-        let is_full = links.len() >= most + SPARE_CONNECTIONS;
-        // A spare connection is counted when its request is refused.
+        let is_full = links.len() >= most + OVERFLOW_CONNECTIONS;
+        // An overflow connection is counted when its request is refused.
         if has_evicted || is_full {
             app.metrics.count_hit(Bound::MaxConnections);
         }
@@ -75,53 +70,53 @@ fn find_place(app: &App) -> Option<Place> {
     Some(links.admit(links.len() >= most))
 }
 
-async fn open(stream: TcpStream, place: Place, app: Arc<App>, router: Router) {
+async fn serve_connection(stream: TcpStream, slot: Slot, app: Arc<App>, router: Router) {
     // Small pushes must not wait for the acknowledgement of the one before.
     let _ = stream.set_nodelay(true);
-    let Some(tls) = &app.options.tls else { return speak(stream, place, &app, &router).boxed().await };
-    let given_up = poll_fn(|context| match place.link.poll_cut(context) {
-        Poll::Pending if !place.link.is_finishing() => Poll::Pending,
+    let Some(tls) = &app.options.tls else { return serve_http(stream, slot, &app, &router).boxed().await };
+    let cancelled = poll_fn(|context| match slot.link.poll_cut(context) {
+        Poll::Pending if !slot.link.is_draining() => Poll::Pending,
         _ => Poll::Ready(()),
     });
     let handshake = tokio::select! {
         handshake = tls.accept(stream).boxed() => handshake,
-        () = given_up => return,
+        () = cancelled => return,
     };
     match handshake {
-        Ok(stream) => speak(stream, place, &app, &router).boxed().await,
+        Ok(stream) => serve_http(stream, slot, &app, &router).boxed().await,
         Err(error) => tracing::debug!(%error, "a TLS handshake failed"),
     }
 }
 
-async fn speak<T>(transport: T, place: Place, app: &App, router: &Router)
+async fn serve_http<T>(transport: T, slot: Slot, app: &App, router: &Router)
 where
     T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let link = &place.link.clone();
+    let link = &slot.link.clone();
     let service = service_fn(|request| {
         let _busy = link.busy();
-        gate::answer(app, router, link, request)
-            .map(|response| Ok::<_, Infallible>(response.map(|body| Reply { body, _busy })))
+        admission::handle(app, router, link, request)
+            .map(|response| Ok::<_, Infallible>(response.map(|body| TrackedBody { body, _busy })))
     });
-    // With half-closing, a request runs to its end even if its client leaves, and so keeps its claim and its place.
+    // With half-closing, a request runs to its end even if its client leaves, and so keeps its claim and its slot.
     let mut connection = pin!(
         http1::Builder::new()
             .half_close(true)
             .header_read_timeout(None)
             .max_header_size(MAX_HEADER_BYTES)
-            .serve_connection(TokioIo::new(Watched { transport, place }), service)
+            .serve_connection(TokioIo::new(TrackedIo { transport, slot }), service)
             .with_upgrades()
     );
     let outcome = poll_fn(|context| {
         if link.poll_cut(context).is_ready() {
             return Poll::Ready(Ok(()));
         }
-        if link.is_finishing() {
+        if link.is_draining() {
             connection.as_mut().graceful_shutdown();
         }
         connection.as_mut().poll(context)
     });
     if let Err(error) = outcome.await {
-        tracing::debug!(%error, "a connection broke");
+        tracing::debug!(%error, "a connection failed");
     }
 }

@@ -2,8 +2,8 @@
 
 use super::limits::Bound;
 use super::problem::{Code, Refusal};
-use super::routes::WriteRoute;
 use crate::input::Omissions;
+use crate::mapping::Kind;
 use crate::metrics::{counters, gauge, latencies, options, register};
 use crate::streams::{StreamName, Summary};
 use axum::http::StatusCode;
@@ -20,11 +20,16 @@ pub struct Metrics {
     requests: IntCounterVec,
     durations: HistogramVec,
     /// The series of successful writes, by route, so that each need not look them up.
-    writes: [OnceLock<(IntCounter, Histogram)>; 3],
+    writes: [OnceLock<RouteSeries>; 3],
     refusals: IntCounterVec,
     hits: IntCounterVec,
     pub connections: IntGauge,
     pub bytes_in_flight: IntGauge,
+}
+
+struct RouteSeries {
+    requests: IntCounter,
+    durations: Histogram,
 }
 
 impl Metrics {
@@ -69,12 +74,13 @@ impl Metrics {
         }
     }
 
-    pub fn count_write(&self, WriteRoute { pattern, kind }: WriteRoute, response: &Response, duration: Duration) {
+    pub fn count_write(&self, kind: Kind, route: &str, response: &Response, duration: Duration) {
         if response.status() != StatusCode::OK {
-            return self.count_request(pattern, response, duration);
+            return self.count_request(route, response, duration);
         }
-        let (requests, durations) = self.writes[kind as usize].get_or_init(|| {
-            (self.requests.with_label_values(&[pattern, "200"]), self.durations.with_label_values(&[pattern]))
+        let RouteSeries { requests, durations } = self.writes[kind as usize].get_or_init(|| RouteSeries {
+            requests: self.requests.with_label_values(&[route, "200"]),
+            durations: self.durations.with_label_values(&[route]),
         });
         requests.inc();
         durations.observe(duration.as_secs_f64());

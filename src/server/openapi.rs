@@ -19,11 +19,11 @@ use utoipa::{IntoParams, OpenApi};
         (name = "service", description = "Health and metrics."),
     ),
 )]
-struct Frame;
+struct Overview;
 
 /// The whole description as JSON, given that of the routes.
 pub fn describe(routes: utoipa::openapi::OpenApi) -> String {
-    let mut api = Frame::openapi().merge_from(routes);
+    let mut api = Overview::openapi().merge_from(routes);
     api.info.contact = None;
     let token = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     api.components.get_or_insert_default().add_security_scheme("token", token);

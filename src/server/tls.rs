@@ -1,6 +1,6 @@
 //! TLS, with a certificate that may be renewed while the service runs.
 
-use super::secrets::{Renewed, Unusable, read_text};
+use super::secrets::{Reloadable, SecretError, read_text};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -23,12 +23,12 @@ const NOT_TLS: &str = concat!(
 
 /// The service's certificate and key.
 #[derive(Clone, Debug)]
-pub struct Tls(Renewed<Arc<ServerConfig>>);
+pub struct Tls(Reloadable<Arc<ServerConfig>>);
 
 impl Tls {
     /// Both files are PEM, and may be the same one. The service's own certificate comes first in its chain.
-    pub fn load(chain: PathBuf, key: PathBuf) -> Result<Self, Unusable> {
-        Renewed::new(vec![chain.clone(), key.clone()], move || configure(&chain, &key)).map(Self)
+    pub fn load(chain: PathBuf, key: PathBuf) -> Result<Self, SecretError> {
+        Reloadable::new(vec![chain.clone(), key.clone()], move || configure(&chain, &key)).map(Self)
     }
 
     pub(super) async fn accept(&self, mut stream: TcpStream) -> io::Result<TlsStream<TcpStream>> {
@@ -44,8 +44,8 @@ impl Tls {
         acceptor.accept(stream).await
     }
 
-    pub(super) async fn follow(self) {
-        self.0.follow().await;
+    pub(super) async fn watch_files(self) {
+        self.0.watch_files().await;
     }
 }
 
@@ -56,20 +56,20 @@ pub fn cryptography() -> Arc<CryptoProvider> {
 }
 
 /// The certificates in a PEM file, of which there is at least one.
-pub fn certificates_in(file: &Path) -> Result<Vec<CertificateDer<'static>>, Unusable> {
+pub fn certificates_in(file: &Path) -> Result<Vec<CertificateDer<'static>>, SecretError> {
     let found: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(read_text(file)?.as_bytes()).collect();
     let found = found.ok().filter(|found| !found.is_empty());
-    found.ok_or_else(|| Unusable::new(file.display(), "it must hold certificates as PEM"))
+    found.ok_or_else(|| SecretError::new(file.display(), "it must hold certificates as PEM"))
 }
 
-fn configure(chain_file: &Path, key_file: &Path) -> Result<Arc<ServerConfig>, Unusable> {
+fn configure(chain_file: &Path, key_file: &Path) -> Result<Arc<ServerConfig>, SecretError> {
     let chain = certificates_in(chain_file)?;
     let key = PrivateKeyDer::from_pem_slice(read_text(key_file)?.as_bytes())
-        .map_err(|_| Unusable::new(key_file.display(), "it must hold a private key as PEM, with no passphrase"))?;
+        .map_err(|_| SecretError::new(key_file.display(), "it must hold a private key as PEM, with no passphrase"))?;
     let mut config = ServerConfig::builder_with_provider(cryptography())
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
-        .map_err(|error| Unusable::new(format!("{} with {}", chain_file.display(), key_file.display()), error))?;
+        .map_err(|error| SecretError::new(format!("{} with {}", chain_file.display(), key_file.display()), error))?;
     config.alpn_protocols = vec![b"http/1.1".into()];
     Ok(config.into())
 }

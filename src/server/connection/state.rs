@@ -1,4 +1,6 @@
-//! What each connection is doing. One clock looks over them all, so a request sets no timer.
+//! What each connection is doing. One periodic check covers them all, so a request sets no timer.
+//!
+//! hyper's own header timeout also runs between requests, so it cannot tell an idle connection from a slow one.
 
 use crate::server::limits::{Bound, Limits};
 use futures_util::task::AtomicWaker;
@@ -10,24 +12,24 @@ use std::time::Duration;
 
 pub const TICK: Duration = Duration::from_millis(250);
 /// So many connections are taken beyond the limit, to answer probes and to tell the others why they are refused.
-pub const SPARE_CONNECTIONS: usize = 64;
-/// A connection that has been quiet for fewer ticks is likely to be about to ask, and does not give way.
-const FRESH_TICKS: u32 = 4;
+pub const OVERFLOW_CONNECTIONS: usize = 64;
+/// A connection that has been idle for fewer ticks is likely to be about to send a request, and is kept.
+const MIN_TICKS_TO_EVICT: u32 = 4;
 
 /// All open connections.
 #[derive(Default)]
 pub struct Links {
     open: Mutex<BTreeMap<u64, Arc<Link>>>,
-    admitted: AtomicU64,
+    next_id: AtomicU64,
 }
 
 /// The state of one connection.
 #[derive(Default)]
 pub struct Link {
     /// Whether it is beyond the limit.
-    pub is_spare: bool,
-    /// How many [`Busy`] there are.
-    users: AtomicU32,
+    pub is_overflow: bool,
+    /// How many [`Busy`] guards exist.
+    guards: AtomicU32,
     /// Whether a request has been answered, and no byte has come since.
     is_idle: AtomicBool,
     /// For how long it has been idle, or else has been sending its headers.
@@ -36,13 +38,13 @@ pub struct Link {
     blocked_ticks: AtomicU32,
     received: AtomicU64,
     unblockings: AtomicU64,
-    is_cut: AtomicBool,
-    is_finishing: AtomicBool,
+    is_closing: AtomicBool,
+    is_draining: AtomicBool,
     task: AtomicWaker,
 }
 
-/// A connection's place among the limited number.
-pub struct Place {
+/// A connection's slot among the limited number.
+pub struct Slot {
     pub link: Arc<Link>,
     links: Arc<Links>,
     id: u64,
@@ -56,10 +58,10 @@ impl Links {
         self.open().len()
     }
 
-    pub fn admit(self: &Arc<Self>, is_spare: bool) -> Place {
-        let (id, link) = (self.admitted.fetch_add(1, Relaxed), Arc::new(Link { is_spare, ..Link::default() }));
+    pub fn admit(self: &Arc<Self>, is_overflow: bool) -> Slot {
+        let (id, link) = (self.next_id.fetch_add(1, Relaxed), Arc::new(Link { is_overflow, ..Link::default() }));
         self.open().insert(id, link.clone());
-        Place { link, links: self.clone(), id }
+        Slot { link, links: self.clone(), id }
     }
 
     /// Closes the connection that has waited longest for a request, and says whether there was one.
@@ -67,23 +69,23 @@ impl Links {
         let mut open = self.open();
         let waiting = open.iter().filter(|(_, link)| link.is_waiting());
         let longest = waiting.map(|(&id, link)| (link.waiting_ticks.load(Relaxed), id)).max();
-        let evicted = longest.filter(|&(ticks, _)| ticks >= FRESH_TICKS).and_then(|(_, id)| open.remove(&id));
-        evicted.inspect(|link| link.order(&link.is_cut)).is_some()
+        let evicted = longest.filter(|&(ticks, _)| ticks >= MIN_TICKS_TO_EVICT).and_then(|(_, id)| open.remove(&id));
+        evicted.inspect(|link| link.signal(&link.is_closing)).is_some()
     }
 
-    /// Lets a [`TICK`] pass, and closes the connections that are then overdue.
+    /// Lets a [`TICK`] pass, and closes the connections that have then timed out.
     pub fn tick(&self, limits: &Limits, count: impl Fn(Bound)) {
         self.open().retain(|_, link| {
             let Some(bound) = link.tick(limits) else { return true };
             count(bound);
-            link.order(&link.is_cut);
+            link.signal(&link.is_closing);
             false
         });
     }
 
     /// Has each connection close once its request is answered.
-    pub fn finish(&self) {
-        self.open().values().for_each(|link| link.order(&link.is_finishing));
+    pub fn drain(&self) {
+        self.open().values().for_each(|link| link.signal(&link.is_draining));
     }
 
     fn open(&self) -> MutexGuard<'_, BTreeMap<u64, Arc<Link>>> {
@@ -93,7 +95,7 @@ impl Links {
 
 impl Link {
     pub fn busy(self: &Arc<Self>) -> Busy {
-        self.users.fetch_add(1, Relaxed);
+        self.guards.fetch_add(1, Relaxed);
         Busy(self.clone())
     }
 
@@ -102,29 +104,29 @@ impl Link {
         self.received.load(Relaxed)
     }
 
-    /// How often the client has made room for more, which shows that it lives.
+    /// How often a blocked write has resumed, which shows that the client is alive.
     pub fn unblockings(&self) -> u64 {
         self.unblockings.load(Relaxed)
     }
 
-    /// Ready once the connection is to be dropped. The task is also woken when it is to finish.
+    /// Ready once the connection is to be dropped. The task is also woken when it is to drain.
     pub fn poll_cut(&self, context: &mut Context) -> Poll<()> {
         self.task.register(context.waker());
-        if self.is_cut.load(Relaxed) { Poll::Ready(()) } else { Poll::Pending }
+        if self.is_closing.load(Relaxed) { Poll::Ready(()) } else { Poll::Pending }
     }
 
-    pub(super) fn is_finishing(&self) -> bool {
-        self.is_finishing.load(Relaxed)
+    pub fn is_draining(&self) -> bool {
+        self.is_draining.load(Relaxed)
     }
 
-    pub(super) fn note_read(&self, bytes: usize) {
+    pub(super) fn record_read(&self, bytes: usize) {
         self.received.fetch_add(bytes as u64, Relaxed);
         if bytes > 0 && self.is_idle.load(Relaxed) {
-            self.wait(false);
+            self.start_waiting(false);
         }
     }
 
-    pub(super) fn note_write<T>(&self, outcome: Poll<T>) -> Poll<T> {
+    pub(super) fn record_write<T>(&self, outcome: Poll<T>) -> Poll<T> {
         let was_blocked = self.blocked_ticks.load(Relaxed) > 0;
         if outcome.is_pending() != was_blocked {
             self.blocked_ticks.store(outcome.is_pending().into(), Relaxed);
@@ -134,10 +136,10 @@ impl Link {
     }
 
     fn is_waiting(&self) -> bool {
-        self.users.load(Relaxed) == 0 && self.blocked_ticks.load(Relaxed) == 0
+        self.guards.load(Relaxed) == 0 && self.blocked_ticks.load(Relaxed) == 0
     }
 
-    fn wait(&self, is_idle: bool) {
+    fn start_waiting(&self, is_idle: bool) {
         self.waiting_ticks.store(0, Relaxed);
         self.is_idle.store(is_idle, Relaxed);
     }
@@ -155,7 +157,7 @@ impl Link {
         (TICK * self.waiting_ticks.fetch_add(1, Relaxed) >= timeout).then_some(bound)
     }
 
-    fn order(&self, flag: &AtomicBool) {
+    fn signal(&self, flag: &AtomicBool) {
         flag.store(true, Relaxed);
         self.task.wake();
     }
@@ -171,12 +173,12 @@ impl std::ops::Deref for Busy {
 
 impl Drop for Busy {
     fn drop(&mut self) {
-        self.wait(true);
-        self.users.fetch_sub(1, Relaxed);
+        self.start_waiting(true);
+        self.guards.fetch_sub(1, Relaxed);
     }
 }
 
-impl Drop for Place {
+impl Drop for Slot {
     fn drop(&mut self) {
         self.links.open().remove(&self.id);
     }
@@ -191,8 +193,8 @@ mod tests {
     fn a_request_may_take_any_time_and_idleness_counts_from_its_end() {
         let (links, limits, hit) = (Arc::new(Links::default()), Limits::default(), Cell::new(None));
         let pass = |seconds: u32| (0..seconds * 4).for_each(|_| links.tick(&limits, |bound| hit.set(Some(bound))));
-        let place = links.admit(false);
-        let busy = place.link.busy();
+        let slot = links.admit(false);
+        let busy = slot.link.busy();
         pass(86_400);
         assert!(!links.evict());
         drop(busy);

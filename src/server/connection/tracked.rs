@@ -1,6 +1,6 @@
-//! A transport and a reply that tell their connection's link what becomes of them.
+//! A transport and a response body that record their progress in the connection's state.
 
-use super::link::{Busy, Place};
+use super::state::{Busy, Slot};
 use axum::body::{Body, Bytes, HttpBody};
 use hyper::body::{Frame, SizeHint};
 use std::io::{self, IoSlice};
@@ -8,34 +8,34 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-/// It keeps the connection's place, also once it has become a WebSocket.
-pub struct Watched<T> {
+/// It keeps the connection's slot, also once it has become a WebSocket.
+pub struct TrackedIo<T> {
     pub transport: T,
-    pub place: Place,
+    pub slot: Slot,
 }
 
 /// It keeps the connection busy until its last chunk has been made, however long that takes.
-pub struct Reply {
+pub struct TrackedBody {
     pub body: Body,
     pub _busy: Busy,
 }
 
-impl<T: Unpin> Watched<T> {
+impl<T: Unpin> TrackedIo<T> {
     fn write<R>(self: Pin<&mut Self>, poll: impl FnOnce(Pin<&mut T>) -> Poll<R>) -> Poll<R> {
-        let Self { transport, place } = self.get_mut();
-        place.link.note_write(poll(Pin::new(transport)))
+        let Self { transport, slot } = self.get_mut();
+        slot.link.record_write(poll(Pin::new(transport)))
     }
 }
 
-impl<T: AsyncRead + Unpin> AsyncRead for Watched<T> {
+impl<T: AsyncRead + Unpin> AsyncRead for TrackedIo<T> {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
         let outcome = Pin::new(&mut self.transport).poll_read(context, buffer);
-        outcome.map_ok(|()| self.place.link.note_read(buffer.filled().len() - before))
+        outcome.map_ok(|()| self.slot.link.record_read(buffer.filled().len() - before))
     }
 }
 
-impl<T: AsyncWrite + Unpin> AsyncWrite for Watched<T> {
+impl<T: AsyncWrite + Unpin> AsyncWrite for TrackedIo<T> {
     fn poll_write(self: Pin<&mut Self>, context: &mut Context, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.write(|transport| transport.poll_write(context, bytes))
     }
@@ -57,7 +57,7 @@ impl<T: AsyncWrite + Unpin> AsyncWrite for Watched<T> {
     }
 }
 
-impl HttpBody for Reply {
+impl HttpBody for TrackedBody {
     type Data = Bytes;
     type Error = axum::Error;
 

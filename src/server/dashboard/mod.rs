@@ -1,6 +1,6 @@
 //! The dashboard and the API's page, served from the binary. They hold no data, and load nothing from elsewhere.
 
-use super::App;
+use super::app::App;
 use super::problem::{Code, Problem};
 use axum::Router;
 use axum::extract::Path;
@@ -10,16 +10,20 @@ use axum::routing::get;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-/// Paths that begin so are for these pages.
-pub const PREFIXES: [&str; 2] = ["/dashboard/", "/docs"];
 const POLICY: &str = "default-src 'self'; img-src 'self' data:; style-src 'self' 'unsafe-inline'; base-uri 'none'; frame-ancestors 'none'";
 const SCRIPT: &str = "text/javascript; charset=utf-8";
 
-macro_rules! embedded {
-    ($($name:literal: $kind:expr),* $(,)?) => { [$(($name, $kind, include_str!($name))),*] };
+struct Asset {
+    name: &'static str,
+    content_type: &'static str,
+    text: &'static str,
 }
 
-const FILES: &[(&str, &str, &str)] = &embedded! {
+macro_rules! embedded {
+    ($($name:literal: $kind:expr),* $(,)?) => { [$(Asset { name: $name, content_type: $kind, text: include_str!($name) }),*] };
+}
+
+const FILES: &[Asset] = &embedded! {
     "icon.svg": "image/svg+xml",
     "style.css": "text/css; charset=utf-8",
     "accuracy.js": SCRIPT,
@@ -49,8 +53,8 @@ pub fn page() -> Response {
 }
 
 fn dashboard_file(name: &str) -> Result<Response, Problem> {
-    let (_, kind, text) = FILES.iter().find(|(known, ..)| *known == name).ok_or_else(no_such_file)?;
-    Ok(file(kind, text.as_bytes().into()))
+    let asset = FILES.iter().find(|asset| asset.name == name).ok_or_else(no_such_file)?;
+    Ok(file(asset.content_type, asset.text.as_bytes().into()))
 }
 
 fn docs_file(name: &str) -> Result<Response, Problem> {

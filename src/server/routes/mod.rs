@@ -8,6 +8,7 @@ mod fluents;
 mod frames;
 mod history;
 mod memory;
+mod params;
 mod predictions;
 mod recent;
 mod service;
@@ -16,36 +17,16 @@ mod writing;
 
 pub use alerts::Alert;
 pub use history::Record;
+pub use params::stream_in;
 pub use writing::{WriteRoute, is_dry_run, write};
 
-use super::extract::Limit;
-use super::{App, socket};
-use serde::Deserialize;
+use super::app::App;
+use super::socket;
+use params::{NoParams, Paging};
 use std::sync::Arc;
-use utoipa::{IntoParams, OpenApi};
+use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct NoParams {}
-
-#[derive(Default, Deserialize, IntoParams)]
-#[serde(default, deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct Paging {
-    /// The most items to return.
-    #[param(value_type = u16, default = 100, minimum = 1, maximum = 1000)]
-    limit: Limit,
-    /// The `next_cursor` of the page before.
-    #[param(value_type = String, pattern = "^[0-9]{1,19}$")]
-    cursor: u64,
-}
-
-/// The stream's name as a path has it, or nothing if the path is not of a stream.
-pub fn stream_in(path: &str) -> &str {
-    path.strip_prefix("/v1/streams/").and_then(|rest| rest.split('/').next()).unwrap_or_default()
-}
 
 pub fn all() -> OpenApiRouter<Arc<App>> {
     OpenApiRouter::with_openapi(writing::Description::openapi())
