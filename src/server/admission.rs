@@ -33,7 +33,7 @@ struct Admitted {
     claim: Claim,
 }
 
-/// Writes bypass the router, whose clones, boxes and maps would slow small ones noticeably.
+/// Writes bypass the router, whose clones, boxes and maps add about a twentieth to the cost of a small one.
 pub async fn handle(app: &App, router: &Router, link: &Arc<Link>, mut request: Request<Incoming>) -> Response {
     let mut response = match WriteRoute::of(request.uri().path()) {
         Some(route) => {

@@ -68,7 +68,7 @@ impl JetStreamStore {
             cuts: cuts.clone(),
             objects: objects.clone(),
             snapshots: snapshots.clone(),
-            period: options.sweep_every,
+            period: options.collect_garbage_every,
         };
         Ok(Self {
             reader: Reader::new(subjects.clone(), cuts.clone(), objects.clone()),

@@ -22,14 +22,15 @@ pub struct JetStreamOptions {
     /// How long a call is tried again before it fails.
     pub retry_for: Duration,
     /// How often it collects the garbage of interrupted writes and deletions. No write may take as long.
-    pub sweep_every: Duration,
+    pub collect_garbage_every: Duration,
 }
 
 impl JetStreamOptions {
     /// The defaults. Their retries outlast two elections of a leader, each of which takes NATS 4 to 9 seconds.
     pub fn new(servers: NatsServers) -> Self {
-        let (log, retry_for, sweep_every) = ("portent".into(), Duration::from_secs(20), Duration::from_secs(3600));
-        Self { servers, log, replicas: None, credentials_file: None, ca_file: None, retry_for, sweep_every }
+        let (log, retry_for, collect_garbage_every) =
+            ("portent".into(), Duration::from_secs(20), Duration::from_secs(3600));
+        Self { servers, log, replicas: None, credentials_file: None, ca_file: None, retry_for, collect_garbage_every }
     }
 }
 

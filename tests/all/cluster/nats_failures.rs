@@ -16,7 +16,7 @@ const STREAMS: [&str; 3] = ["shared", "shared", "own"];
 const BATCH: usize = 5;
 
 #[derive(Default)]
-struct Scene {
+struct Scenario {
     nodes: RwLock<Vec<Client>>,
     is_over: AtomicBool,
     /// For each writer, how many batches each node has acknowledged and has failed.
@@ -24,7 +24,7 @@ struct Scene {
     failed: [[AtomicUsize; 2]; STREAMS.len()],
 }
 
-impl Scene {
+impl Scenario {
     /// Alternates between the nodes, and sends each batch until it is acknowledged. Returns the batches by their `seq`.
     fn write(self: Arc<Self>, writer: usize) -> BTreeMap<u64, String> {
         let (mut written, mut node) = (BTreeMap::new(), writer % 2);
@@ -65,8 +65,10 @@ fn nothing_acknowledged_is_lost_or_repeated_while_nodes_servers_and_the_network_
     let mut nats = Nats::cluster();
     let relay = Relay::to(&nats.addresses, Mode::Open);
     let mut nodes = [node(&nats.url(), &[]), node(&relay.url, &[])];
-    let scene =
-        Arc::new(Scene { nodes: RwLock::new(nodes.each_ref().map(|it| it.client.clone()).into()), ..Scene::default() });
+    let scene = Arc::new(Scenario {
+        nodes: RwLock::new(nodes.each_ref().map(|it| it.client.clone()).into()),
+        ..Scenario::default()
+    });
     let mut subscriber = nodes[1].socket("own/ws");
     let writers = [0, 1, 2].map(|writer| {
         let scene = scene.clone();
@@ -89,7 +91,7 @@ fn nothing_acknowledged_is_lost_or_repeated_while_nodes_servers_and_the_network_
         go_on(&[0, 1]);
     }
 
-    relay.set(Mode::Silent);
+    relay.set(Mode::Blocked);
     wait(&scene.failed, &[1], 2, &writers);
     go_on(&[0]);
     nodes[1].send("GET", "own/predictions", &[], "").problem(503);

@@ -11,8 +11,8 @@ use std::time::Duration;
 use tempfile::{TempDir, tempdir};
 
 /// For tests that wait until it has run out.
-const SHORT_PATIENCE: Duration = Duration::from_secs(4);
-const LONG_PATIENCE: Duration = Duration::from_secs(90);
+const SHORT_RETRY: Duration = Duration::from_secs(4);
+const LONG_RETRY: Duration = Duration::from_secs(90);
 
 async fn store_at(url: &str) -> (JetStreamStore, TempDir) {
     store_with(options(url)).await
@@ -57,7 +57,7 @@ async fn race(store: &dyn Store, id: StreamId, writer: &str) -> Vec<(u64, Payloa
 #[ignore = "needs nats-server; .ci/run runs it"]
 async fn when_the_server_lets_every_writer_through_only_one_is_acknowledged() {
     let nats = Nats::lone();
-    let relay = Relay::to(&nats.addresses, Mode::Lax);
+    let relay = Relay::to(&nats.addresses, Mode::NoSequenceCheck);
     let ((one, _a), (other, _b)) = (store_at(&relay.url).await, store_at(&relay.url).await);
     let id = one.create("s", Vec::new()).await.unwrap();
     other.find("s").await.unwrap();
@@ -77,9 +77,9 @@ async fn when_the_server_lets_every_writer_through_only_one_is_acknowledged() {
 
 #[tokio::test]
 #[ignore = "needs nats-server; .ci/run runs it"]
-async fn a_late_writer_is_void_though_what_it_follows_has_been_purged() {
+async fn a_late_write_is_ignored_though_what_it_follows_has_been_purged() {
     let nats = Nats::lone();
-    let relay = Relay::to(&nats.addresses, Mode::Lax);
+    let relay = Relay::to(&nats.addresses, Mode::NoSequenceCheck);
     let (store, _a) = store_at(&nats.url()).await;
     let id = store.create("s", records(&["a"])).await.unwrap();
     let ((late, _b), (later, _c)) = (store_at(&relay.url).await, store_at(&relay.url).await);
@@ -102,20 +102,20 @@ async fn a_write_whose_answer_is_lost_is_settled_or_called_unknown() {
     let relay = Relay::to(&nats.addresses, Mode::Open);
     let (direct, _a) = store_at(&nats.url()).await;
     let id = direct.create("s", Vec::new()).await.unwrap();
-    let (patient, _b) = store_with(JetStreamOptions { retry_for: LONG_PATIENCE, ..options(&relay.url) }).await;
-    let (hasty, _c) = store_with(JetStreamOptions { retry_for: SHORT_PATIENCE, ..options(&relay.url) }).await;
-    let other = hasty.create("t", Vec::new()).await.unwrap();
+    let (long_retrying, _b) = store_with(JetStreamOptions { retry_for: LONG_RETRY, ..options(&relay.url) }).await;
+    let (short_retrying, _c) = store_with(JetStreamOptions { retry_for: SHORT_RETRY, ..options(&relay.url) }).await;
+    let other = short_retrying.create("t", Vec::new()).await.unwrap();
 
-    relay.set(Mode::Deaf);
+    relay.set(Mode::RequestsOnly);
     let give_up = async {
-        let outcome = hasty.append(other, 0, records(&["unheard"])).await;
+        let outcome = short_retrying.append(other, 0, records(&["unheard"])).await;
         assert!(matches!(outcome, Err(StoreError::OutcomeUnknown(_))), "{outcome:?}");
-        let is_cut_off = async || hasty.find("t").await.unwrap_err().to_string().contains("not connected");
-        tokio::time::timeout(LONG_PATIENCE, async { while !is_cut_off().await {} }).await.unwrap();
-        assert!(matches!(hasty.append(other, 0, records(&["unsent"])).await, Err(StoreError::Unavailable(_))));
+        let is_cut_off = async || short_retrying.find("t").await.unwrap_err().to_string().contains("not connected");
+        tokio::time::timeout(LONG_RETRY, async { while !is_cut_off().await {} }).await.unwrap();
+        assert!(matches!(short_retrying.append(other, 0, records(&["unsent"])).await, Err(StoreError::Unavailable(_))));
         relay.set(Mode::Open);
     };
-    assert_eq!(tokio::join!(patient.append(id, 0, records(&["once"])), give_up).0, Ok(()));
+    assert_eq!(tokio::join!(long_retrying.append(id, 0, records(&["once"])), give_up).0, Ok(()));
     assert_eq!(read_on(&direct, id, 0).await, (records(&["once"]), None));
     direct.find("t").await.unwrap();
     assert_eq!(read_on(&direct, other, 0).await, (records(&["unheard"]), None));
@@ -125,7 +125,7 @@ async fn a_write_whose_answer_is_lost_is_settled_or_called_unknown() {
 #[ignore = "needs nats-server; .ci/run runs it"]
 async fn a_missing_record_is_reported_and_never_skipped() {
     let nats = Nats::lone();
-    let (store, _a) = store_with(JetStreamOptions { retry_for: SHORT_PATIENCE, ..options(&nats.url()) }).await;
+    let (store, _a) = store_with(JetStreamOptions { retry_for: SHORT_RETRY, ..options(&nats.url()) }).await;
     let id = store.create("s", records(&["1"])).await.unwrap();
     for head in 1..50 {
         store.append(id, head, vec![noise(if head == 39 { 2 << 20 } else { 1 })]).await.unwrap();
@@ -176,7 +176,7 @@ async fn changes_cuts_and_deletions_reach_other_nodes_and_leave_only_a_tombstone
     let ((one, _a), (other, folder)) = (store_at(&nats.url()).await, store_at(&nats.url()).await);
     let mut changes = other.changes("s.1");
     let mut hear = async || {
-        tokio::time::timeout(LONG_PATIENCE, changes.next()).await.unwrap();
+        tokio::time::timeout(LONG_RETRY, changes.next()).await.unwrap();
         other.find("s.1").await.unwrap().map(|listing| listing.head)
     };
     assert_eq!(hear().await, None);
@@ -218,7 +218,7 @@ async fn a_long_log_is_read_in_batches_and_erased_in_steps() {
 
 #[tokio::test]
 #[ignore = "needs nats-server; .ci/run runs it"]
-async fn a_full_log_refuses_writes_serves_reads_and_is_mended_by_a_deletion() {
+async fn a_full_log_refuses_writes_serves_reads_and_is_freed_by_a_deletion() {
     for limit in ["server", "stream"] {
         let nats = Nats::start(1, if limit == "server" { "max_file_store: 1MB" } else { "" }, "");
         let (store, _a) = store_at(&nats.url()).await;
@@ -242,7 +242,7 @@ async fn a_full_log_refuses_writes_serves_reads_and_is_mended_by_a_deletion() {
 
 #[tokio::test]
 #[ignore = "needs nats-server; .ci/run runs it"]
-async fn a_snapshot_is_not_used_with_a_log_that_went_another_way() {
+async fn a_snapshot_is_not_used_with_a_log_that_has_diverged() {
     let nats = Nats::lone();
     let (store, folder) = store_at(&nats.url()).await;
     let id = store.create("s", records(&["a"])).await.unwrap();
@@ -296,7 +296,7 @@ async fn a_log_that_could_lose_data_or_is_not_ours_is_refused() {
 
 #[tokio::test]
 #[ignore = "needs nats-server; .ci/run runs it"]
-async fn a_sweep_finishes_a_deletion_and_spares_what_is_in_use() {
+async fn garbage_collection_finishes_a_deletion_and_keeps_what_is_in_use() {
     let (nats, copy) = (Nats::lone(), Nats::lone());
     let ((store, folder), (_maker, _a)) = (store_at(&nats.url()).await, store_at(&copy.url()).await);
     let (from, to) = (nats.jetstream().await, copy.jetstream().await);
@@ -324,10 +324,10 @@ async fn a_sweep_finishes_a_deletion_and_spares_what_is_in_use() {
     copy_after(counts).await;
     to.publish("$O.portent.C.unfinished", "chunk".into()).await.unwrap().await.unwrap();
 
-    let often = JetStreamOptions { sweep_every: Duration::from_millis(100), ..options(&copy.url()) };
+    let often = JetStreamOptions { collect_garbage_every: Duration::from_millis(100), ..options(&copy.url()) };
     let sweeper = open(&often, folder.path()).await.unwrap();
-    let swept = async { while messages(&copy).await != [records + 1, objects] {} };
-    tokio::time::timeout(LONG_PATIENCE, swept).await.unwrap();
+    let collected = async { while messages(&copy).await != [records + 1, objects] {} };
+    tokio::time::timeout(LONG_RETRY, collected).await.unwrap();
     assert!(!snapshot.exists());
     assert!(read_on(&sweeper, kept, 1).await == (vec![noise(2 << 20)], None));
     assert_eq!(sweeper.kept_snapshot(kept).await, Ok(Some(b"kept".into())));

@@ -1,4 +1,4 @@
-//! A TCP proxy between a node and NATS, through which a test plays the part of the network.
+//! A TCP proxy between a node and NATS, through which a test simulates failures of the network.
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream};
@@ -11,18 +11,18 @@ const EXPECTATION: &[u8] = b"Nats-Expected-Last-Subject-Sequence";
 pub enum Mode {
     Open,
     /// Nothing gets through, and no connection is closed. What is held back is delivered later.
-    Silent,
+    Blocked,
     /// Requests get through, and answers are held back.
-    Deaf,
+    RequestsOnly,
     /// The server is not told what sequence number a write expects, so it lets every writer through.
-    Lax,
+    NoSequenceCheck,
 }
 
-type Switch = Arc<(Mutex<Mode>, Condvar)>;
+type SharedMode = Arc<(Mutex<Mode>, Condvar)>;
 
 pub struct Relay {
     pub url: String,
-    switch: Switch,
+    switch: SharedMode,
 }
 
 impl Relay {
@@ -34,8 +34,8 @@ impl Relay {
             thread::spawn(move || {
                 for client in listener.incoming().flatten() {
                     if let Ok(server) = TcpStream::connect(server) {
-                        pump(&client, &server, &switch, &[Mode::Silent]);
-                        pump(&server, &client, &switch, &[Mode::Silent, Mode::Deaf]);
+                        forward(&client, &server, &switch, &[Mode::Blocked]);
+                        forward(&server, &client, &switch, &[Mode::Blocked, Mode::RequestsOnly]);
                     }
                 }
             });
@@ -50,14 +50,14 @@ impl Relay {
     }
 }
 
-fn pump(from: &TcpStream, to: &TcpStream, switch: &Switch, held_in: &'static [Mode]) {
+fn forward(from: &TcpStream, to: &TcpStream, switch: &SharedMode, held_in: &'static [Mode]) {
     let (mut from, mut to, switch) = (from.try_clone().unwrap(), to.try_clone().unwrap(), switch.clone());
     let _ = to.set_nodelay(true);
     thread::spawn(move || {
         let mut buffer = vec![0; 1 << 16];
         while let Ok(len @ 1..) = from.read(&mut buffer) {
             let mode = *switch.1.wait_while(switch.0.lock().unwrap(), |mode| held_in.contains(mode)).unwrap();
-            while mode == Mode::Lax
+            while mode == Mode::NoSequenceCheck
                 && let Some(at) = buffer[..len].windows(EXPECTATION.len()).position(|bytes| bytes == EXPECTATION)
             {
                 buffer[at] = b'X';

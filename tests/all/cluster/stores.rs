@@ -10,7 +10,7 @@ macro_rules! on_both {
         mod embedded {
             $(#[tokio::test]
             async fn $test() {
-                super::$test(super::Site::new(None).await).await;
+                super::$test(super::Backend::new(None).await).await;
             })*
         }
 
@@ -18,7 +18,7 @@ macro_rules! on_both {
             $(#[tokio::test]
             #[ignore = "needs nats-server; .ci/run runs it"]
             async fn $test() {
-                super::$test(super::Site::new(Some(super::Nats::lone())).await).await;
+                super::$test(super::Backend::new(Some(super::Nats::lone())).await).await;
             })*
         }
     };
@@ -38,16 +38,16 @@ on_both!(
 #[tokio::test]
 #[ignore = "needs nats-server; .ci/run runs it"]
 async fn records_of_any_size_pass_between_three_nats_servers() {
-    large_records_come_back_whole(Site::new(Some(Nats::cluster())).await).await;
+    large_records_come_back_whole(Backend::new(Some(Nats::cluster())).await).await;
 }
 
-struct Site {
+struct Backend {
     store: Box<dyn Store>,
     folder: TempDir,
     nats: Option<Nats>,
 }
 
-impl Site {
+impl Backend {
     async fn new(nats: Option<Nats>) -> Self {
         let folder = tempfile::tempdir().unwrap();
         Self { store: Self::open(&folder, nats.as_ref()).await, folder, nats }
@@ -111,8 +111,8 @@ pub async fn fill(store: &dyn Store, names: &[&str], len: usize) -> (Vec<StreamI
     (ids, written)
 }
 
-async fn an_append_must_follow_the_head(site: Site) {
-    let store = &*site.store;
+async fn an_append_must_follow_the_head(backend: Backend) {
+    let store = &*backend.store;
     let id = store.create("s", records(&["a"])).await.unwrap();
     let rivals = tokio::join!(store.append(id, 1, records(&["b", "c"])), store.append(id, 1, records(&["x"])));
     assert_eq!(rivals, (Ok(()), Err(StoreError::Conflict)));
@@ -123,58 +123,61 @@ async fn an_append_must_follow_the_head(site: Site) {
     assert_eq!(read_on(store, id, 0).await, (records(&["a", "b", "c"]), None));
 }
 
-async fn streams_are_found_and_listed_by_their_exact_names(mut site: Site) {
+async fn streams_are_found_and_listed_by_their_exact_names(mut backend: Backend) {
     let odd = ["A", "_", "a", "a-b", "a.", "a..b", "a.b", "a:b", "a_b"].map(String::from);
     let mut listings = Vec::new();
     for name in odd.into_iter().chain((100..200).map(|at| format!("s{at}"))).chain(["z.".repeat(64)]) {
-        let id = site.store.create(&name, records(&[&name])).await.unwrap();
+        let id = backend.store.create(&name, records(&[&name])).await.unwrap();
         listings.push(Listing { id, name, head: 1 });
     }
-    site.store.append(listings[2].id, 1, records(&["more"])).await.unwrap();
+    backend.store.append(listings[2].id, 1, records(&["more"])).await.unwrap();
     listings[2].head = 2;
     for _ in 0..2 {
-        assert_eq!(site.store.list().await.unwrap(), listings);
+        assert_eq!(backend.store.list().await.unwrap(), listings);
         for listing in &listings {
-            assert_eq!(site.store.find(&listing.name).await.unwrap().as_ref(), Some(listing));
+            assert_eq!(backend.store.find(&listing.name).await.unwrap().as_ref(), Some(listing));
         }
-        assert_eq!(site.store.find("b").await, Ok(None));
-        site.restart().await;
+        assert_eq!(backend.store.find("b").await, Ok(None));
+        backend.restart().await;
     }
 }
 
-async fn records_read_the_same_from_any_point(mut site: Site) {
-    let (ids, written) = fill(&*site.store, &["a", "b"], 120).await;
+async fn records_read_the_same_from_any_point(mut backend: Backend) {
+    let (ids, written) = fill(&*backend.store, &["a", "b"], 120).await;
     for _ in 0..2 {
         for after in (0..=120).rev() {
-            assert!(read_on(&*site.store, ids[1], after).await == (written[after as usize..].into(), None), "{after}");
+            assert!(
+                read_on(&*backend.store, ids[1], after).await == (written[after as usize..].into(), None),
+                "{after}"
+            );
         }
-        site.restart().await;
+        backend.restart().await;
     }
 }
 
-async fn large_records_come_back_whole(mut site: Site) {
+async fn large_records_come_back_whole(mut backend: Backend) {
     // Around the most that one NATS message holds, and far above it.
     let sizes = [(1 << 20) - 1100, (1 << 20) - 1000, 1 << 20, 5 << 20];
     let mut written = Vec::from(sizes.map(noise));
-    let id = site.store.create("s", vec![written[0].clone()]).await.unwrap();
+    let id = backend.store.create("s", vec![written[0].clone()]).await.unwrap();
     for (record, head) in written[1..].iter().zip(1..) {
-        site.store.append(id, head, vec![record.clone()]).await.unwrap();
+        backend.store.append(id, head, vec![record.clone()]).await.unwrap();
     }
     written.extend([noise(700_000), vec![7; 20 << 20].into(), noise(0), noise(700_001)]);
-    site.store.append(id, 4, written[4..].into()).await.unwrap();
+    backend.store.append(id, 4, written[4..].into()).await.unwrap();
     for head in 8..40 {
         written.push(noise(300_000 + head));
-        site.store.append(id, head as u64, written[head..].into()).await.unwrap();
+        backend.store.append(id, head as u64, written[head..].into()).await.unwrap();
     }
-    site.restart().await;
+    backend.restart().await;
     for after in [0, 5] {
-        assert!(read_on(&*site.store, id, after).await == (written[after as usize..].into(), None));
+        assert!(read_on(&*backend.store, id, after).await == (written[after as usize..].into(), None));
     }
 }
 
-async fn a_deleted_stream_comes_back_empty_with_a_new_id(mut site: Site) {
-    let (ids, written) = fill(&*site.store, &["gone", "kept"], 10).await;
-    let (store, old) = (&*site.store, ids[0]);
+async fn a_deleted_stream_comes_back_empty_with_a_new_id(mut backend: Backend) {
+    let (ids, written) = fill(&*backend.store, &["gone", "kept"], 10).await;
+    let (store, old) = (&*backend.store, ids[0]);
     store.cut(old, cut(3), b"kept".into()).await.unwrap();
     store.save_snapshot(old, b"saved".into()).await.unwrap();
     store.delete(old).await.unwrap();
@@ -188,15 +191,15 @@ async fn a_deleted_stream_comes_back_empty_with_a_new_id(mut site: Site) {
     assert_eq!(store.read(old, 0).await, Err(StoreError::Gone));
     assert_eq!(store.delete(old).await, Ok(()));
 
-    site.restart().await;
-    let store = &*site.store;
+    backend.restart().await;
+    let store = &*backend.store;
     assert_eq!(read_on(store, new, 0).await, (records(&["anew"]), None));
     assert_eq!((store.last_cut(new).await, store.kept_snapshot(new).await), (Ok(None), Ok(None)));
     assert_eq!(read_on(store, ids[1], 0).await, (written, None));
 }
 
-async fn a_cut_drops_the_records_before_it_and_keeps_a_snapshot(mut site: Site) {
-    let (ids, written) = fill(&*site.store, &["cut", "whole"], 60).await;
+async fn a_cut_drops_the_records_before_it_and_keeps_a_snapshot(mut backend: Backend) {
+    let (ids, written) = fill(&*backend.store, &["cut", "whole"], 60).await;
     let large = noise(3 << 20).to_vec();
     for (through, snapshot, standing) in [
         (1, &b"one"[..], (1, &b"one"[..])),
@@ -206,35 +209,35 @@ async fn a_cut_drops_the_records_before_it_and_keeps_a_snapshot(mut site: Site) 
         (21, b"next", (21, b"next")),
         (59, b"last", (59, b"last")),
     ] {
-        site.store.cut(ids[0], cut(through), snapshot.into()).await.unwrap();
+        backend.store.cut(ids[0], cut(through), snapshot.into()).await.unwrap();
         for _ in 0..2 {
-            let (store, (through, snapshot)) = (&*site.store, standing);
+            let (store, (through, snapshot)) = (&*backend.store, standing);
             assert_eq!(store.last_cut(ids[0]).await, Ok(Some(cut(through))));
             assert!(store.kept_snapshot(ids[0]).await == Ok(Some(snapshot.into())));
             assert_eq!(read_on(store, ids[0], through).await, (written[through as usize..].into(), None));
             for after in [0, through - 1] {
                 assert_eq!(store.read(ids[0], after).await, Err(StoreError::Dropped));
             }
-            site.restart().await;
+            backend.restart().await;
         }
     }
-    assert_eq!(site.store.append(ids[0], 60, records(&["more"])).await, Ok(()));
-    assert_eq!(read_on(&*site.store, ids[1], 0).await, (written, None));
+    assert_eq!(backend.store.append(ids[0], 60, records(&["more"])).await, Ok(()));
+    assert_eq!(read_on(&*backend.store, ids[1], 0).await, (written, None));
 }
 
-async fn a_snapshot_is_replaced_and_outlasts_a_restart(mut site: Site) {
-    let (ids, _) = fill(&*site.store, &["a", "b"], 3).await;
+async fn a_snapshot_is_replaced_and_outlasts_a_restart(mut backend: Backend) {
+    let (ids, _) = fill(&*backend.store, &["a", "b"], 3).await;
     for snapshot in ["first", "second"] {
-        site.store.save_snapshot(ids[0], snapshot.into()).await.unwrap();
+        backend.store.save_snapshot(ids[0], snapshot.into()).await.unwrap();
     }
-    site.store.append(ids[0], 3, records(&["later"])).await.unwrap();
-    site.restart().await;
-    assert_eq!(site.store.load_snapshot(ids[0]).await, Some(b"second".into()));
-    assert_eq!(site.store.load_snapshot(ids[1]).await, None);
+    backend.store.append(ids[0], 3, records(&["later"])).await.unwrap();
+    backend.restart().await;
+    assert_eq!(backend.store.load_snapshot(ids[0]).await, Some(b"second".into()));
+    assert_eq!(backend.store.load_snapshot(ids[1]).await, None);
 }
 
-async fn a_closed_store_takes_nothing(site: Site) {
-    let id = site.store.create("s", Vec::new()).await.unwrap();
-    site.store.close().await;
-    assert!(matches!(site.store.append(id, 0, records(&["late"])).await, Err(StoreError::Failed(_))));
+async fn a_closed_store_takes_nothing(backend: Backend) {
+    let id = backend.store.create("s", Vec::new()).await.unwrap();
+    backend.store.close().await;
+    assert!(matches!(backend.store.append(id, 0, records(&["late"])).await, Err(StoreError::Failed(_))));
 }
