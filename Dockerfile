@@ -2,7 +2,7 @@
 ARG RUST_IMAGE=rust:1.95-slim-bookworm
 
 FROM ${RUST_IMAGE} AS build
-ARG PROFILE=release
+ARG PROFILE=dist
 WORKDIR /source
 COPY . .
 # The build's own files go in the same step, as a layer of them is slow to store.
