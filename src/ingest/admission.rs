@@ -188,6 +188,11 @@ fn padded(reading: &Reading) -> Option<Reading> {
     digits.parse().map(Reading::Whole).or_else(|_| digits.parse().map(Reading::Real)).ok()
 }
 
+/// An amount such as `12K` is none.
 fn is_code(text: &str) -> bool {
-    text.bytes().all(|byte| byte.is_ascii_alphanumeric()) && text.bytes().any(|byte| byte.is_ascii_digit())
+    let is_amount =
+        text.strip_suffix(['k', 'K', 'M', 'G', 'B']).is_some_and(|it| it.len() < 4 && it.parse::<u16>().is_ok());
+    text.bytes().all(|byte| byte.is_ascii_alphanumeric())
+        && text.bytes().any(|byte| byte.is_ascii_digit())
+        && !is_amount
 }

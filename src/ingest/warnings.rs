@@ -33,7 +33,9 @@ pub enum Warning {
     MixedSeries(Name),
     #[error("the column `track` gives {0} tracks, and looks like a measurement; if so, set `mapping.track` to another")]
     MeasuredTracks(usize),
-    #[error("no column is read as the time, but `{0}` looks like times; name it in `mapping.time`")]
+    #[error(
+        "`{0}` looks like times, but is read as a feature; if it is the time, or part of it, name it in `mapping.time`"
+    )]
     TimesAsFeature(Name),
     #[error("at line {0} an hour comes twice, as when summer time ends; if the times are local, set `time.zone`")]
     RepeatedHour(usize),
@@ -155,7 +157,10 @@ impl<'a> Survey<'a> {
             for frame in &frames {
                 let cell = |at: usize| frame.values.get(at).and_then(|(_, reading)| reading.as_ref());
                 let Some(value) = cell(number).and_then(Reading::number) else { continue };
-                let group = if let Some(Reading::Text(label)) = category.and_then(cell) { label } else { "" };
+                let group = category.and_then(cell).map(|label| match label {
+                    Reading::Text(label) => (label.as_str(), 0),
+                    id => ("", id.number().unwrap_or_default().to_bits()),
+                });
                 changes.extend(lasts.insert(group, value).map(|last: f64| (value - last).abs()));
             }
             let total = changes.iter().sum::<f64>();
@@ -166,11 +171,12 @@ impl<'a> Survey<'a> {
             let ratio = |number| Some(mean_change(number, Some(category))? / mean_change(number, None)?);
             columns().filter_map(|(number, _)| ratio(number)).any(|ratio| ratio < 0.2)
         };
-        let mut categories = columns().filter(|(_, (_, reading))| matches!(reading, Some(Reading::Text(_))));
+        let is_id = |name: &str| name.to_lowercase().ends_with("id") || is_among(name, &["device", "sensor", "node"]);
+        let mut categories = columns().filter(|(_, (name, it))| is_id(name) || matches!(it, Some(Reading::Text(_))));
         categories.find(|(at, _)| explains(*at)).map(|(_, (name, _))| Warning::MixedSeries(name.clone()))
     }
 
-    /// Tracks that are numbers, and that have decimals or hardly ever come twice.
+    /// Tracks that are numbers, and that have decimals, hardly ever come twice, or all lie along one path.
     fn measured_tracks(&self) -> Option<Warning> {
         self.plan.mapping.as_ref().is_none_or(|mapping| mapping.track.is_none()).then_some(())?;
         let tracks = HashSet::<_>::from_iter(self.sample.iter().map(|entry| &entry.observation.track));
@@ -180,20 +186,40 @@ impl<'a> Survey<'a> {
         // Many tracks that are all reported at each moment are a crowd.
         let times = HashSet::<_>::from_iter(self.sample.iter().map(|entry| entry.observation.time.map(f64::to_bits)));
         let is_one_at_a_time = times.contains(&None) || 2 * times.len() > self.sample.len();
-        (are_numbers && (have_decimals || are_fleeting && is_one_at_a_time))
+        (are_numbers && (have_decimals || (are_fleeting || self.is_one_path() == Some(true)) && is_one_at_a_time))
             .then(|| Warning::MeasuredTracks(tracks.len().max(self.tracks.len())))
     }
 
+    /// Whether the latitude leaps no further from one track to the next than it moves along them.
+    fn is_one_path(&self) -> Option<bool> {
+        let latitude = |entry: &Entry| {
+            entry.observation.frame()?.readings().find(|it| is_among(it.0, &["lat", "latitude"]))?.1.number()
+        };
+        let longest = |is_on_track: bool| {
+            let pairs =
+                self.sample.windows(2).filter(|it| (it[0].observation.track == it[1].observation.track) == is_on_track);
+            pairs.filter_map(|pair| Some((latitude(&pair[1])? - latitude(&pair[0])?).abs())).reduce(f64::max)
+        };
+        Some(longest(false)? < 2.0 * longest(true)?)
+    }
+
+    /// Where the records' own times have no date.
     fn times_as_feature(&self) -> Option<Warning> {
-        let frame = self.sample.last().filter(|entry| entry.observation.time.is_none())?.observation.frame()?;
-        let is_time = |reading: &Reading| match (reading, reading.number()) {
+        let is_undated = |entry: &&Entry| entry.observation.time.is_none_or(|time| time.abs() < 365.0 * 24.0 * HOUR);
+        let frame = self.sample.last().filter(is_undated)?.observation.frame()?;
+        let is_time = |name: &str, reading: &Reading| match (reading, reading.number()) {
+            (_, Some(number)) if is_among(name, &["year", "month", "week", "day", "ds"]) => number >= 1900.0,
             (_, Some(number)) => [1.0, 1e3].iter().any(|unit| RECENT_SECONDS.contains(&(number / unit))),
             (Reading::Text(text), None) => text.parse::<f64>().is_err() && seconds(text).is_some(),
             _ => false,
         };
-        let (name, ..) = frame.readings().find(|it| is_time(it.1) && !self.plan.categories.contains(it.0))?;
+        let (name, ..) = frame.readings().find(|it| is_time(it.0, it.1) && !self.plan.categories.contains(it.0))?;
         Some(Warning::TimesAsFeature(name.clone()))
     }
+}
+
+fn is_among(name: &str, names: &[&str]) -> bool {
+    names.iter().any(|it| it.eq_ignore_ascii_case(name))
 }
 
 /// Whether a time is early on a Sunday, in a month in which summer time ends north or south of the equator.

@@ -26,7 +26,8 @@ pub fn find(
     let named = Vec::from_iter(mapping.sources().flat_map(|(_, source)| source.fields()));
     let wanted = Vec::from_iter(named.iter().copied().chain(OWN_COLUMNS));
     // pandas gives its index no name.
-    let has_index = |cells: &[Name]| cells.len() == widest && cells[0].is_empty() && filled(cells) + 1 == widest;
+    let has_index =
+        |cells: &[Name]| cells.len() == widest && cells.iter().skip_while(|it| it.is_empty()).all(|it| !it.is_empty());
     let is_wide = |cells: &[Name]| 2 * filled(cells) > widest || has_index(cells);
     let known = |cells: &[Name]| wanted.iter().filter(|name| cells.iter().any(|it| is_same_name(it, name))).count();
     let may_head = |cells: &[Name]| {
@@ -45,7 +46,7 @@ pub fn find(
     };
     let rows = &rows[(0..rows.len()).rev().max_by_key(|&at| merit(at)).unwrap_or_default()..];
     let (line, names) = rows.first().cloned().unwrap_or_default();
-    if known(&names) == 0 && is_plain_text(&names, rows.get(1)) {
+    if known(&names) == 0 && is_plain_text(&names, rows.get(1..).unwrap_or_default()) {
         return Err(Reason::NoTable.on(line));
     }
     if known(&names) == 0
@@ -73,12 +74,15 @@ fn check(header: &Header, mapping: &Mapping) -> Result<(), Fault> {
         return Err(Reason::NoColumn(brief(&header.names.join(", ")), setting).in_field(&field));
     }
     let is_number = |name: &Name| name.is_empty() || name.starts_with(|it: char| it.is_ascii_digit() || it == '-');
-    let is_headless = header.names.iter().all(is_number) && mapping.sources().next().is_none();
+    // pandas gives a lone series the name 0.
+    let is_headless =
+        header.names.iter().all(is_number) && header.names != ["", "0"] && mapping.sources().next().is_none();
     if is_headless { Err(Reason::NoHeader.into()) } else { Ok(()) }
 }
 
-/// Whether a first row has what the next has, and names do not: a time of day, a `key=value`, or only one phrase.
-fn is_plain_text(first: &[Name], next: Option<&Line>) -> bool {
+/// Whether a first row has what those below have, and names do not: a time of day, a `key=value`, only one phrase, or
+/// the very same word.
+fn is_plain_text(first: &[Name], below: &[Line]) -> bool {
     let is_clock = |text: &[u8]| matches!(text, [b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9']);
     let is_prose = |cells: &[Name], at: usize| {
         let text = cells.get(at).map_or("", Name::as_str);
@@ -86,7 +90,9 @@ fn is_plain_text(first: &[Name], next: Option<&Line>) -> bool {
             || text.contains('=')
             || first.len() == 1 && text.split(' ').count() > 2
     };
-    (0..first.len()).any(|at| is_prose(first, at) && next.is_none_or(|(_, next)| is_prose(next, at)))
+    let goes_on = |at: usize| below.is_empty() || below.iter().take(TITLE_ROWS).any(|(_, cells)| is_prose(cells, at));
+    let repeats = |(_, next): &Line| next != first && first.iter().zip(next).any(|(a, b)| a == b && a.len() > 4);
+    (0..first.len()).any(|at| is_prose(first, at) && goes_on(at)) || below.first().is_some_and(repeats)
 }
 
 fn filled(cells: &[Name]) -> usize {

@@ -9,7 +9,7 @@ use serde::de::{self, Deserialize, DeserializeOwned, Deserializer, Visitor};
 use serde_path_to_error::Segment;
 use std::fmt;
 
-/// The fields that hold its content. Any of the first four shows that a record is meant to be in this form.
+/// The fields that hold its content.
 pub const CONTENT: [&str; 7] = ["predicate", "on", "values", "bits", "args", "controls", "reward"];
 
 #[derive(serde::Deserialize)]

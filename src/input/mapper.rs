@@ -161,7 +161,7 @@ impl<'a> Mapper<'a> {
         let kind = if is_steered { Kind::Frames } else { kind.unwrap_or(self.layout.plan.kind) };
         let has = |field: &str| self.row.position(field).is_some();
         let is_untold = predicate.is_none() && args.is_none() && !has_values;
-        if is_untold && self.row.is_json && CONTENT[..4].iter().any(|it| has(it)) {
+        if is_untold && self.row.has_own_content() {
             return self.own_content(kind).map(|content| (content, false));
         }
         if has_atoms || is_untold && (has("predicate") || kind == Kind::Percepts && !has("sensor")) {

@@ -6,15 +6,18 @@ use super::error::{Fault, Reason, brief};
 use super::units;
 use crate::mapping::{DateOrder, Dialect, Mapping};
 use crate::observation::{MAX_FEATURES, Name, Reading};
+use jiff::fmt::strtime;
 use std::ops::Range;
 use std::sync::Arc;
 
 /// As seconds, these are thousands of years. They are what milliseconds and finer units have come to since 1970.
 const FINER_UNITS: Range<f64> = 1e11..1e20;
 /// The seconds of the years around ours, which are no sign of how smaller or larger numbers are meant.
-const EPOCH_SECONDS: Range<f64> = 1e9..1.9e9;
+pub const EPOCH_SECONDS: Range<f64> = 1e9..1.9e9;
 /// As a spreadsheet's days, these are the years from 1982 to 2064.
 const SPREADSHEET_DAYS: Range<f64> = 30_000.0..60_000.0;
+/// A number with one of these in it may be a date.
+const YEARS: Range<i16> = 1900..2050;
 /// It takes so many times to show before the end of a text that it counts seconds.
 const TELLING_TIMES: usize = 20;
 const GROUP_MARKS: [char; 5] = [' ', '\u{a0}', '\u{202f}', '\'', '’'];
@@ -217,17 +220,20 @@ impl<'a> Notation<'a> {
 
 /// Whether a number may be a date: one with no marks, such as 202603, or a spreadsheet's count of days.
 fn may_be_date(field: &str, text: &str, count: f64, is_in_table: bool) -> bool {
-    let is_named = |words: &[&str]| field != "time" && words.iter().any(|word| field.to_lowercase().contains(word));
-    let is_within = |at: usize, range: Range<u16>| {
-        text.get(at..at + 2).is_none_or(|it| it.parse().is_ok_and(|it| range.contains(&it)))
+    let is_named = |words: &[&str]| words.iter().any(|word| field.to_lowercase().contains(word));
+    let digits = text.strip_suffix(".0").filter(|_| is_in_table).unwrap_or(text);
+    let formats: &[&str] = match digits.len() {
+        6 if is_in_table => &["%Y%V", "%y%m%d"],
+        6 => &["%Y%m"],
+        7 if is_in_table => &["%Y%j"],
+        8 => &["%Y%m%d", "%d%m%Y", "%m%d%Y"],
+        10 => &["%Y%m%d%H"],
+        _ => &[],
     };
-    let is_whole = text.bytes().all(|byte| byte.is_ascii_digit());
-    let is_compact =
-        matches!(text.len(), 6 | 8 | 10) && is_within(0, 19..21) && is_within(4, 1..13) && is_within(6, 1..32);
+    let fits = |format| strtime::parse(format, digits).is_ok_and(|it| it.year().is_some_and(|it| YEARS.contains(&it)));
+    let is_for_dates = || (1900.0..1e8).contains(&count) && is_named(&["date", "week", "month", "year"]);
     let has_long_fraction = || text.rsplit_once(['.', ',']).is_some_and(|(_, fraction)| fraction.len() > 4);
-    is_whole
-        && (is_compact && is_within(8, 0..24)
-            || (1900.0..1e8).contains(&count) && is_named(&["date", "week", "month", "year"]))
+    digits.bytes().all(|byte| byte.is_ascii_digit()) && (formats.iter().any(fits) || is_for_dates())
         || is_in_table && SPREADSHEET_DAYS.contains(&count) && (has_long_fraction() || is_named(&["date", "stamp"]))
 }
 

@@ -1,11 +1,11 @@
 //! What one record says, be it in Portent's own form or in the user's.
 
-use super::dates::{self, Lacks, Written};
+use super::dates::{self, Written};
 use super::entry::Entry;
 use super::error::{Fault, InputError, Reason, brief, line_breaks};
-use super::json::{self, CONTENT, Fields, is_own_field};
+use super::json::{self, Fields, is_own_field};
 use super::mapper::{Draft, Layout, Mapper};
-use super::notation::{Clues, Notation};
+use super::notation::{Clues, EPOCH_SECONDS, Notation};
 use super::plan::Plan;
 use super::row::{Body, OWN_COLUMNS, Record, Row};
 use super::timeline::Timeline;
@@ -111,8 +111,9 @@ impl<'a> Parser<'a> {
     /// Whether a record is sensors or numbers by name, as devices write them, and not a slip in Portent's own form.
     fn is_flat(&self, row: &Row) -> bool {
         let others = || row.fields.iter().filter(|(name, _)| !is_own_field(name)).map(|&(_, raw)| raw);
-        let has_numbers = others().any(|raw| !raw.starts_with('"') || raw.trim_matches('"').parse::<f64>().is_ok());
-        let has_content = CONTENT[..6].iter().any(|field| row.position(field).is_some());
+        let is_number = |text: &str| text.parse::<f64>().is_ok() || self.mapping.states.is_unknown(text);
+        let has_numbers = others().any(|raw| !raw.starts_with('"') || is_number(raw.trim_matches('"')));
+        let has_content = row.has_own_content() || row.position("args").or(row.position("controls")).is_some();
         let suits = self.plan.kind == Kind::Vectors || self.plan.kind == Kind::Frames && has_numbers;
         suits && !has_content && !others().any(|raw| raw.starts_with('{'))
     }
@@ -132,16 +133,15 @@ impl<'a> Parser<'a> {
         let takes_all = predicate.is_none() && args.is_none() && sensor.is_none() && values.is_none();
         let is_date = |name: &str, text: &str| {
             // A version, such as 2026.1.5, is none.
-            let has_year =
-                text.split(|it: char| !it.is_ascii_digit()).any(|it| it.len() >= 4 && matches!(&it[..2], "19" | "20"))
-                    && text.find('.') != Some(4);
-            let is_spelled = |time| !matches!(time, Written::Civil(_, Lacks::Date, _)) && has_year || name.is_empty();
-            text.parse::<f64>().is_err()
-                && self
-                    .notation
-                    .time(name, text, &mut Clues::default())
-                    .is_ok_and(|time| time_format.is_some() || is_spelled(time))
-                && self.notation.number(name, text, &mut Clues::default()).is_none()
+            let is_year = |digits: &str| digits.len() >= 4 && matches!(&digits[..2], "19" | "20");
+            let has_year = text.split(|it: char| !it.is_ascii_digit()).any(is_year) && text.find('.') != Some(4);
+            match self.notation.number(name, text, &mut Clues::default()) {
+                Some(number) => name.is_empty() && number.number() >= Some(EPOCH_SECONDS.start),
+                None if has_year || name.is_empty() || time_format.is_some() => {
+                    self.notation.time(name, text, &mut Clues::default()).is_ok()
+                }
+                None => false,
+            }
         };
         let is_free =
             |name: &str| (takes_all || name.is_empty()) && !is_own_field(name) && !self.plan.is_category(name);

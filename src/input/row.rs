@@ -143,6 +143,12 @@ impl<'a> Row<'a> {
         Ok(Some(text).filter(|text| !text.is_empty()))
     }
 
+    /// Whether it is JSON with content in Portent's own form. A lamp's `"on": true` is not that.
+    pub fn has_own_content(&self) -> bool {
+        let has_sensors = self.raw("on").is_some_and(|raw| self.is_nested(raw));
+        has_sensors || self.is_json && ["predicate", "values", "bits"].iter().any(|it| self.position(it).is_some())
+    }
+
     pub fn is_nested(&self, raw: &str) -> bool {
         self.is_json && raw.starts_with(['{', '['])
     }

@@ -54,12 +54,14 @@ impl<'a> Table<'a> {
             let text = head.split(|&byte| byte == line_end).nth(line.saturating_sub(1)).unwrap_or_default();
             text.windows(2).any(|pair| pair == [delimiter, b' '])
         };
-        let (header_line, header) = header::find(&rows, mapping, delimiter == b'\t', is_spaced)?;
+        let found = header::find(&rows, mapping, delimiter == b'\t', is_spaced);
         // Above the header, such a line is part of a title.
-        let mut lines = (1..=LINES_BEFORE_RECORDS).zip(head.split(|&byte| byte == b'\n')).skip(header_line - 1);
+        let title_lines = found.as_ref().map_or(0, |(line, _)| line - 1);
+        let mut lines = (1..=LINES_BEFORE_RECORDS).zip(head.split(|&byte| byte == b'\n')).skip(title_lines);
         if let Some((line, _)) = lines.find(|(_, text)| is_record(text)) {
             return Err(Reason::RecordsInTable.on(line));
         }
+        let (header_line, header) = found?;
         let mut table = open(Box::new(Cursor::new(head).chain(text)));
         while table.next_cells().transpose()?.is_some_and(|(line, _)| line < header_line) {}
         Ok(Some(Self { header: header.into(), ..table }))

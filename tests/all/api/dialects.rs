@@ -141,6 +141,7 @@ fn a_feature_takes_the_kind_that_its_values_show() {
     for cells in ["985\n1.02 K", "1.2k\n985", "985\n1.02 kW", "985\n1K"] {
         assert!(detail(table(&service, "mixed/frames", &format!("x\n{cells}\n"))).contains("unit"), "{cells}");
     }
+    assert!(detail(table(&service, "mixed/frames", "x\n1K\n2K\n950\n")).contains("950 is not"));
     service.post("json/frames", r#"{"values": {"x": "unavailable", "land": "NA"}} {"values": {"land": "DE"}}"#);
     service.post("json/frames", r#"{"values": {"x": 2.5, "land": "NA"}} {"values": {"x": "N/A"}}"#);
     assert_eq!(column(&service, "json", "/values/x"), json!([null, null, 2.5, null]));
@@ -225,6 +226,10 @@ fn a_reading_that_was_probably_not_meant_draws_a_warning() {
     assert!(warnings("time,store,x", |at| format!("{},{},{at}", at % 20, at / 20)).contains("mapping.track"));
     assert!(warnings("time,room,x", |at| format!("{at},r{},{}", at % 2, at % 2 * 500 + at)).contains("each `room`"));
     assert!(warnings("time,track,x", |at| format!("{at},{}.5,1", 45 + at / 30)).contains("`track`"));
+    assert!(warnings("time,node,x", |at| format!("{at},{},{}", at % 2, at % 2 * 500 + at)).contains("each `node`"));
+    assert!(warnings("time,track,lat", |at| format!("{at},{},48.{at:02}", 45 + at / 10)).contains("`track`"));
+    assert_eq!(warnings("time,track,lat", |at| format!("{at},{},4{}.{at:02}", at / 10, at / 10)), "null");
+    assert!(warnings("date,time,x", |at| format!("2026-01-05,{},1", 1000 + at)).contains("`date` looks like"));
     assert!(warnings("from,to,x", |at| format!("2026-01-05,2026-01-06,{at}")).contains("mapping.time"));
     assert_eq!(warnings("time,track,gear,x", |at| format!("{},{},g{},{at}", at / 2, at % 2, at / 10)), "null");
 }

@@ -96,6 +96,7 @@ fn a_number_that_may_be_another_time_is_refused_unless_the_rest_are_seconds() {
     for doubtful in [
         &["202401", "202402"][..],
         &["2026030405"],
+        &["25032026", "26032026"],
         &["20260227", "20260228", "20260230", "20260301", "20260302"],
         &["1772600760000"],
         &["1772600760000.5"],
@@ -104,7 +105,9 @@ fn a_number_that_may_be_another_time_is_refused_unless_the_rest_are_seconds() {
         assert!(times(&Value::Null, doubtful).unwrap_err().contains("mapping.time_"), "{doubtful:?}");
     }
     assert_eq!(times(&Value::Null, &["202401", "202461"]), Ok(vec![202_401.0, 202_461.0]));
-    assert!(read(&Value::Null, "date,x\n2024,1\n2025,2\n").unwrap_err().contains("mapping.time_format"));
+    for table in ["date,x\n2024,1\n", "time,x\n202452,1\n", "time,x\n260304,1\n", "time,x\n20260304.0,1\n"] {
+        assert!(read(&Value::Null, table).unwrap_err().contains("mapping.time_format"), "{table}");
+    }
 }
 
 #[test]
@@ -112,6 +115,7 @@ fn a_table_is_read_however_its_columns_are_laid_out() {
     let expected = history(&Value::Null, "time,x\n2026-03-04,1.5\n2026-03-05,2.5\n");
     for text in [
         ",x\n2026-03-04,1.5\n2026-03-05,2.5\n",
+        ",x\n1772582400,1.5\n1772668800,2.5\n",
         "Unnamed: 0,ds,x\n0,2026-03-04,1.5\n1,2026-03-05,2.5\n",
         "| time | x |\n|:--|--:|\n| 2026-03-04 | 1.5 |\n| 2026-03-05 | 2.5 |\n",
         "time\tx\n====\t====\n2026-03-04\t\t1.5\n2026-03-05\t\t\t2.5\n",
@@ -137,6 +141,9 @@ fn plain_text_is_no_table() {
             assert!(read(&Value::Null, format!("{line}\n").repeat(count)).unwrap_err().contains("no table"), "{line}");
         }
     }
+    assert!(read(&Value::Null, "$GPGLL,4916.45,N\n$GPGLL,4916.46,N\n").unwrap_err().contains("no table"));
+    let commented = "# note\n{\"time\": \"10:00\"}\n{\"time\": \"10:01\"}\n";
+    assert!(read(&Value::Null, commented).unwrap_err().starts_with("line 2: JSON or atoms begin here"));
 }
 
 #[test]
@@ -148,6 +155,7 @@ fn nested_values_are_named_by_their_paths() {
     assert_eq!(values(json!({"mapping": {"values": ["air", "g"]}}), nested.clone()), flat);
     assert_eq!(values(json!({"mapping": {"time": "/m/ts"}}), json!({"m": {"ts": 1, "x": 2}})), json!({"m.x": 2}));
     assert!(read(&Value::Null, nested.to_string()).unwrap_err().contains("field `air`: unknown field"));
+    assert_eq!(values(Value::Null, json!({"on": true, "heat": "unavailable"})), json!({"on": true, "heat": null}));
     let deep = format!(r#"{{"x": {}1{}}}"#, "[".repeat(50_000), "]".repeat(50_000));
     assert!(read(&Value::Null, deep).unwrap_err().contains("at most 128 bytes"));
 }
