@@ -28,7 +28,7 @@ pub struct Features {
 impl Features {
     /// Chooses them for the cases, and fills in the rows of their samples.
     pub fn learn(cases: &[Case], samples: &mut [Sample]) -> Self {
-        let total = samples.iter().fold([0.0; 2], |sums, sample| add(sums, sample.merit()));
+        let total = samples.iter().fold([0.0; 2], |sums, sample| add(sums, sample.weighted_outcome()));
         let [total_weight, total_sum] = total;
         let mean = total_sum / total_weight;
         let prior_weight = PRIOR_CASES * total_weight / samples.len() as f32;
@@ -54,7 +54,7 @@ impl Features {
                         if fold == case.stretch as usize % FOLDS && context != usize::from(Context::LastPredicate) {
                             [0.0; 2]
                         } else {
-                            sample.merit()
+                            sample.weighted_outcome()
                         },
                     );
                 }
@@ -117,14 +117,14 @@ fn slots(summary: &Summary, seen: LastSeen) -> [usize; Context::COUNT] {
     )
 }
 
-/// For each bit of the sets, the summed [`Sample::merit`] of the cases that have it.
+/// For each bit of the sets, the summed [`Sample::weighted_outcome`] of the cases that have it.
 fn sums_by_bit(cases: &[Case], samples: &[Sample]) -> Vec<[f32; 2]> {
     // Summing by the byte takes the same few steps for each case, however many bits are set.
     let mut by_byte = vec![[[0.0; 2]; 256]; PredicateSet::COUNT * size_of::<u64>()];
     for (case, sample) in cases.iter().zip(samples) {
         let bytes = case.entry.summary.sets.map(u64::to_le_bytes);
         for (sums, &byte) in by_byte.iter_mut().zip(bytes.as_flattened()) {
-            sums[usize::from(byte)] = add(sums[usize::from(byte)], sample.merit());
+            sums[usize::from(byte)] = add(sums[usize::from(byte)], sample.weighted_outcome());
         }
     }
     let sum = |bit: usize| {

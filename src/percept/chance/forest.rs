@@ -83,12 +83,6 @@ impl Sample {
         let Outcomes(Quad([_, weight, came, soon])) = self.outcomes;
         [weight, 0.6 * came + 0.4 * soon]
     }
-
-    // ALIAS
-    #[inline]
-    pub fn merit(&self) -> [f32; 2] {
-        self.weighted_outcome()
-    }
 }
 
 impl Rows for &[Sample] {
