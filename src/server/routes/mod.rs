@@ -16,7 +16,6 @@ mod streams;
 mod writing;
 
 pub use alerts::Alert;
-pub use history::Record;
 pub use params::stream_in;
 pub use writing::{WriteRoute, is_dry_run, write};
 

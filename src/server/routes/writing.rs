@@ -1,6 +1,5 @@
 //! Writing percepts, vectors and frames.
 
-use super::history::Record;
 use crate::ingest::{self, Handover, Ingested, PREVIEWED, Purpose};
 use crate::input::{self, Plan};
 use crate::mapping::Kind;
@@ -11,7 +10,7 @@ use crate::server::budget::Claim;
 use crate::server::extract::{Count, DEFAULT_TOP, INLINE_BYTES, Named, Params, idempotency_key, table_type, unquoted};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
-use crate::server::wire::{Omissions, Receipt, convert};
+use crate::server::wire::{Omissions, Receipt, Record, convert};
 use crate::streams::{InvalidName, StreamName, blocking};
 use axum::body::Bytes;
 use axum::http::HeaderName;

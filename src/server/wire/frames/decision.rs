@@ -1,6 +1,6 @@
 //! Asking what to do.
 
-use super::{Named, Plain, StepSchema, Steps};
+use super::steps::{Named, Plain, StepSchema, Steps};
 use crate::input::{Text, Value, Values};
 use crate::model::Model;
 use crate::observation::Name;

@@ -1,14 +1,14 @@
 //! Asking where a track is heading.
 
-use super::{Plain, StepSchema, Steps};
+use super::steps::{Plain, StepSchema, Steps};
 use crate::input::{FrameRecord, Text, Values};
 use crate::model::{Course, Model};
 use crate::observation::Name;
 use crate::projection::{self, Extent, Method, Question, QuestionError};
 use crate::server::limits::Bound;
 use crate::server::problem::Problem;
-use crate::server::routes::Record;
 use crate::server::wire::Liveness;
+use crate::server::wire::Record;
 use crate::server::wire::{convert, track_name};
 use crate::streams::blocking;
 use serde::{Deserialize, Serialize};
