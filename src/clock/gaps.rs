@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-const KEPT: usize = 7;
+pub const KEPT: usize = 7;
 
 /// In seconds, newest first, and then zeros.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -20,6 +20,11 @@ impl Gaps {
 
     pub fn correct_newest(&mut self, gap: f64) {
         self.0[0] = gap as f32;
+    }
+
+    /// The seconds that they cover together.
+    pub fn span(&self) -> f64 {
+        self.0.iter().copied().map(f64::from).sum()
     }
 
     pub fn median(&self) -> Option<f64> {

@@ -89,6 +89,17 @@ impl RecordTime {
         time
     }
 
+    /// The same record, as the first of a new track.
+    pub fn as_first(self) -> Self {
+        Self { order: Order::InOrder, gap: Duration::ZERO, previous: self.present, ..self }
+    }
+
+    /// The time of a record that came halfway through this one's gap, and this one after that.
+    pub fn halved(self) -> [Self; 2] {
+        let (middle, gap) = (self.previous.midpoint(self.present), self.gap / 2);
+        [Self { seconds: middle, present: middle, gap, ..self }, Self { previous: middle, gap, ..self }]
+    }
+
     /// The same record, with its gap counted from an earlier present, which moves on.
     #[inline]
     pub fn since(self, earlier: &mut Option<f64>) -> Self {

@@ -11,8 +11,11 @@ const VOTERS: usize = 7;
 const USUAL_IDLE: f64 = 3_600.0;
 /// Clocks agree if they differ by at most this share of the idle time.
 const TOLERANCE: f64 = 0.125;
-/// After so many records in a row that leave the median behind the latest time, the clocks have been set back.
+/// After so many records in a row that leave the median behind the latest time, the clocks have been set back. A jump
+/// ahead is believed after at most as many.
 const SET_BACK_AFTER: u32 = 64;
+/// A gap that is not like a track's last moves the others on by at most this share of the idle time.
+const UNUSUAL_PROGRESS: f64 = 0.25;
 
 /// The time of a stream, in seconds.
 #[derive(Default, Serialize, Deserialize)]
@@ -28,6 +31,8 @@ pub struct StreamClock {
     /// The time up to which `elapsed` has counted.
     latest: Option<f64>,
     behind: u32,
+    /// For how many records a jump of the median has waited to be believed.
+    ahead: u32,
     elapsed: f64,
 }
 
@@ -42,6 +47,7 @@ struct Voter {
     estimate: f64,
     /// For how long the others have gone on without it.
     silence: f64,
+    last_gap: f64,
     longest_gap: f64,
     /// It moves the others on by no more than this, so one step of its clock moves nothing.
     second_longest_gap: f64,
@@ -58,33 +64,48 @@ impl StreamClock {
         self.elapsed
     }
 
-    /// Takes in a track's record. `idle` is the setting `tracks.idle`.
+    /// Takes in a track's record. `idle` is the setting `tracks.idle`, and `live` the number of live tracks.
     #[inline]
-    pub fn observe(&mut self, track: &Name, time: &RecordTime, idle: Option<f64>) {
+    pub fn observe(&mut self, track: &Name, time: &RecordTime, idle: Option<f64>, live: usize) {
         match self.voters.iter().rposition(|voter| voter.track.as_ref() == Some(track)) {
             Some(at) => {
                 self.voters[at..].rotate_left(1);
                 let (own, others) = self.voters.split_last_mut().expect("it was just found");
-                let progress = own.advance(time.present);
+                let progress = own.advance(time.present, idle.unwrap_or(USUAL_IDLE));
                 if progress > 0.0 && !others.is_empty() {
                     self.run_on(time.present, progress, idle);
                 }
             }
-            None => {
-                if self.voters.len() == VOTERS {
-                    self.voters.remove(0);
-                }
-                self.voters.push(Voter::new(Some(track.clone()), time.present));
-            }
+            None => self.add_voter(track, time.present),
         }
         match &self.voters[..] {
             [_] if time.order == Order::Wild => {}
             [only] => self.move_to(only.estimate),
             _ => {
                 let time = self.vote(idle.unwrap_or(USUAL_IDLE));
-                self.move_to(time);
+                // The few tracks of one source may take all the votes for a moment. That must not end a larger fleet.
+                let is_jump = idle
+                    .zip(self.time)
+                    .is_some_and(|(idle, now)| time - now > TOLERANCE * idle && !self.steps.confirm(time - now));
+                self.ahead = if is_jump { self.ahead + 1 } else { 0 };
+                if !is_jump || self.ahead as usize > live.saturating_sub(VOTERS).min(SET_BACK_AFTER as usize) {
+                    self.move_to(time);
+                }
             }
         }
+    }
+
+    /// Gives a track a vote, in place of the one longest silent.
+    pub fn add_voter(&mut self, track: &Name, present: f64) {
+        if self.voters.len() == VOTERS {
+            self.voters.remove(0);
+        }
+        self.voters.push(Voter::new(Some(track.clone()), present));
+    }
+
+    /// Whether any track or tick has a vote.
+    pub fn has_voters(&self) -> bool {
+        !self.voters.is_empty()
     }
 
     /// Takes a tick's word that the time has reached this. One that is late changes nothing.
@@ -106,8 +127,12 @@ impl StreamClock {
         let (mut estimates, count) = ([0.0; VOTERS], self.voters.len());
         estimates.iter_mut().zip(&self.voters).for_each(|(estimate, voter)| *estimate = voter.estimate);
         let (_, &mut median, later) = estimates[..count].select_nth_unstable_by((count - 1) / 2, f64::total_cmp);
-        self.voters.retain(|voter| median - voter.estimate <= idle);
-        self.steps.add(self.median.replace(median).map_or(0.0, |before| median - before));
+        self.voters.drain(..self.voters.iter().take_while(|voter| median - voter.estimate > idle).count());
+        // A step that is taken back was a wrong clock's, and must not make the next one look usual.
+        match self.median.replace(median).map_or(0.0, |before| median - before) {
+            step if step < -TOLERANCE * idle => self.steps = Gaps::default(),
+            step => self.steps.add(step),
+        }
         later.iter().copied().filter(|later| self.steps.confirm(later - median)).fold(median, f64::max)
     }
 
@@ -143,19 +168,29 @@ impl StreamClock {
 
 impl Voter {
     fn new(track: Option<Name>, present: f64) -> Self {
-        Self { track, present, estimate: present, silence: 0.0, longest_gap: 0.0, second_longest_gap: 0.0 }
+        Self {
+            track,
+            present,
+            estimate: present,
+            silence: 0.0,
+            last_gap: 0.0,
+            longest_gap: 0.0,
+            second_longest_gap: 0.0,
+        }
     }
 
     /// Says how much time has surely passed that the others have not counted yet.
     #[inline]
-    fn advance(&mut self, present: f64) -> f64 {
+    fn advance(&mut self, present: f64, idle: f64) -> f64 {
         let gap = present - self.present;
         (self.longest_gap, self.second_longest_gap) = match gap {
             ..0.0 => (0.0, 0.0),
             _ => (self.longest_gap.max(gap), self.second_longest_gap.max(gap.min(self.longest_gap))),
         };
-        let progress = (present - self.estimate).min(self.second_longest_gap);
+        let most = self.second_longest_gap.min(self.last_gap.max(UNUSUAL_PROGRESS * idle));
+        let progress = (present - self.estimate).min(most);
         (self.present, self.estimate, self.silence) = (present, present, 0.0);
+        self.last_gap = if gap == 0.0 { self.last_gap } else { gap };
         progress
     }
 }
@@ -175,7 +210,7 @@ mod tests {
                 continue;
             };
             let time = tracks.entry(track).or_default().read(Some(seconds));
-            stream.observe(&track.to_string().into(), &time, Some(1_800.0));
+            stream.observe(&track.to_string().into(), &time, Some(1_800.0), tracks.len());
         }
         stream
     }
@@ -199,6 +234,21 @@ mod tests {
             let clock = clock_after((0..40).flat_map(round));
             assert!((390.0..=401.0).contains(&clock.time().unwrap()) && clock.age() < 410.0, "{}", clock.age());
         }
+    }
+
+    #[test]
+    fn nor_does_a_source_with_several_tracks_among_many() {
+        let round = |round: u32| {
+            (0..40).map(move |host| (Some(host), f64::from(round * 10 + if host < 30 { 0 } else { 3_600 })))
+        };
+        assert_eq!(clock_after((0..20).flat_map(round)).age(), 190.0);
+    }
+
+    #[test]
+    fn nor_does_a_step_of_one_clock_that_has_had_long_gaps() {
+        let day = |day: u32| (0..90).map(move |at| (Some(at % 3), f64::from(day * 86_400 + at / 3 * 10)));
+        let step = (0..3).map(|at| (Some(0), f64::from(2 * 86_400 + 3_900 + at)));
+        assert!(clock_after((0..3).flat_map(day).chain(step)).time() < Some(2.0 * 86_400.0 + 900.0));
     }
 
     #[test]

@@ -1,16 +1,15 @@
 //! A track's time, which users may leave out, repeat, reverse or get wildly wrong.
 
-use super::gaps::Gaps;
+use super::gaps::{Gaps, KEPT};
 use super::record_time::{Order, RecordTime, gap_between};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
-/// A gap is wild if it is so many times the track's long ones. A wrong time that is nearer makes at most about so many
-/// later records late.
+/// A gap is wild if it is so many times the track's long ones.
 const WILD: f64 = 8.0;
 /// After so many late records in a row that move forward, the clock has been set back. Fewer may be a batch sent again.
-const SET_BACK_AFTER: u32 = 64;
-/// The same, for records that begin no later than the track did, as after a device's restart.
+const SET_BACK_AFTER: u32 = 32;
+/// The same, for records that begin near zero or no later than the track did, as after a device's restart.
 const RESTARTED_AFTER: u32 = 4;
 
 /// The time of one track.
@@ -52,9 +51,9 @@ impl TrackClock {
         self.gaps.median()
     }
 
-    /// What [`TrackClock::read`] would say.
-    pub fn peek(mut self, given: Option<f64>) -> RecordTime {
-        self.read(given)
+    /// Whether its last several records were late.
+    pub fn is_running_late(&self) -> bool {
+        self.late.steps >= RESTARTED_AFTER
     }
 
     /// Takes in the time of the next record.
@@ -102,13 +101,19 @@ impl TrackClock {
     #[cold]
     fn take_earlier(&mut self, seconds: f64, last: f64) -> (Order, f64) {
         let Self { present, first, jump, late, .. } = *self;
+        let is_restart = |time: f64| time <= first || time.abs() * WILD < present;
         self.late = match late.steps {
-            steps if steps == 0 || seconds <= first && late.from > first => Run { from: seconds, steps: 1 },
+            steps if steps == 0 || is_restart(seconds) && !is_restart(late.from) => Run { from: seconds, steps: 1 },
             steps => Run { from: late.from.min(seconds), steps: steps + u32::from(seconds > last) },
         };
         // Records that go on from before a jump outweigh as many after it.
         let undoes_jump = jump.steps > 0 && seconds > jump.from && (seconds - jump.from) * WILD < present - jump.from;
-        let needed = if self.late.from <= first { RESTARTED_AFTER } else { SET_BACK_AFTER };
+        let needed = match self.late.from {
+            from if is_restart(from) => RESTARTED_AFTER,
+            // More than the track ever had in that span, so they are not sent again. Rounding may have shortened it.
+            from if present - from < self.gaps.span() * 1.000_001 => KEPT as u32 + 1,
+            _ => SET_BACK_AFTER,
+        };
         if self.late.steps < if undoes_jump { jump.steps.min(needed) } else { needed } {
             return (Order::Late, present);
         }
@@ -166,7 +171,16 @@ mod tests {
     #[test]
     fn a_clock_that_starts_again_or_is_set_back_for_good_is_followed() {
         assert_eq!(after_200((0..5).map(f64::from))[2..], [(200.0, 0), (3.0, 1), (4.0, 1)]);
-        assert_eq!(after_200((50..115).map(f64::from))[62..], [(200.0, 0), (113.0, 1), (114.0, 1)]);
+        assert_eq!(after_200((5..10).map(f64::from))[2..], [(200.0, 0), (8.0, 1), (9.0, 1)]);
+        assert_eq!(after_200((50..83).map(f64::from))[30..], [(200.0, 0), (81.0, 1), (82.0, 1)]);
+    }
+
+    #[test]
+    fn several_wrong_times_in_a_row_are_outlived_within_eight_records() {
+        for wrong in [&[1e6, 1e9][..], &[1e9, 1e6], &[1e3, 2e3, 3e3, 3.5e3], &[207.5]] {
+            let read = after_200(wrong.iter().copied().chain((202..=210).map(f64::from)));
+            assert_eq!(read.last().unwrap().0, 210.0, "{wrong:?}");
+        }
     }
 
     #[test]
@@ -180,7 +194,7 @@ mod tests {
     fn a_time_left_out_after_a_step_back_counts_as_if_it_were_given() {
         let mut clock = TrackClock::default();
         [100.0, 99.0].into_iter().for_each(|time| _ = clock.read(Some(time)));
-        assert_eq!(RecordTime { is_given: true, ..clock.peek(None) }, clock.peek(Some(100.0)));
+        assert_eq!(RecordTime { is_given: true, ..{ clock }.read(None) }, clock.read(Some(100.0)));
     }
 
     #[test]

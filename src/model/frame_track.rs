@@ -12,9 +12,16 @@ pub struct FrameTrack {
     track: projection::Track,
     /// That of its newest frame.
     time: Option<f64>,
-    /// The track before a wild time, until the next frame shows whether that was right. A long gap makes the learner
-    /// let go of the frames before it.
-    before_jump: Option<Box<(projection::Track, f64)>>,
+    jump: Option<Box<Jump>>,
+}
+
+/// What undoes a wild time, until the next frame shows whether that was right. It is needed since a long gap makes the
+/// learner let go of the frames before it.
+#[derive(Serialize, Deserialize)]
+struct Jump {
+    track_before: projection::Track,
+    time_before: f64,
+    frame: Frame,
 }
 
 impl FrameTrack {
@@ -32,21 +39,35 @@ impl FrameTrack {
         time: RecordTime,
         learns: bool,
     ) {
+        let mut misplaced = None;
         if self.time.is_some_and(|newest| newest > time.present) {
-            match self.before_jump.take().map(|before| *before).filter(|&(_, before)| before < time.present) {
-                Some((track, before)) => (self.track, self.time) = (track, Some(before)),
+            match self.jump.take().filter(|jump| jump.time_before < time.present) {
+                Some(jump) => {
+                    (self.track, self.time, misplaced) = (jump.track_before, Some(jump.time_before), Some(jump.frame))
+                }
                 None if learns => std::mem::take(self).finish(learner, name, seq, End::Cut),
                 None => *self = Self::default(),
             }
         }
-        let newest = self.time;
-        let time = time.after(&mut self.time);
+        let (newest, input) = (self.time, |time| FrameInput { track: name, seq, time, learns });
+        let mut time = time.after(&mut self.time);
+        // If just one frame is missing, that is where the one with the wrong time belongs.
+        if let Some(misplaced) =
+            misplaced.filter(|_| (time.gap.as_secs_f64() / learner.pace(&self.track)).round() == 2.0)
+        {
+            let halfway;
+            [halfway, time] = time.halved();
+            learner.observe(&mut self.track, &misplaced, input(halfway));
+        }
         match time.order {
-            Order::Wild => self.before_jump = newest.map(|newest| (self.track.clone(), newest).into()),
-            Order::InOrder | Order::SetBack => self.before_jump = None,
+            Order::Wild => {
+                let jump = |time_before| Jump { track_before: self.track.clone(), time_before, frame: frame.clone() };
+                self.jump = newest.map(jump).map(Box::new);
+            }
+            Order::InOrder | Order::SetBack => self.jump = None,
             Order::Repeated | Order::Late => {}
         }
-        learner.observe(&mut self.track, frame, FrameInput { track: name, seq, time, learns });
+        learner.observe(&mut self.track, frame, input(time));
     }
 
     pub fn finish(self, learner: &mut Learner, name: &Name, seq: u64, end: End) {

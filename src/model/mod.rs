@@ -105,10 +105,11 @@ impl Model {
         self.learners.conflicts(settings, &self.provenances).next().is_none()
     }
 
-    /// The path of a setting that needs a part rebuilt, if that part has learned from the first `dropped` observations.
-    pub fn would_forget(&self, settings: &Settings, dropped: u64) -> Option<String> {
-        let mut conflicts = self.learners.conflicts(settings, &self.provenances);
-        conflicts.find(|&(part, _)| self.provenances[part].has_learned_by(dropped)).map(|(_, setting)| setting)
+    /// The parts that these settings need rebuilt and that have learned from the first `dropped` observations, each with
+    /// the path of such a setting.
+    pub fn would_forget(&self, settings: &Settings, dropped: u64) -> Vec<(Part, String)> {
+        let conflicts = self.learners.conflicts(settings, &self.provenances);
+        conflicts.filter(|&(part, _)| self.provenances[part].has_learned_by(dropped)).collect()
     }
 
     /// Whether some part is not what today's learners, with today's settings, would have made of all history.
@@ -274,6 +275,11 @@ impl Model {
     /// The seconds from a track's last observation to the stream's time; none if it has ended or never was.
     pub fn silent_for(&self, track: &str) -> Option<f64> {
         self.tracks.silent_for(track)
+    }
+
+    /// Whether a track's last several records were late, so that its present may be a clock's that has been set back.
+    pub fn is_running_late(&self, track: &str) -> bool {
+        self.tracks.get(track).is_some_and(|entry| entry.clock.is_running_late())
     }
 
     /// The alerts of late.

@@ -84,6 +84,9 @@ pub fn restore(reader: &Reader) -> Result<(Learners, Tracks<LiveTrack>, Watches,
         let is_migrated = sections.iter().any(|&section| reader.is_migrated(section));
         learned[part] = if is_migrated { provenance.migrated(has_learned) } else { provenance };
     }
+    if reader.is_migrated(Section::Tracks) {
+        tracks.restore_votes();
+    }
     let shares = percepts.tracks.into_iter().zip(fluents.tracks).zip(frames.tracks).zip(watches.tracks);
     for (live, (((percepts, sensors), frames), raised)) in tracks.states_mut().zip(shares) {
         *live = LiveTrack { percepts, sensors, frames, raised };

@@ -92,15 +92,15 @@ impl<T: Default> Tracks<T> {
             }
             self.live.insert(name.clone(), Entry::default());
         }
+        let live = self.live.len();
         let entry = self.live.values_mut().next_back().expect("the track was just put last");
-        let (mut time, mut lapsed) = (entry.clock.read(given), None);
+        let (mut time, mut lapsed, stream_age) = (entry.clock.read(given), None, self.clock.age());
+        self.clock.observe(name, &time, self.settings.idle, live);
         if self.settings.idle.is_some_and(|idle| time.gap.as_secs_f64() > idle && time.gap <= LONGEST_GAP) {
-            lapsed = Some(std::mem::take(entry).state);
-            entry.clock.read(Some(time.seconds));
+            // The clock stays, as the next records may show this time to be wrong.
+            (lapsed, entry.count, time) = (Some(std::mem::take(&mut entry.state)), 0, time.as_first());
         }
-        time.stream_age = self.clock.age();
-        self.clock.observe(name, &time, self.settings.idle);
-        self.seq += 1;
+        (time.stream_age, self.seq) = (stream_age, self.seq + 1);
         (entry.seq, entry.count, entry.seen) = (self.seq, entry.count + 1, self.clock.age());
         (time, lapsed)
     }
@@ -142,6 +142,13 @@ impl<T: Default> Tracks<T> {
         let entry = self.live.values_mut().next_back().expect("a track has been entered");
         (entry.seq, entry.count) = (0, 0);
         std::mem::take(&mut entry.state)
+    }
+
+    /// For a clock that was saved before tracks had votes.
+    pub(super) fn restore_votes(&mut self) {
+        if !self.clock.has_voters() {
+            self.live.iter().for_each(|(name, entry)| self.clock.add_voter(name, entry.clock.present()));
+        }
     }
 
     pub(super) fn silent_for(&self, name: &str) -> Option<f64> {

@@ -49,7 +49,7 @@ pub enum Content {
 }
 
 /// Named numbers and categories at one step. A reading of none is missing.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Frame {
     /// The features.
     pub values: Readings,

@@ -34,10 +34,10 @@ pub struct Revision {
 /// Of what a seeded model saves in today's revisions. One changes if its learner does.
 #[cfg(test)]
 pub const GOLDEN_HASHES: &[(Section, u64)] = &[
-    (Section::Tracks, 0x05cf_34f0_4554_b893),
+    (Section::Tracks, 0x4653_5d1c_ed3d_1f85),
     (Section::Percepts, 0xe0cc_f314_bd7c_9d92),
     (Section::Fluents, 0x094f_0e64_3681_3cfa),
-    (Section::Frames, 0xe85b_a11c_f2a3_9ce5),
+    (Section::Frames, 0xf2d8_75aa_7ce2_a944),
     (Section::Watches, 0x0fe3_ca73_1a5c_27ea),
 ];
 
@@ -76,6 +76,7 @@ const TRACKS: &[Revision] = &[
             ("tracks.clock.steps", Empty),
             ("tracks.clock.time", Old("latest")),
             ("tracks.clock.ticked", Empty),
+            ("tracks.clock.ahead", Empty),
         ],
     },
 ];
@@ -126,7 +127,7 @@ const FRAMES: &[Revision] = &[
             ("tracks", Old("tracks.live")),
             ("tracks.item", Old("1.0.framing")),
             ("tracks.item.item.time", Old("clock.last")),
-            ("tracks.item.item.before_jump", Empty),
+            ("tracks.item.item.jump", Empty),
         ],
     },
 ];

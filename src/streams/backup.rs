@@ -76,7 +76,8 @@ impl Backup {
         if let Some(Cut { through, preface }) = log.store.last_cut(log.id).await? {
             let snapshot = log.store.kept_snapshot(log.id).await?.unwrap_or_default();
             match SnapshotHeader::head_of(&snapshot) {
-                Some(seen) => log.head = self.streams.peers().head(log.head, seen),
+                // It may have been replaced since the head was read.
+                Some(seen) => log.head = log.head.max(seen),
                 None => {
                     damage = Some(StoreError::Damaged("what it learned from dropped history is lost".into()).into())
                 }

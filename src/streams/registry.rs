@@ -6,7 +6,6 @@ use super::entries::{Entries, Hold};
 use super::error::StreamError;
 use super::name::StreamName;
 use super::options::Options;
-use super::peers::Peers;
 use super::stream::Stream;
 use super::summary::Summary;
 use super::task::Task;
@@ -38,7 +37,7 @@ impl Streams {
         }
         let (entries, (workers, loading)) = (Entries::new(Context::new(store, options, registry)), Default::default());
         let streams = Self { entries: entries.clone(), workers, loading };
-        for listing in streams.peers().streams_to_load().await? {
+        for listing in streams.context().peers.streams_to_load().await? {
             let name: StreamName =
                 listing.name.parse().map_err(|_| StoreError::Damaged("a stream's name is not valid".into()))?;
             streams.start(&name, Some(listing));
@@ -56,7 +55,7 @@ impl Streams {
 
     /// Whether all stored streams have loaded, and the service is not stopping.
     pub fn is_ready(&self) -> bool {
-        self.loading.is_empty() && !self.entries.context.closing.is_cancelled()
+        self.loading.is_empty() && !self.context().closing.is_cancelled()
     }
 
     /// Waits until all stored streams have loaded.
@@ -67,14 +66,14 @@ impl Streams {
     /// A stream to read or delete.
     pub fn find(&self, name: &StreamName) -> Result<Stream, StreamError> {
         match self.entries.hold(name) {
-            None if self.peers().may_have_written() => self.register(name),
+            None if self.context().peers.may_have_written() => self.register(name),
             held => held.map(Stream).ok_or(StreamError::NotFound),
         }
     }
 
     /// A stream to write to or listen to, which need not exist.
     pub fn enter(&self, name: &StreamName) -> Result<Stream, StreamError> {
-        let most = self.entries.context.options.max_streams;
+        let most = self.context().options.max_streams;
         match self.entries.hold(name) {
             Some(hold) => Ok(Stream(hold)),
             None if self.entries.len() >= most => Err(StreamError::TooManyStreams(most)),
@@ -93,7 +92,7 @@ impl Streams {
     pub async fn list(&self, cursor: &str, limit: usize) -> Result<Vec<(StreamName, Summary)>, StreamError> {
         let later = self.names().await?.into_iter().filter(|name| name.as_str() > cursor);
         let summarize = |name| async move {
-            let summary = match self.peers().current(|| self.entries.summary(&name)) {
+            let summary = match self.context().peers.current(|| self.entries.summary(&name)) {
                 Some(known) => known.ok_or(StreamError::NotFound),
                 None => self.find(&name)?.summary().await,
             };
@@ -111,33 +110,33 @@ impl Streams {
 
     /// Finishes the work in the queues, saves a snapshot of each stream and closes the store.
     pub async fn close(&self) {
-        self.entries.context.closing.cancel();
+        self.context().closing.cancel();
         for queue in self.entries.collect(|entry| Some(entry.queue.clone())) {
             let _ = queue.send(Box::new((Task::Stop, None))).await;
         }
         self.entries.clear();
         self.workers.close();
         self.workers.wait().await;
-        self.entries.context.store.close().await;
+        self.context().store.close().await;
     }
 
     /// In order. Some may turn out not to exist.
     pub(super) async fn names(&self) -> Result<Vec<StreamName>, StoreError> {
         self.loaded().await;
-        let mut names = match self.peers().current(|| self.entries.names()) {
+        let mut names = match self.context().peers.current(|| self.entries.names()) {
             Some(known) => known,
-            None => self.entries.context.store.names().await?.iter().filter_map(|name| name.parse().ok()).collect(),
+            None => self.context().store.names().await?.iter().filter_map(|name| name.parse().ok()).collect(),
         };
         blocking(true, || names.sort_unstable());
         Ok(names)
     }
 
-    pub(super) fn peers(&self) -> &Peers {
-        &self.entries.context.peers
+    pub(super) fn context(&self) -> &Arc<Context> {
+        &self.entries.context
     }
 
     fn register(&self, name: &StreamName) -> Result<Stream, StreamError> {
-        if self.entries.context.closing.is_cancelled() {
+        if self.context().closing.is_cancelled() {
             return Err(StreamError::Closing);
         }
         Ok(Stream(self.start(name, None)))
@@ -149,13 +148,13 @@ impl Streams {
         if let Some(jobs) = jobs {
             // A stored stream is held while it loads: until then it has no summary, and would pass for vacant.
             let stored = stored.map(|listing| (listing, (hold.clone(), self.loading.token())));
-            let worker = Worker::new(name.clone(), self.entries.context.clone(), hold.status.clone());
+            let worker = Worker::new(name.clone(), self.context().clone(), hold.status.clone());
             self.workers.spawn(worker.run(jobs, stored));
         }
         hold
     }
 
     fn in_background(&self, work: impl Future<Output = ()> + Send + 'static) {
-        self.workers.spawn(self.entries.context.closing.clone().run_until_cancelled_owned(work));
+        self.workers.spawn(self.context().closing.clone().run_until_cancelled_owned(work));
     }
 }

@@ -42,7 +42,8 @@ impl<'a> Replay<'a> {
             let kept = store.kept_snapshot(*id).await?.unwrap_or_default();
             let kept_head = SnapshotHeader::head_of(&kept);
             self.check_tail(kept_head, peers.head(*head, kept_head.unwrap_or(0)), "kept")?;
-            if kept_head.is_some() && (resumed.is_none() || kept_head >= own_head) {
+            let is_own_unfit = resumed.as_ref().is_none_or(|resumed| resumed.state.has_conflict());
+            if kept_head.is_some() && (is_own_unfit || kept_head >= own_head) {
                 drop(resumed);
                 return self.load_kept(Some(&kept)).await;
             } else if resumed.is_none() {

@@ -88,6 +88,11 @@ impl State {
         self.model.as_ref().ok_or(StreamError::Stopped)
     }
 
+    /// Whether some learner cannot take on the settings, and so waits for a rebuild.
+    pub fn has_conflict(&self) -> bool {
+        self.model.as_ref().is_some_and(|model| !model.fits(&self.settings))
+    }
+
     /// See [`Model::plan_rebuild`].
     pub fn plan_rebuild(&mut self, dropped: u64) -> Vec<Part> {
         self.model.as_mut().map(|model| model.plan_rebuild(&self.settings, dropped)).unwrap_or_default()

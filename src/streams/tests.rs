@@ -381,6 +381,43 @@ async fn a_stream_takes_writes_and_changes_while_it_is_rebuilt() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn consent_to_forget_one_part_does_not_cover_another() {
+    let store = unreliable();
+    let (_streams, stream) = open(&store, Options::default()).await;
+    for records in [r#"{"predicate": "a"} {"values": {"x": 1.5}, "controls": {}}"#, "(b)"] {
+        stream.write(write(records, None)).await.unwrap();
+    }
+    stream.configure(patch(r#"{"history": {"keep": 1}}"#)).await.unwrap();
+    let held = store.reads.lock().await;
+    let meanwhile = async {
+        wait_until(&stream, |summary| summary.rebuild.is_some()).await;
+        let refusal = stream.configure(patch(r#"{"frames": {"projector": "trees"}}"#)).await;
+        assert!(matches!(refusal, Err(StreamError::WouldForget { setting, .. }) if setting == "frames.projector"));
+        drop(held);
+    };
+    tokio::join!(stream.configure_and_forget(patch(r#"{"percepts": {"predictor": "vomm"}}"#)), meanwhile).0.unwrap();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_rebuild_that_waited_while_another_process_cut_the_log_takes_what_that_one_learned() {
+    let store = store_that(true);
+    let ((our_streams, ours), (_theirs, theirs)) =
+        (open(&store, Options::default()).await, open(&store, Options::default()).await);
+    for atoms in ["(smoke) (fire) (a)".repeat(700).as_str(), "(smoke)"] {
+        ours.write(write(atoms, None)).await.unwrap();
+    }
+    let rebuilds = &our_streams.context().rebuilds;
+    let turns = rebuilds.acquire_many(rebuilds.available_permits() as u32).await.unwrap();
+    theirs.configure(patch(r#"{"percepts": {"predictor": "vomm"}}"#)).await.unwrap();
+    assert!(ours.summary().await.unwrap().rebuild.is_some());
+    assert_eq!(theirs.configure(patch(r#"{"history": {"keep": 1}}"#)).await.unwrap().0.dropped, 2_100);
+    drop(turns);
+    wait_until(&ours, |summary| summary.rebuild.is_none()).await;
+    assert_eq!(predictions(&ours).await[0].percept.predicate, "fire");
+    assert_eq!(predictions(&ours).await, predictions(&theirs).await);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_rebuild_that_a_stop_broke_off_goes_on_at_the_next_start() {
     let store = unreliable();
     let (streams, stream) = open(&store, Options::default()).await;

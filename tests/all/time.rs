@@ -30,10 +30,11 @@ fn tick(time: f64) -> String {
 #[test]
 fn late_frames_leave_the_present_as_it_was() {
     let service = Service::start();
-    for (stream, late) in [("one", 150..151), ("first", 0..1), ("batch", 140..190)] {
+    for (stream, late) in [("one", 150..151), ("first", 0..1), ("batch", 160..190)] {
         service.post(&format!("{stream}/frames"), ramp(0..=200));
         assert_eq!(service.post(&format!("{stream}/frames"), ramp(late.clone()))["out_of_order"], late.len());
         assert_ramp_goes_on(&service, stream, 200.0);
+        assert_eq!(service.get(&format!("{stream}/projection"))["note"].is_string(), late.len() > 1);
         service.post(&format!("{stream}/frames"), ramp([201]));
         assert_ramp_goes_on(&service, stream, 201.0);
     }
@@ -53,7 +54,7 @@ fn a_source_that_lags_another_on_its_track_is_still_learned() {
 }
 
 #[test]
-fn a_wild_time_costs_only_its_own_frame() {
+fn a_wild_time_spoils_nothing_after_it() {
     let mut service = Service::start();
     for (stream, wild) in [("hour", START + 15_600.0), ("years", START + 3e8), ("century", START + 3e9), ("zero", 0.0)]
     {
@@ -64,6 +65,24 @@ fn a_wild_time_costs_only_its_own_frame() {
         service.post(&format!("{stream}/frames"), ramp([199]));
         assert_ramp_goes_on(&service, stream, 199.0);
     }
+}
+
+#[test]
+fn a_frame_with_a_wild_time_is_put_in_its_place() {
+    let service = Service::start();
+    let wave = |at: u32| 20.0 + 5.0 * (f64::from(at) / 3.0).sin();
+    let frame = |at: u32| json!({"time": f64::from(at) + if at == 148 { 1e8 } else { 0.0 }, "values": {"y": wave(at)}});
+    service.post("s/frames", Value::from_iter((0..150).map(frame)).to_string());
+    let y = service.get("s/projection?steps=3")["steps"][2]["values"]["y"].as_f64().unwrap();
+    assert!((y - wave(152)).abs() < 0.05, "{y}");
+}
+
+#[test]
+fn the_frames_after_a_wrong_time_that_ended_their_track_are_not_late() {
+    let service = Service::start();
+    service.put("s", json!({"tracks": {"idle": 600}}));
+    assert_eq!(service.post("s/frames", ramp((0..100).chain([900]).chain(101..104)))["out_of_order"], 1);
+    assert_ramp_goes_on(&service, "s", 103.0);
 }
 
 #[test]

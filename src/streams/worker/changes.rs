@@ -5,6 +5,7 @@ use super::replica::Replica;
 use crate::model::Settings;
 use crate::streams::error::StreamError;
 use crate::streams::record::{self, Record};
+use crate::streams::state::State;
 use crate::streams::summary::Summary;
 use crate::streams::task::{Change, Reply};
 use std::sync::Arc;
@@ -74,11 +75,7 @@ async fn merge(replica: &mut Replica, Change { patch, may_forget }: &Change) -> 
     let (before, dropped) = (loaded.state.settings.clone(), loaded.dropped().await?);
     let settings = before.merged(patch)?;
     let learns_otherwise = !before.learns_like(&settings);
-    let would_forget = |settings| loaded.state.model().ok()?.would_forget(settings, dropped);
-    // A change that is still being rebuilt has had its consent.
-    if let Some(setting) = would_forget(&settings).filter(|setting| would_forget(&before).as_ref() != Some(setting))
-        && !may_forget
-    {
+    if !may_forget && let Some(setting) = would_forget(&loaded.state, &settings, dropped) {
         return Err(StreamError::WouldForget { setting, dropped });
     }
     store(replica, settings).await?;
@@ -96,10 +93,30 @@ async fn merge(replica: &mut Replica, Change { patch, may_forget }: &Change) -> 
     if is_rebuilding {
         return Ok(Made::ChangeAndRebuild(before));
     }
-    if loaded.is_cut_due() {
+    if learns_otherwise && dropped > 0 {
+        // That the change was made in place is not in the log.
+        loaded.replace_kept().await;
+    } else if loaded.is_cut_due() {
         loaded.save().await;
     }
     Ok(Made::Change)
+}
+
+/// The path of a setting whose change would lose learning.
+fn would_forget(state: &State, settings: &Settings, dropped: u64) -> Option<String> {
+    let Ok(model) = state.model() else {
+        // There is no telling what its kept snapshot has learned.
+        let (before, after) = (&state.settings, settings.learning_like(&state.settings));
+        let predictor = (settings.percepts.predictor != before.percepts.predictor).then_some("percepts.predictor");
+        return predictor
+            .or((settings.frames != after.frames).then_some("frames"))
+            .filter(|_| dropped > 0)
+            .map(Into::into);
+    };
+    // A part that is being rebuilt has had its consent.
+    let consented = model.would_forget(&state.settings, dropped);
+    let is_new = |part| consented.iter().all(|(other, _)| *other != part);
+    model.would_forget(settings, dropped).into_iter().find_map(|(part, setting)| is_new(part).then_some(setting))
 }
 
 async fn store(replica: &mut Replica, settings: Settings) -> Result<(), StreamError> {

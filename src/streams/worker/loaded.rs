@@ -1,6 +1,6 @@
 //! A stream that is in memory: its state, and the snapshots, cuts and rebuilds that follow from it.
 
-use super::rebuild::{Rebuild, Rebuilt};
+use super::rebuild::Rebuild;
 use super::retention::Retention;
 use super::saver::Saver;
 use crate::model::Part;
@@ -70,19 +70,21 @@ impl Loaded {
     }
 
     /// Waits for the rebuild, which [`Loaded::end_rebuild`] must then end. With none, it waits for ever.
-    pub async fn rebuilt(&mut self) -> Result<Rebuilt, StreamError> {
+    pub async fn rebuilt(&mut self) -> Result<State, StreamError> {
         let Some(rebuild) = &mut self.rebuild else { return std::future::pending().await };
-        rebuild.note_head(self.state.head);
-        rebuild.finished().await
+        rebuild.finished(self.state.head).await
     }
 
     /// Swaps in what was rebuilt, and has it on disk before anyone is told.
-    pub async fn end_rebuild(&mut self, outcome: Result<Rebuilt, StreamError>) -> Result<(), StreamError> {
+    pub async fn end_rebuild(&mut self, outcome: Result<State, StreamError>) -> Result<(), StreamError> {
         let Some(rebuild) = self.rebuild.take() else { return Ok(()) };
-        let Rebuilt { mut state, dropped } = outcome?;
+        let mut state = outcome?;
         let (settings, closing) = (self.state.settings.clone(), self.context.closing.clone());
         Replay::new(self.log(), &closing).await?.read_on(&mut state, Some(&settings), |_| ()).await?;
-        blocking(true, || self.state.take_rebuilt(state, &rebuild.progress().parts, dropped));
+        if self.state.model().is_ok() {
+            state.model()?;
+        }
+        blocking(true, || self.state.take_rebuilt(state, &rebuild.progress().parts, rebuild.dropped()));
         self.replace_kept().await;
         self.saver.wait().await;
         Ok(())
@@ -140,8 +142,9 @@ impl Loaded {
     fn start_rebuild(&mut self, parts: Vec<Part>, is_urgent: bool) {
         if !parts.is_empty() {
             tracing::debug!(stream = %self.name, ?parts, "rebuilding");
-            self.rebuild =
-                Some(Rebuild::start(&self.context, self.log(), self.state.settings.clone(), parts, is_urgent));
+            let (context, settings, dropped) =
+                (self.context.clone(), self.state.settings.clone(), self.retention.dropped);
+            self.rebuild = Some(Rebuild::start(context, self.log(), settings, parts, dropped, is_urgent));
         }
     }
 
@@ -149,8 +152,8 @@ impl Loaded {
         Log { head: self.state.head, ..self.log.clone() }
     }
 
-    /// Someone is reading it, besides this and its owner; or a rebuild needs it.
+    /// Someone is reading it, besides this and its owner; or a rebuild needs it, now or after the next start.
     fn must_keep_history(&self) -> bool {
-        Arc::strong_count(&self.log.pin) > 2 || self.rebuild.is_some()
+        Arc::strong_count(&self.log.pin) > 2 || self.rebuild.is_some() || self.state.has_conflict()
     }
 }

@@ -21,7 +21,6 @@ use super::task::Task;
 use crate::store::{Listing, StoreError};
 use changes::Changes;
 use futures_util::future::OptionFuture;
-use rebuild::Rebuilt;
 use replica::Replica;
 use std::sync::Arc;
 use tokio::sync::mpsc;
@@ -77,7 +76,7 @@ impl Worker {
             let Replica { subscribers, context, name, .. } = &self.replica;
             let remote = self.remote.take().filter(|_| subscribers.len() > 0);
             self.remote = remote.or_else(|| (subscribers.len() > 0).then(|| context.peers.changes(name))?);
-            if self.remote.is_none() && !self.replica.is_rebuilding() || context.closing.is_cancelled() {
+            if self.remote.is_none() && !self.replica.is_rebuilding() {
                 return queue.recv_many(jobs, GROUP).await > 0;
             }
             if let Some(is_open) = Box::pin(self.wait(queue, jobs)).await {
@@ -96,14 +95,14 @@ impl Worker {
         None
     }
 
-    async fn end_rebuild(&mut self, outcome: Result<Rebuilt, StreamError>) {
+    async fn end_rebuild(&mut self, outcome: Result<State, StreamError>) {
         if matches!(outcome, Err(StreamError::Closing)) {
             return;
         }
         match self.replica.end_rebuild(outcome).await {
-            Err(error @ StreamError::Store(StoreError::Damaged(_) | StoreError::Failed(_))) => {
-                self.changes.undo(&mut self.replica, error).await
-            }
+            Err(
+                error @ (StreamError::Stopped | StreamError::Store(StoreError::Damaged(_) | StoreError::Failed(_))),
+            ) => self.changes.undo(&mut self.replica, error).await,
             // Another process has cut or deleted the log, or the store was away. Loading plans the rebuild again.
             Err(StreamError::Store(_)) if let Ok(log) = self.replica.log() => {
                 catch_up::reload_later(&mut self.replica, log.id, log.head).await

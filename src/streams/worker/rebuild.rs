@@ -20,86 +20,96 @@ const RETRY_AFTER: Duration = Duration::from_secs(1);
 
 /// Dropping it stops the work.
 pub struct Rebuild {
-    settings: Arc<Settings>,
-    progress: Arc<RebuildProgress>,
-    shared: Arc<Shared>,
-    task: JoinHandle<Option<Result<Rebuilt, StreamError>>>,
+    plan: Arc<Plan>,
+    /// None once it has finished.
+    task: Option<JoinHandle<Option<Result<State, StreamError>>>>,
     _stop: DropGuard,
 }
 
-/// A state that has nearly caught up with the log.
-pub struct Rebuilt {
-    pub state: State,
-    /// How many observations the log lacked.
-    pub dropped: u64,
-}
-
-struct Shared {
-    /// The stream's.
+struct Plan {
+    settings: Arc<Settings>,
+    /// How many observations the log lacked when the parts were chosen.
+    dropped: u64,
+    progress: Arc<RebuildProgress>,
+    /// The stream's, which moves on.
     head: AtomicU64,
     has_begun: AtomicBool,
 }
 
 impl Rebuild {
-    /// Unless it `is_urgent`, it waits its turn among the others. While it runs, no history is dropped.
-    pub fn start(context: &Arc<Context>, log: Log, settings: Arc<Settings>, parts: Vec<Part>, is_urgent: bool) -> Self {
+    /// Unless it `is_urgent`, it waits its turn among the others.
+    pub fn start(
+        context: Arc<Context>,
+        log: Log,
+        settings: Arc<Settings>,
+        parts: Vec<Part>,
+        dropped: u64,
+        is_urgent: bool,
+    ) -> Self {
         let progress = Arc::new(RebuildProgress { parts, seq: 0.into() });
-        let shared = Arc::new(Shared { head: log.head.into(), has_begun: is_urgent.into() });
+        let plan = Arc::new(Plan { settings, dropped, progress, head: log.head.into(), has_begun: is_urgent.into() });
         let stop = context.closing.child_token();
         let task = tokio::spawn(stop.clone().run_until_cancelled_owned({
-            let (context, settings, progress) = (context.clone(), settings.clone(), progress.clone());
-            let (shared, stop) = (shared.clone(), stop.clone());
+            let (plan, stop) = (plan.clone(), stop.clone());
             async move {
                 let _turn = if is_urgent { None } else { Some(context.rebuilds.acquire().await) };
-                shared.has_begun.store(true, Relaxed);
-                catch_up(log, &settings, &shared.head, &progress, &stop).await
+                plan.has_begun.store(true, Relaxed);
+                plan.catch_up(log, &stop).await
             }
         }));
-        Self { settings, progress, shared, task, _stop: stop.drop_guard() }
+        Self { plan, task: Some(task), _stop: stop.drop_guard() }
     }
 
     /// Whether it is making what these settings call for.
     pub fn suits(&self, settings: &Settings) -> bool {
-        self.settings.learns_like(settings)
+        self.plan.settings.learns_like(settings)
     }
 
     pub fn progress(&self) -> &Arc<RebuildProgress> {
-        &self.progress
+        &self.plan.progress
     }
 
     pub fn has_begun(&self) -> bool {
-        self.shared.has_begun.load(Relaxed)
+        self.plan.has_begun.load(Relaxed)
     }
 
-    pub fn note_head(&self, head: u64) {
-        self.shared.head.store(head, Relaxed);
+    pub fn dropped(&self) -> u64 {
+        self.plan.dropped
     }
 
-    /// It must not be called again once it has returned.
-    pub async fn finished(&mut self) -> Result<Rebuilt, StreamError> {
-        (&mut self.task).await.map_err(|_| StreamError::Stopped)?.unwrap_or(Err(StreamError::Closing))
+    /// Waits for a state that has nearly caught up with this head. It gives its outcome once.
+    pub async fn finished(&mut self, head: u64) -> Result<State, StreamError> {
+        let Some(task) = &mut self.task else { return std::future::pending().await };
+        self.plan.head.store(head, Relaxed);
+        let outcome = task.await;
+        self.task = None;
+        outcome.map_err(|_| StreamError::Stopped)?.unwrap_or(Err(StreamError::Closing))
     }
 }
 
-async fn catch_up(
-    log: Log,
-    settings: &Settings,
-    head: &AtomicU64,
-    progress: &RebuildProgress,
-    stop: &CancellationToken,
-) -> Result<Rebuilt, StreamError> {
-    let mut replay = loop {
-        if let Some(replay) = unless_passing(Replay::new(log.clone(), stop).await).await? {
-            break replay;
+impl Plan {
+    async fn catch_up(&self, log: Log, stop: &CancellationToken) -> Result<State, StreamError> {
+        let mut replay = loop {
+            if let Some(replay) = unless_passing(Replay::new(log.clone(), stop).await).await? {
+                break replay;
+            }
+        };
+        if replay.start.seq != self.dropped {
+            return Err(StoreError::Dropped.into());
         }
-    };
-    let mut state = State::new(&replay.start, settings);
-    loop {
-        let began = Instant::now();
-        replay.log.head = head.load(Relaxed);
-        let read = replay.read_on(&mut state, Some(settings), |state| progress.seq.store(state.seq, Relaxed)).await;
-        if unless_passing(read).await?.is_some() && began.elapsed() < CAUGHT_UP {
-            return Ok(Rebuilt { state, dropped: replay.start.seq });
+        let (mut state, mut last_pass) = (State::new(&replay.start, &self.settings), Duration::MAX);
+        let note = |state: &State| self.progress.seq.store(state.seq, Relaxed);
+        loop {
+            let began = Instant::now();
+            replay.log.head = self.head.load(Relaxed);
+            if unless_passing(replay.read_on(&mut state, Some(&self.settings), note).await).await?.is_none() {
+                continue;
+            }
+            // If writes come faster than it learns, it can catch up only while they wait.
+            let pass = began.elapsed();
+            if pass < CAUGHT_UP || pass > std::mem::replace(&mut last_pass, pass).saturating_add(CAUGHT_UP) {
+                return Ok(state);
+            }
         }
     }
 }

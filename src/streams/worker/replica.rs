@@ -1,7 +1,6 @@
 //! This process's copy of one stream: how it is made, loaded, put to disk and deleted, and who is told.
 
 use super::loaded::Loaded;
-use super::rebuild::Rebuilt;
 use crate::metrics::Counted;
 use crate::model::Settings;
 use crate::store::{Listing, Payload, StoreError, StreamId};
@@ -236,12 +235,12 @@ impl Replica {
     }
 
     /// See [`Loaded::rebuilt`].
-    pub async fn rebuilt(&mut self) -> Result<Rebuilt, StreamError> {
+    pub async fn rebuilt(&mut self) -> Result<State, StreamError> {
         if let Ok(loaded) = self.loaded_mut() { loaded.rebuilt().await } else { std::future::pending().await }
     }
 
     /// If it has failed, the old model goes on, and the next load tries again.
-    pub async fn end_rebuild(&mut self, outcome: Result<Rebuilt, StreamError>) -> Result<(), StreamError> {
+    pub async fn end_rebuild(&mut self, outcome: Result<State, StreamError>) -> Result<(), StreamError> {
         let outcome = self.loaded_mut()?.end_rebuild(outcome).await;
         if let Err(StreamError::Store(error)) = &outcome {
             tracing::warn!(stream = %self.name, %error, "a rebuild broke off");
