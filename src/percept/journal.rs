@@ -8,7 +8,7 @@ use super::symbol::{Atom, Sign};
 use super::timing::LONGEST;
 use crate::hash::fold;
 use crate::math::log_steps;
-use crate::table::room_to_add;
+use crate::moment_log::MomentLog;
 use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -21,16 +21,14 @@ pub const MICROS: f32 = 1e6;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Journal {
-    learned: Ring,
-    followed: Ring,
+    learned: BoundedLog,
+    followed: BoundedLog,
     was_frozen: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
-struct Ring {
-    entries: VecDeque<Entry>,
-    /// How many there have ever been, which is also the number of the newest.
-    count: u64,
+struct BoundedLog {
+    log: MomentLog<Entry>,
     limit: usize,
 }
 
@@ -117,12 +115,12 @@ impl Journal {
     }
 
     pub fn entries(&self) -> &VecDeque<Entry> {
-        &self.learned.entries
+        self.learned.log.entries()
     }
 
     /// How many entries it has ever learned.
     pub fn count(&self) -> u64 {
-        self.learned.count
+        self.learned.log.count()
     }
 
     /// Notes that nothing more will come on a track.
@@ -155,24 +153,19 @@ impl Journal {
             self.unfreeze();
         }
         self.was_frozen = !learns;
-        let ring = if learns { &mut self.learned } else { &mut self.followed };
+        let bounded = if learns { &mut self.learned } else { &mut self.followed };
         let last = if learns { &mut cursor.last_learned } else { &mut cursor.last_followed };
         for (at, atom) in atoms.iter().enumerate() {
-            let is_linked = ring.settle(*last, if at == 0 { Continuation::NextStep } else { Continuation::SameStep });
-            if ring.entries.len() >= ring.limit {
-                ring.entries.pop_front();
-            }
-            ring.entries.reserve_exact(room_to_add(ring.entries.len(), ring.entries.capacity()));
-            ring.count += 1;
-            let back = if is_linked { (ring.count - *last) as u32 } else { 0 };
-            ring.entries.push_back(Entry {
+            let is_linked =
+                bounded.settle(*last, if at == 0 { Continuation::NextStep } else { Continuation::SameStep });
+            let back = if is_linked { (bounded.log.count() + 1 - *last) as u32 } else { 0 };
+            *last = bounded.push(Entry {
                 atom: atom.clone(),
                 summary,
                 stream_time: now,
                 back,
                 continuation: Continuation::Awaited,
             });
-            *last = ring.count;
         }
     }
 
@@ -180,29 +173,30 @@ impl Journal {
     #[inline]
     fn unfreeze(&mut self) {
         if std::mem::take(&mut self.was_frozen) {
-            let awaited = self.learned.entries.iter_mut().filter(|entry| entry.continuation == Continuation::Awaited);
+            let awaited = self.learned.log.entries_mut().filter(|entry| entry.continuation == Continuation::Awaited);
             awaited.for_each(|entry| entry.continuation = Continuation::Lost);
         }
     }
 }
 
-impl Ring {
+impl BoundedLog {
     fn set_limit(&mut self, limit: usize) {
         self.limit = limit;
-        self.entries.drain(..self.entries.len().saturating_sub(limit));
-        self.entries.shrink_to(limit);
+        self.log.keep_newest(limit);
     }
 
     #[inline]
-    fn place(&self, number: u64) -> Option<usize> {
-        (self.entries.len() as u64).checked_sub(self.count - number + 1).map(|place| place as usize)
+    fn push(&mut self, entry: Entry) -> u64 {
+        if self.log.entries().len() >= self.limit {
+            self.log.forget_oldest();
+        }
+        self.log.push(entry)
     }
 
     /// Says what came after an entry if nothing had, and tells whether it is still kept.
     #[inline]
     fn settle(&mut self, number: u64, continuation: Continuation) -> bool {
-        let Some(place) = self.place(number) else { return false };
-        let entry = &mut self.entries[place];
+        let Some(entry) = self.log.get_mut(number) else { return false };
         if entry.continuation == Continuation::Awaited {
             entry.continuation = continuation;
         }
@@ -210,8 +204,8 @@ impl Ring {
     }
 
     fn chain(&self, number: u64) -> impl Iterator<Item = &Entry> {
-        std::iter::successors(self.place(number), |&place| self.entries[place].before(place))
-            .map(|place| &self.entries[place])
+        let previous = |number, entry: &Entry| if entry.back == 0 { 0 } else { number - u64::from(entry.back) };
+        self.log.chain(number, previous).map(|(_, entry)| entry)
     }
 }
 

@@ -14,6 +14,8 @@ pub enum Source<'a> {
     Old(&'a str),
     /// It is new, and starts as zero, none or empty.
     Empty,
+    /// An old number less the length of an old list. Both are fields of the value that its parent comes from.
+    Surplus { number: &'a str, list: &'a str },
 }
 
 /// How to make one value of the new layout.
@@ -30,6 +32,11 @@ enum Rule {
     Items(Box<Conversion>),
     /// For each old variant, its new number.
     Variants(Vec<(usize, Conversion)>),
+    /// The positions of the two fields.
+    Surplus {
+        number: usize,
+        list: usize,
+    },
 }
 
 /// Old bytes, split into their parts when first asked.
@@ -54,9 +61,13 @@ impl Conversion {
 
     fn of_part(mut old: &Layout, usual: &str, new: &Layout, path: &str, moves: Moves) -> Result<Self, String> {
         let empty = new.empty();
-        let Source::Old(from) = moves.iter().find(|(to, _)| *to == path).map_or(Source::Old(usual), |&(_, from)| from)
-        else {
-            return Ok(Self { source: None, rule: Rule::Copy, empty });
+        let from = match moves.iter().find(|(to, _)| *to == path).map_or(Source::Old(usual), |&(_, from)| from) {
+            Source::Old(from) => from,
+            Source::Empty => return Ok(Self { source: None, rule: Rule::Copy, empty }),
+            Source::Surplus { number, list } => {
+                let (number, list) = old.position(number).zip(old.position(list)).ok_or(path)?;
+                return Ok(Self { source: Some(Vec::new()), rule: Rule::Surplus { number, list }, empty });
+            }
         };
         let mut source = Vec::new();
         for name in from.split_terminator('.') {
@@ -89,6 +100,11 @@ impl Conversion {
                 let (number, variant) = variants.get(value.count()?.0)?;
                 postcard::to_io(number, &mut *out).ok()?;
                 variant.write(value.parts()?.first()?, out)?;
+            }
+            &Rule::Surplus { number, list } => {
+                let parts = value.parts()?;
+                let (number, (len, _)) = (postcard::from_bytes::<u64>(parts[number].bytes).ok()?, parts[list].count()?);
+                postcard::to_io(&number.checked_sub(len as u64)?, &mut *out).ok()?;
             }
         }
         Some(())

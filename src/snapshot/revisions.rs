@@ -4,7 +4,7 @@
 //! file in `layouts/`. `UPDATE_LAYOUTS=1 cargo test --lib sections` fills that file in, names each field that needs a
 //! move, and gives the new hash. Never change a revision that has been released.
 
-use super::conversion::Source::{Empty, Old};
+use super::conversion::Source::{Empty, Old, Surplus};
 use super::conversion::{Conversion, Moves};
 use super::layout::Layout;
 use std::borrow::Cow;
@@ -35,7 +35,7 @@ pub struct Revision {
 #[cfg(test)]
 pub const GOLDEN_HASHES: &[(Section, u64)] = &[
     (Section::Tracks, 0x4653_5d1c_ed3d_1f85),
-    (Section::Percepts, 0xe0cc_f314_bd7c_9d92),
+    (Section::Percepts, 0xc206_7fe2_2c0a_e667),
     (Section::Fluents, 0x094f_0e64_3681_3cfa),
     (Section::Frames, 0xf2d8_75aa_7ce2_a944),
     (Section::Watches, 0x0fe3_ca73_1a5c_27ea),
@@ -90,6 +90,10 @@ const PERCEPTS: &[Revision] = &[
             ("", Old("model.item")),
             ("provenance", Empty),
             ("learner", Old("percepts")),
+            ("learner.journal.learned.log", Old("")),
+            ("learner.journal.learned.log.forgotten", Surplus { number: "count", list: "entries" }),
+            ("learner.journal.followed.log", Old("")),
+            ("learner.journal.followed.log.forgotten", Surplus { number: "count", list: "entries" }),
             ("tracks", Old("tracks.live")),
             ("tracks.item", Old("1.0")),
             ("tracks.item.time", Old("sensing.item.clock.last")),

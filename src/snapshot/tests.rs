@@ -1,6 +1,6 @@
 //! The checks that keep each section true to its revision, and tests of migration itself.
 
-use super::conversion::Source::{Empty, Old};
+use super::conversion::Source::{Empty, Old, Surplus};
 use super::conversion::{Conversion, Moves};
 use super::layout::Layout;
 use super::revisions::{GOLDEN_HASHES, Section};
@@ -116,6 +116,15 @@ fn a_field_with_no_source_is_named_and_never_left_empty() {
         let unmatched = Conversion::new(&layout_of::<Before>(), &layout_of::<After>(), &moves).err();
         assert_eq!(unmatched.as_deref(), Some(MOVES[missing].0));
     }
+}
+
+#[test]
+fn a_count_of_all_entries_becomes_one_of_those_no_longer_listed() {
+    let layout = layout_of::<(Vec<u8>, u64)>();
+    let conversion = Conversion::new(&layout, &layout, &[("1", Surplus { number: "1", list: "0" })]).unwrap();
+    let saved = |count: u64| postcard::to_stdvec(&(vec![7_u8; 3], count)).unwrap();
+    assert_eq!(conversion.apply(&layout, &saved(130)), Some(saved(127)));
+    assert_eq!(conversion.apply(&layout, &saved(2)), None);
 }
 
 #[test]
