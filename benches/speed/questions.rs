@@ -135,8 +135,8 @@ impl Question {
             Self::Tracks => use_all(model.tracks(0)),
             Self::Fluents => use_all(model.fluents().fluents()),
             Self::Episodes => {
-                let tiling = model.tiling(None, None).unwrap();
-                use_all(tiling.spans().enumerate().map(|(place, _)| tiling.episode(place)));
+                let segmentation = model.segmentation(None, None).unwrap();
+                use_all(segmentation.spans().enumerate().map(|(place, _)| segmentation.episode(place)));
             }
             Self::Projection => use_all([model.project(Some(track), &[], &projection::Question::steps(20)).unwrap()]),
             Self::Decision => {

@@ -1,12 +1,12 @@
 //! Trivial rules that a predictor should beat.
 
 use super::ranked::{RANKS, Ranked};
+use crate::clock::RecordTime;
 use crate::fluent::{self, Findings, VectorInput};
 use crate::model::Settings;
 use crate::observation::{Content, Name, Observation, Percept};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::time::Duration;
 
 #[derive(Clone, Copy, PartialEq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "kebab-case")]
@@ -66,7 +66,7 @@ impl NumberedEvents {
                 Some(Content::Percept(percept)) => vec![Event::Percept(number(percept.clone()))],
                 Some(Content::Vector(vector)) => {
                     let transitions = reader.read(sensors, vector, 0.0);
-                    let input = VectorInput { track: name, time: 0.0, pause: Duration::ZERO, learns: false };
+                    let input = VectorInput { track: name, time: RecordTime::default(), learns: false };
                     reader.observe(sensors, &transitions, input, &mut Findings::default());
                     let change = |transition: &fluent::Transition| {
                         let sensor = number(Percept::new(reader.sensor_name(transition), &[]));

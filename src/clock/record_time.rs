@@ -53,6 +53,11 @@ pub struct LocalTime {
 }
 
 impl RecordTime {
+    /// A time of which only the gap is known.
+    pub const fn of_gap(gap: Duration) -> Self {
+        Self { seconds: 0.0, is_given: false, order: Order::InOrder, present: 0.0, gap, stream_age: 0.0, previous: 0.0 }
+    }
+
     /// None if the record gave no time, or one beyond the calendar.
     pub fn local(&self, zone: &Zone) -> Option<LocalTime> {
         let since_epoch = SignedDuration::try_from_secs_f64(self.seconds).ok().filter(|_| self.is_given)?;

@@ -16,9 +16,9 @@ use super::sensor_states::Transition;
 use super::settings::VectorSettings;
 use super::track::{EndedSpell, MAX_PAUSE, Track};
 use super::under_way::{TrackProgress, UnderWay};
+use crate::clock::RecordTime;
 use crate::observation::{Name, Vector};
 use serde::{Deserialize, Serialize};
-use std::time::Duration;
 
 /// Everything that a stream has learned from vectors.
 #[derive(Serialize, Deserialize)]
@@ -40,10 +40,8 @@ pub struct Learner {
 pub struct VectorInput<'a> {
     /// The name of its track.
     pub track: &'a Name,
-    /// As the user gave it.
-    pub time: f64,
-    /// The time since the track's last transitions.
-    pub pause: Duration,
+    /// Its gap is from the track's last transitions.
+    pub time: RecordTime,
     /// Whether to learn from it, or only follow the fluents that are known.
     pub learns: bool,
 }
@@ -93,11 +91,6 @@ impl Learner {
         &self.settings
     }
 
-    /// Names the bits of later vectors.
-    pub fn name_bits(&mut self, sensors: &[Name]) {
-        self.settings.sensors = sensors.into();
-    }
-
     /// Forgets the sensors least recently named and the fluents longest unseen, if there are too many. `tracks` must be
     /// all the live ones. Unless it `learns`, it has room for a third more sensors, and forgets only those that it has
     /// learned nothing of.
@@ -136,9 +129,9 @@ impl Learner {
         findings: &mut Findings,
     ) {
         let (step, learns) = (self.retention.next_step(), input.learns);
-        let gap = input.pause.as_secs_f64().min(MAX_PAUSE);
+        let gap = input.time.gap.as_secs_f64().min(MAX_PAUSE);
         let changes = transitions.iter().filter(|transition| transition.is_change()).count();
-        let rate = track.advance(step, input.time, gap, changes);
+        let rate = track.advance(step, input.time.present, gap, changes);
         self.totals.changes += changes as u64;
         if learns {
             self.exposure.add(gap, changes, rate);
@@ -288,23 +281,6 @@ impl Learner {
 
     fn describe(&self, id: Id) -> Option<Description> {
         Description::new(id, &self.catalog, &self.candidates, &self.null_model())
-    }
-}
-
-// ALIAS
-#[allow(missing_docs)]
-impl Learner {
-    pub fn tiling<'a>(
-        &'a self,
-        fluent: Option<&str>,
-        wanted: impl Fn(&str) -> bool,
-        live: impl Iterator<Item = (&'a Name, &'a Track)>,
-    ) -> Result<Segmentation<'a>, UnknownFluent> {
-        self.segmentation(fluent, wanted, live)
-    }
-
-    pub fn prospect(&self, track: &Track, waits: &[f64]) -> SensorForecast {
-        self.forecast_sensors(track, waits)
     }
 }
 

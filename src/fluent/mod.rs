@@ -43,8 +43,3 @@ pub use sensor_states::Transition;
 pub use settings::{Acceptance, VectorLimits, VectorSettings};
 pub use track::Track;
 pub use under_way::UnderWay;
-
-pub use Segmentation as Tiling; // ALIAS
-pub use SensorForecast as Prospect; // ALIAS
-pub use Transition as Shift; // ALIAS
-pub use VectorInput as Intake; // ALIAS

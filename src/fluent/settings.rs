@@ -55,12 +55,6 @@ impl Default for VectorLimits {
 }
 
 impl VectorSettings {
-    /// Whether a learner made with these would have learned the same with the others.
-    pub fn learns_like(&self, other: &Self) -> bool {
-        let Self { sensors: _, tolerance, memory, acceptance, limits } = self;
-        (tolerance, memory, acceptance, limits) == (&other.tolerance, &other.memory, &other.acceptance, &other.limits)
-    }
-
     /// The durations that are set, by name.
     pub fn seconds(&self) -> impl Iterator<Item = (&'static str, f64)> {
         [("tolerance", self.tolerance), ("memory", self.memory)]

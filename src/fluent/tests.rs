@@ -1,4 +1,5 @@
 use super::*;
+use crate::clock::RecordTime;
 use crate::observation::{Content, Name, Observation, Vector};
 use crate::worlds::{Noise, Robot};
 use fastrand::Rng;
@@ -28,7 +29,9 @@ impl Stream {
             false => learner.read(track, vector, time),
         };
         let pause = Duration::from_secs_f64(*present - std::mem::replace(last_observed, *present));
-        let input = VectorInput { track: &Name::default(), time: *present, pause, learns: true };
+        let mut time = RecordTime::of_gap(pause);
+        time.present = *present;
+        let input = VectorInput { track: &Name::default(), time, learns: true };
         learner.observe(track, &transitions, input, &mut findings);
         learner.news(findings)
     }

@@ -4,7 +4,7 @@ use super::learners::Learners;
 use super::live_track::LiveTrack;
 use super::tracks::{Entry, Tracks};
 use crate::observation::Name;
-use crate::percept::{Chance, Oracle, Pattern};
+use crate::percept::{Chance, ChanceModel, Pattern};
 
 /// A ranking looks closely at so many more tracks than it returns.
 const SHORTLIST_MARGIN: usize = 16;
@@ -13,7 +13,7 @@ const SHORTLIST_MARGIN: usize = 16;
 pub struct Inquiry<'a> {
     learners: &'a Learners,
     tracks: &'a Tracks<LiveTrack>,
-    chances: Oracle,
+    chances: ChanceModel,
     /// The names of the pattern that the stream does not know. A predicate is known only with its number of arguments.
     pub unknown: Vec<Name>,
 }
@@ -26,7 +26,7 @@ impl<'a> Inquiry<'a> {
         within: Option<f64>,
     ) -> Self {
         let learner = learners.percepts();
-        Self { learners, tracks, chances: learner.oracle(pattern, within), unknown: learner.unknown(pattern) }
+        Self { learners, tracks, chances: learner.chance_model(pattern, within), unknown: learner.unknown(pattern) }
     }
 
     /// How many of the percepts that are remembered match.
@@ -44,7 +44,7 @@ impl<'a> Inquiry<'a> {
         let learner = self.learners.percepts();
         let estimate = |(name, entry): (&'a Name, &'a Entry<LiveTrack>)| {
             let track = &entry.state.percepts.track;
-            let estimate = learner.glance(&self.chances, track, entry.state.waited(&entry.clock));
+            let estimate = learner.estimate_from_trees(&self.chances, track, entry.state.waited(&entry.clock));
             // The trees cannot tell of such a track, so it is looked at first.
             (f32::from(learner.lacks_precedents(&self.chances, track)) + estimate.probability, name, entry)
         };
@@ -61,6 +61,6 @@ impl<'a> Inquiry<'a> {
     fn chance_on(&self, entry: Option<&Entry<LiveTrack>>) -> Chance {
         let (learner, track) = (self.learners.percepts(), self.learners.percept_track(entry.map(|entry| &entry.state)));
         let waited = entry.map_or(0.0, |entry| entry.state.waited(&entry.clock));
-        learner.refine(&self.chances, track, learner.glance(&self.chances, track, waited))
+        learner.refine(&self.chances, track, learner.estimate_from_trees(&self.chances, track, waited))
     }
 }

@@ -60,10 +60,10 @@ impl Course {
             }
         };
         let waits = Vec::from_iter((1..=steps).map(|step| step as f64 * pause));
-        let prospect = learner.prospect(track, &waits);
+        let forecast = learner.forecast_sensors(track, &waits);
         let step = |(wait, chances): (&f64, Vec<f32>)| Step {
             time: now + wait,
-            confidence: prospect.trust * chances.iter().map(|chance| (2.0 * chance - 1.0).abs()).sum::<f32>()
+            confidence: forecast.trust * chances.iter().map(|chance| (2.0 * chance - 1.0).abs()).sum::<f32>()
                 / chances.len().max(1) as f32,
             estimates: chances
                 .into_iter()
@@ -71,10 +71,10 @@ impl Course {
                 .collect(),
         };
         let note =
-            (prospect.trust < 0.5).then_some("too few similar past states have been seen for this to be trusted");
+            (forecast.trust < 0.5).then_some("too few similar past states have been seen for this to be trusted");
         let projection = Projection {
-            steps: waits.iter().zip(prospect.chances).map(step).collect(),
-            features: prospect.sensors,
+            steps: waits.iter().zip(forecast.chances).map(step).collect(),
+            features: forecast.sensors,
             note,
             ..Projection::default()
         };

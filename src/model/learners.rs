@@ -6,9 +6,9 @@ use super::outcome::Outcome;
 use super::parts::{Part, Provenances};
 use super::settings::Settings;
 use crate::clock::{Order, RecordTime};
-use crate::fluent::{self, Findings, Shift};
+use crate::fluent::{self, Findings, Transition, VectorInput};
 use crate::observation::{Content, End, Name, Percept, Vector};
-use crate::percept::{self, Outlook, PerceptSettings, Predictor};
+use crate::percept::{self, Outlook, PerceptInput, PerceptSettings, Predictor};
 use crate::projection;
 use compact_str::format_compact;
 use std::borrow::Cow;
@@ -183,7 +183,7 @@ impl Learners {
     fn observe_vector(&mut self, live: &mut LiveTrack, vector: &Vector, input: Input, outcome: &mut Outcome) {
         let sensors = live.sensors.get_or_insert_default();
         let time = input.time.after(&mut sensors.vector_time);
-        let shifts = match time.order {
+        let transitions = match time.order {
             Order::Late if sensors.complete_time.is_some_and(|at| time.seconds < at && at <= time.present) => return,
             Order::Late => self.fluents.read_late(&mut sensors.track, vector, time.seconds, time.present),
             _ => self.fluents.read(&mut sensors.track, vector, time.present),
@@ -191,35 +191,36 @@ impl Learners {
         if matches!(vector, Vector::Values(values) if values.len() >= self.fluents.sensor_count()) {
             sensors.complete_time = Some(time.seconds);
         }
-        if shifts.is_empty() && sensors.shift_time.is_some() {
+        if transitions.is_empty() && sensors.change_time.is_some() {
             return;
         }
-        let (changes, sightings): (Vec<&Shift>, Vec<_>) = shifts.iter().partition(|shift| shift.is_change());
-        let [changes, sightings] =
-            [changes, sightings].map(|shifts| Vec::from_iter(shifts.into_iter().map(|shift| self.percept_of(shift))));
-        let time = time.since(&mut sensors.shift_time);
-        let intake = fluent::Intake { track: input.track, time: time.present, pause: time.gap, learns: !self.frozen };
-        self.fluents.observe(&mut sensors.track, &shifts, intake, &mut outcome.findings);
+        let (changes, first_states): (Vec<&Transition>, Vec<_>) =
+            transitions.iter().partition(|transition| transition.is_change());
+        let [changes, first_states] = [changes, first_states]
+            .map(|transitions| Vec::from_iter(transitions.into_iter().map(|transition| self.percept_of(transition))));
+        let time = time.since(&mut sensors.change_time);
+        let vector_input = VectorInput { track: input.track, time, learns: !self.frozen };
+        self.fluents.observe(&mut sensors.track, &transitions, vector_input, &mut outcome.findings);
 
         let input = self.percept_input(live, input);
-        let scored = self.percepts.observe_switches(&mut live.percepts.track, &changes, &sightings, input);
+        let scored = self.percepts.observe_switches(&mut live.percepts.track, &changes, &first_states, input);
         if let Some((score, expected)) = scored {
             (outcome.score, outcome.expected, outcome.changes) = (Some(score), expected, changes);
         }
     }
 
     #[inline]
-    fn percept_input<'a>(&self, live: &mut LiveTrack, input: Input<'a>) -> percept::Intake<'a> {
+    fn percept_input<'a>(&self, live: &mut LiveTrack, input: Input<'a>) -> PerceptInput<'a> {
         live.percepts.has_events = true;
         let (time, ranks) = (input.time.after(&mut live.percepts.time), input.ranks.max(self.accuracy.ranks_needed()));
         let is_alarming = input.is_alarming;
-        percept::Intake { pause: time.gap, now: time.stream_age, ranks, learns: !self.frozen, is_alarming }
+        PerceptInput { time, ranks, learns: !self.frozen, is_alarming }
     }
 
     /// A sensor that goes out of sight holds no longer.
-    fn percept_of(&self, shift: &Shift) -> Percept {
-        let sign = if shift.to == Some(true) { '+' } else { '-' };
-        Percept { predicate: format_compact!("{}{sign}", self.fluents.sensor_name(shift)), args: Vec::new() }
+    fn percept_of(&self, transition: &Transition) -> Percept {
+        let sign = if transition.to == Some(true) { '+' } else { '-' };
+        Percept { predicate: format_compact!("{}{sign}", self.fluents.sensor_name(transition)), args: Vec::new() }
     }
 
     /// Learns that a track has stopped.

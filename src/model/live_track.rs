@@ -38,9 +38,9 @@ pub struct SensorTrack {
     pub vector_time: Option<f64>,
     /// That of the newest to name every sensor. A late one from before it has nothing to add.
     pub complete_time: Option<f64>,
-    /// That of the last to shift a sensor. Gaps count from it, so that the vectors that change nothing make no
+    /// That of the last to set a sensor. Gaps count from it, so that the vectors that change nothing make no
     /// difference, not even by rounding.
-    pub shift_time: Option<f64>,
+    pub change_time: Option<f64>,
 }
 
 impl LiveTrack {

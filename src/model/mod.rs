@@ -28,7 +28,7 @@ pub use settings::{HistorySettings, Settings, SettingsError};
 pub use tracks::{TrackSettings, Tracks};
 pub use watch::{Watch, checked_within};
 
-use crate::fluent::{self, Findings, Tiling, UnderWay, UnknownFluent};
+use crate::fluent::{self, Findings, Segmentation, UnderWay, UnknownFluent};
 use crate::observation::{Content, End, Name, Observation, Percept};
 use crate::percept::{Outlook, Pattern, Predictor, Situation};
 use crate::projection::{self, Decision, Question, QuestionError, Request};
@@ -250,9 +250,9 @@ impl Model {
     }
 
     /// The episodes of one track or of all: the outermost, or all the occurrences of the fluent of one expression.
-    pub fn tiling(&self, track: Option<&str>, fluent: Option<&str>) -> Result<Tiling<'_>, UnknownFluent> {
+    pub fn segmentation(&self, track: Option<&str>, fluent: Option<&str>) -> Result<Segmentation<'_>, UnknownFluent> {
         let live = self.tracks.iter().filter_map(|(name, entry)| Some((name, entry.state.sensors()?)));
-        self.fluents().tiling(fluent, |name| track.is_none_or(|track| track == name), live)
+        self.fluents().segmentation(fluent, |name| track.is_none_or(|track| track == name), live)
     }
 
     /// The rows of the situation table whose id is greater than `after`, in order.

@@ -8,7 +8,7 @@ use super::rarity::Rarity;
 use super::tracks::Entry;
 use super::watch::{Rule, Watch};
 use crate::observation::{Name, Observation};
-use crate::percept::{self, Oracle};
+use crate::percept::{self, ChanceModel};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -37,7 +37,7 @@ struct WatchState {
     /// A watch that is changed gets a new one, and so starts afresh on every track.
     id: u32,
     rule: Rule,
-    chances: Option<Oracle>,
+    chances: Option<ChanceModel>,
     count: u64,
 }
 
@@ -159,16 +159,16 @@ impl WatchState {
     fn test_chance(&mut self, learner: &percept::Learner, entry: &Entry<LiveTrack>, was_raised: bool) -> Finding {
         let track = &entry.state.percepts.track;
         let Rule::Chance { ref pattern, within, above } = self.rule else { return Finding::Unchanged };
-        self.chances.take_if(|oracle| learner.has_outgrown(oracle, pattern));
-        let oracle = self.chances.get_or_insert_with(|| learner.oracle(pattern, within));
-        let glance = learner.glance(oracle, track, entry.state.waited(&entry.clock));
-        let rough = f64::from(glance.probability);
+        self.chances.take_if(|chances| learner.is_stale(chances, pattern));
+        let chances = self.chances.get_or_insert_with(|| learner.chance_model(pattern, within));
+        let estimate = learner.estimate_from_trees(chances, track, entry.state.waited(&entry.clock));
+        let rough = f64::from(estimate.probability);
         let is_settled = if was_raised { rough > above } else { rough < NEAR * above };
-        if is_settled && !learner.lacks_precedents(oracle, track) {
+        if is_settled && !learner.lacks_precedents(chances, track) {
             return Finding::Unchanged;
         }
         let stays = |rough: f32| if was_raised { f64::from(rough) > above } else { f64::from(rough) < RELEASE * above };
-        let percept::Chance { probability, eta, grounds } = learner.refine_until(oracle, track, glance, stays);
+        let percept::Chance { probability, eta, grounds } = learner.refine_until(chances, track, estimate, stays);
         if f64::from(probability) <= RELEASE * above {
             return Finding::Released;
         }

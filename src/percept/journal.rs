@@ -5,7 +5,7 @@ use super::family::family;
 use super::present::Present;
 use super::score::PerceptInput;
 use super::symbol::{Atom, Sign};
-use super::timing::LONGEST;
+use crate::clock::LONGEST_GAP;
 use crate::hash::fold;
 use crate::math::log_steps;
 use crate::moment_log::MomentLog;
@@ -147,7 +147,7 @@ impl Journal {
         atoms: &[Atom],
         summary: Summary,
         cursor: &mut JournalCursor,
-        PerceptInput { learns, now, .. }: PerceptInput,
+        PerceptInput { learns, time, .. }: PerceptInput,
     ) {
         if learns {
             self.unfreeze();
@@ -162,7 +162,7 @@ impl Journal {
             *last = bounded.push(Entry {
                 atom: atom.clone(),
                 summary,
-                stream_time: now,
+                stream_time: time.stream_age,
                 back,
                 continuation: Continuation::Awaited,
             });
@@ -220,7 +220,7 @@ impl JournalCursor {
     /// Takes in the atoms of the track's step of this number.
     #[inline]
     pub fn advance(&mut self, atoms: &[Atom], pause: Duration, step: u64) {
-        if pause <= LONGEST {
+        if pause <= LONGEST_GAP {
             self.clock = self.clock.saturating_add(pause.as_micros() as u64);
             self.pause = pause.as_secs_f32();
             self.mean_pause += (self.pause - self.mean_pause) / 8.0;

@@ -103,7 +103,7 @@ impl Learner {
         assumed: &[Percept],
         input: PerceptInput,
     ) -> Option<(Score, Vec<Prediction>)> {
-        let PerceptInput { pause, learns, .. } = input;
+        let (pause, learns) = (input.time.gap, input.learns);
         let [changes, assumed] = [changes, assumed]
             .map(|percepts| Vec::from_iter(percepts.iter().map(|percept| self.vocabulary.intern(percept, learns))));
         track.present.has_switches = true;
@@ -150,7 +150,7 @@ impl Learner {
     }
 
     fn step(&mut self, track: &mut Track, atoms: &[Atom], input: PerceptInput) {
-        let PerceptInput { pause, learns, .. } = input;
+        let (pause, learns) = (input.time.gap, input.learns);
         if track.present.steps == 0 {
             // The entry before a track's first step is the precedent for a fresh track.
             self.journal.record(&[Atom::default()], track.summary(), &mut track.cursor, input);
@@ -317,21 +317,5 @@ impl Learner {
     fn forecaster(&self) -> Forecaster<'_> {
         let Self { settings, vocabulary, method, timing, situations, .. } = self;
         Forecaster { settings, vocabulary, method, timing, situations }
-    }
-}
-
-// ALIAS
-#[allow(missing_docs)]
-impl Learner {
-    pub fn oracle(&self, pattern: &Pattern, within: Option<f64>) -> ChanceModel {
-        self.chance_model(pattern, within)
-    }
-
-    pub fn has_outgrown(&self, model: &ChanceModel, pattern: &Pattern) -> bool {
-        self.is_stale(model, pattern)
-    }
-
-    pub fn glance(&self, model: &ChanceModel, track: &Track, waited: f32) -> Chance {
-        self.estimate_from_trees(model, track, waited)
     }
 }

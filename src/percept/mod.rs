@@ -38,6 +38,3 @@ pub use score::{PerceptInput, Score};
 pub use settings::{Blending, Closings, Limits, PerceptSettings, Predictor, Ties};
 pub use situations::Situation;
 pub use track::Track;
-
-pub use ChanceModel as Oracle; // ALIAS
-pub use PerceptInput as Intake; // ALIAS

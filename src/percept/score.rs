@@ -1,6 +1,7 @@
 //! How a percept is taken in, and how well it was foreseen.
 
 use super::symbol::Atom;
+use crate::clock::RecordTime;
 use std::time::Duration;
 
 /// How many predictions are noted for a percept that alarms.
@@ -9,10 +10,8 @@ const EXPECTED: usize = 3;
 /// How to take in a percept.
 #[derive(Clone, Copy)]
 pub struct PerceptInput<'a> {
-    /// The time since the track's last percept.
-    pub pause: Duration,
-    /// The stream's time, in seconds from any start. It never runs backward.
-    pub now: f64,
+    /// Its gap is from the track's last percept.
+    pub time: RecordTime,
     /// Among how many predictions to look for it. Each further one costs time.
     pub ranks: usize,
     /// Whether to learn from it, or only follow the track.
@@ -53,7 +52,7 @@ impl Score {
 impl PerceptInput<'_> {
     /// For learning alone.
     pub(super) const LEARN_ONLY: Self =
-        Self { pause: Duration::ZERO, now: 0.0, ranks: 0, learns: true, is_alarming: &|_| false };
+        Self { time: RecordTime::of_gap(Duration::ZERO), ranks: 0, learns: true, is_alarming: &|_| false };
 }
 
 /// The first of a ranking that can be named.

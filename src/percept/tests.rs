@@ -1,4 +1,5 @@
 use super::*;
+use crate::clock::RecordTime;
 use crate::observation::Percept;
 use crate::worlds::Dungeon;
 use fastrand::Rng;
@@ -15,7 +16,12 @@ fn percepts(seed: u64) -> impl Iterator<Item = Percept> {
 }
 
 fn feed(learner: &mut Learner, track: &mut Track, percept: &Percept, learns: bool) -> Score {
-    let input = PerceptInput { pause: Duration::from_millis(40), ranks: 1, learns, ..PerceptInput::LEARN_ONLY };
+    let input = PerceptInput {
+        time: RecordTime::of_gap(Duration::from_millis(40)),
+        ranks: 1,
+        learns,
+        ..PerceptInput::LEARN_ONLY
+    };
     let (score, _) = learner.observe(track, percept, input);
     learner.make_room([track].into_iter(), learns);
     score

@@ -1,14 +1,13 @@
 //! How long it takes until a predicted percept comes.
 
 use super::symbol::Symbol;
+use crate::clock::LONGEST_GAP;
 use crate::hash::key;
 use crate::table::Table;
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
 
 const SAMPLES: usize = 8;
-/// A pause of more than ten years comes from a wild time.
-pub const LONGEST: Duration = Duration::from_hours(10 * 365 * 24);
 
 /// The last few pauses, in seconds. Their median follows drift and ignores a wild time.
 #[derive(Serialize, Deserialize)]
@@ -30,7 +29,7 @@ impl Timing {
     }
 
     pub fn record(&mut self, last: Symbol, next: Symbol, pause: Duration) {
-        if pause > LONGEST {
+        if pause > LONGEST_GAP {
             return;
         }
         for context in contexts(last, next) {

@@ -114,7 +114,7 @@ const FLUENTS: &[Revision] = &[
             ("tracks.item", Old("1.0.sensing")),
             ("tracks.item.item.vector_time", Empty),
             ("tracks.item.item.complete_time", Empty),
-            ("tracks.item.item.shift_time", Old("clock.last")),
+            ("tracks.item.item.change_time", Old("clock.last")),
         ],
     },
 ];

@@ -107,12 +107,12 @@ fn every_tick_and_every_form_of_the_changes_teach_the_same() {
         Observation { time: pair[1].time, ..Vector::Values(values).into() }
     });
     let answers = |model: Model| {
-        let tiling = model.tiling(None, None).unwrap();
+        let segmentation = model.segmentation(None, None).unwrap();
         (
             Vec::from_iter(model.fluents().fluents()),
             model.outlook("").predictions(5, None),
-            Vec::from_iter(tiling.spans()),
-            tiling.boundaries,
+            Vec::from_iter(segmentation.spans()),
+            segmentation.boundaries,
         )
     };
     let expected = answers(learn(ticks));
@@ -238,8 +238,9 @@ fn interleaved_tracks_teach_one_learner_and_keep_their_own_episodes() {
     });
     let [a, b, c] = tracks;
     let model = learn(a.zip(b).zip(c).take(8_000).flat_map(|((a, b), c)| [a, b, c]));
-    let stalls =
-        |model: &Model, track| Vec::from_iter(model.tiling(track, Some("(SWEW backward stall)")).unwrap().spans());
+    let stalls = |model: &Model, track| {
+        Vec::from_iter(model.segmentation(track, Some("(SWEW backward stall)")).unwrap().spans())
+    };
     let alone = learn(Robot::new(b'b'.into()).take(8_000));
     assert!(stalls(&model, Some("b")).len() > 15 && stalls(&model, Some("b")) == stalls(&alone, None));
 }
@@ -303,7 +304,7 @@ fn a_home_has_its_habits_and_its_activities_found() {
     assert!(["(SE flush tap)", "(SE shower dryer)"].iter().all(|&habit| found.contains(&habit.into())), "{found:?}");
     assert!(!found.iter().any(|fluent| fluent.contains("cat")), "{found:?}");
 
-    let boundaries = model.tiling(None, None).unwrap().boundaries;
+    let boundaries = model.segmentation(None, None).unwrap().boundaries;
     let hits = home.beginnings.iter().filter(|time| boundaries.contains(time)).count();
     let f1 = 2.0 * hits as f64 / (boundaries.len() + home.beginnings.len()) as f64;
     assert!(f1 > 0.5, "{f1} {found:?}");
@@ -334,16 +335,19 @@ fn old_episodes_are_forgotten_and_the_span_says_so() {
     let limits = json!({"vectors": {"limits": {"occurrences": 300}}});
     let model = learn_with(limits, rounds(400, &[("x", 10, 40), ("y", 10, 40)]));
     let (since, spans) =
-        (model.fluents().remembered_since().unwrap(), Vec::from_iter(model.tiling(None, None).unwrap().spans()));
+        (model.fluents().remembered_since().unwrap(), Vec::from_iter(model.segmentation(None, None).unwrap().spans()));
     assert!((70..=100).contains(&spans.len()) && spans[0].1 == Some(since), "{since} {spans:?}");
     assert_eq!(model.fluents().fluents().next().unwrap().count, 400);
 
     let mut model = learn_with(json!({"vectors": {"limits": {"occurrences": 1_000}}}), []);
     for ticks in Vec::from_iter(Robot::new(1).take(200_000)).chunks(2_000) {
         teach(&mut model, ticks.to_vec());
-        let tiling = model.tiling(None, None).unwrap();
+        let segmentation = model.segmentation(None, None).unwrap();
         assert!(
-            tiling.spans().enumerate().all(|(place, (_, end))| end.is_none() || tiling.episode(place).parts.len() == 2)
+            segmentation
+                .spans()
+                .enumerate()
+                .all(|(place, (_, end))| end.is_none() || segmentation.episode(place).parts.len() == 2)
         );
     }
 }

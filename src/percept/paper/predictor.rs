@@ -96,19 +96,19 @@ impl Paper {
     }
 
     /// Scores the atoms of one step, which count as foreseen as well as the likeliest of them was.
-    pub fn score(&self, query: Query, aralternatives: &[InternedAtom], input: PerceptInput) -> PredictorScore {
+    pub fn score(&self, query: Query, interned_atoms: &[InternedAtom], input: PerceptInput) -> PredictorScore {
         let ranking = self.rank(query);
         let mut named = ranking.iter().filter(|(atom, _)| atom.is_named()).zip(1..).peekable();
         let is_unmatched = named.peek().is_none();
         let (probability, rank) = match named
-            .find(|((atom, _), _)| aralternatives.iter().any(|interned| interned.atom == *atom))
+            .find(|((atom, _), _)| interned_atoms.iter().any(|interned| interned.atom == *atom))
         {
             Some((&(_, probability), rank)) => (probability, (rank <= input.ranks).then_some(rank)),
             None => {
                 // What is left is shared evenly among the atoms of as many arguments that known or new names can make.
                 let left = ranking.iter().fold(1.0, |left, (_, probability)| left - probability).max(f32::EPSILON);
                 let Vocabulary { predicates, constants } = query.vocabulary;
-                let arity = aralternatives.first().map_or(0, |interned| interned.atom.args.len());
+                let arity = interned_atoms.first().map_or(0, |interned| interned.atom.args.len());
                 let alternatives = (predicates.len() + 1) as f32 * ((constants.len() + 1) as f32).powi(arity as i32);
                 (left / alternatives, None)
             }

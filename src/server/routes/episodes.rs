@@ -1,6 +1,6 @@
 //! The episodes of a stream, and their boundaries.
 
-use crate::fluent::Tiling;
+use crate::fluent::Segmentation;
 use crate::input;
 use crate::model::Model;
 use crate::observation::Name;
@@ -71,29 +71,30 @@ pub async fn get_episodes(
     Params(selection): Params<Selection>,
 ) -> Result<Json<EpisodePage>, Problem> {
     let read = move |model: &Model| {
-        let tiling = model.tiling(selection.track.as_deref(), selection.fluent.as_deref());
-        let tiling = tiling.map_err(|_| {
+        let segmentation = model.segmentation(selection.track.as_deref(), selection.fluent.as_deref());
+        let segmentation = segmentation.map_err(|_| {
             Problem::in_field("parameter", "fluent", "there is no such fluent; /fluents lists their expressions")
         })?;
-        Ok(Json(select(&tiling, &selection, model.fluents().remembered_since())))
+        Ok(Json(select(&segmentation, &selection, model.fluents().remembered_since())))
     };
     app.streams.find(&name)?.read(Effort::Heavy, read).await?
 }
 
-fn select(tiling: &Tiling, selection: &Selection, since: Option<f64>) -> EpisodePage {
+fn select(segmentation: &Segmentation, selection: &Selection, since: Option<f64>) -> EpisodePage {
     let [from, cursor] = [selection.from, selection.cursor].map(|time| time.map_or(f64::MIN, |time| time.0));
     let (to, limit) = (selection.to.map_or(f64::MAX, |time| time.0), selection.limit.0);
     let is_selected =
         |start: f64, end: Option<f64>| (cursor..=to).contains(&start) && end.is_none_or(|end| end >= from);
-    let starts = tiling.spans().enumerate().filter(|&(_, (start, end))| is_selected(start, end));
+    let starts = segmentation.spans().enumerate().filter(|&(_, (start, end))| is_selected(start, end));
     let (places, starts): (Vec<_>, Vec<_>) = starts.map(|(place, (start, _))| (place, start)).unzip();
-    let boundaries = Vec::from_iter(tiling.boundaries.iter().copied().filter(|&time| is_selected(time, Some(time))));
+    let boundaries =
+        Vec::from_iter(segmentation.boundaries.iter().copied().filter(|&time| is_selected(time, Some(time))));
 
     let overflow = |times: &[f64]| times.iter().skip(limit).copied().find(|&time| time > times[0]);
     let next = [overflow(&starts), overflow(&boundaries)].into_iter().flatten().reduce(f64::min);
     let shown = |times: &[f64]| times.partition_point(|&time| next.is_none_or(|next| time < next));
     EpisodePage {
-        episodes: places[..shown(&starts)].iter().map(|&place| tiling.episode(place).into()).collect(),
+        episodes: places[..shown(&starts)].iter().map(|&place| segmentation.episode(place).into()).collect(),
         boundaries: boundaries[..shown(&boundaries)].into(),
         since,
         next_cursor: next.map(|time| format!("{time:e}")),

@@ -3,6 +3,7 @@
 
 use super::logs::{Step, log};
 use super::{Prior, WEIGHTS};
+use crate::clock::RecordTime;
 use crate::percept::auto::evidence::{ARGUMENTS, Evidence, PREDICATES};
 use crate::percept::{Learner, PerceptInput, PerceptSettings, Track};
 use std::collections::BTreeMap;
@@ -68,8 +69,10 @@ fn learn(start: &Start, log: &[Step]) -> (f32, Start) {
     }
     let mut surprise = 0.0;
     for step in log {
-        let (track, input) =
-            (tracks.entry(step.track).or_default(), PerceptInput { pause: step.pause, ..PerceptInput::LEARN_ONLY });
+        let (track, input) = (
+            tracks.entry(step.track).or_default(),
+            PerceptInput { time: RecordTime::of_gap(step.pause), ..PerceptInput::LEARN_ONLY },
+        );
         surprise += learner.observe(track, &step.percept, input).0.surprise();
     }
     (surprise, [0, 1].map(|depth| learner.mixing_weights(depth).map(|weight| *weight).collect()))
