@@ -1,7 +1,7 @@
 //! `portent backup` and `portent restore`.
 
 use super::client;
-use super::config::{self, Written};
+use super::config::{self, RawConfig};
 use super::output::{print, print_json};
 use crate::streams::{self, Contents, StreamName};
 use anyhow::{Context, bail, ensure};
@@ -57,7 +57,7 @@ pub fn backup(BackupFlags { file, service }: BackupFlags) -> anyhow::Result<()> 
 }
 
 pub fn restore(RestoreFlags { file, streams, data_dir, config }: RestoreFlags) -> anyhow::Result<()> {
-    let storage = Written::load(&config::Flags::storing(data_dir, config), config::variables())?.storage();
+    let storage = RawConfig::load(&config::Flags::storing(data_dir, config), config::variables())?.storage();
     tracing_subscriber::fmt().with_max_level(tracing::Level::WARN).with_writer(io::stderr).init();
     let open = || File::open(&file).with_context(|| format!("cannot read {file:?}"));
     let mut contents = Contents::of(open()?).with_context(|| format!("cannot restore {file:?}"))?;

@@ -3,7 +3,7 @@
 use super::output::{items, plain};
 use crate::ingest::Handover;
 use crate::model::Settings;
-use crate::server::{certificates_in, cryptography, tokens_in};
+use crate::server::{certificates_in, crypto_provider, tokens_in};
 use crate::streams::StreamName;
 use anyhow::{Context, ensure};
 use serde_json::Value;
@@ -75,7 +75,7 @@ pub fn agent() -> ConfigBuilder<AgentScope> {
 }
 
 pub fn tls() -> TlsConfigBuilder {
-    TlsConfig::builder().unversioned_rustls_crypto_provider(cryptography())
+    TlsConfig::builder().unversioned_rustls_crypto_provider(crypto_provider())
 }
 
 fn token() -> anyhow::Result<Option<String>> {

@@ -66,7 +66,7 @@ pub enum LogFormat {
 /// The settings as they are written.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Written {
+pub struct RawConfig {
     listen: Option<String>,
     data_dir: Option<PathBuf>,
     disk_reserve: Option<ByteSize>,
@@ -131,7 +131,7 @@ impl Config {
     /// `environment` may hold any variables; those that begin with `PORTENT_` must be settings.
     pub fn load(flags: Flags, environment: impl Iterator<Item = (String, String)>) -> anyhow::Result<Self> {
         let folder = flags.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
-        Written::load(&flags, environment)?.resolve(folder)
+        RawConfig::load(&flags, environment)?.resolve(folder)
     }
 }
 
@@ -149,7 +149,7 @@ fn is_service_link(name: &str, value: &str) -> bool {
         || name.split("_PORT_").skip(1).any(|rest| rest.starts_with(|first: char| first.is_ascii_digit()))
 }
 
-impl Written {
+impl RawConfig {
     pub fn load(flags: &Flags, environment: impl Iterator<Item = (String, String)>) -> anyhow::Result<Self> {
         let mut sources = config::Config::builder();
         if let Some(path) = &flags.config {

@@ -1,7 +1,7 @@
 //! `portent health`: whether the service that the same settings would start is answering.
 
 use super::client;
-use super::config::{Flags, Written, variables};
+use super::config::{Flags, RawConfig, variables};
 use anyhow::{Context, ensure};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use std::time::Duration;
 const PATIENCE: Duration = Duration::from_secs(5);
 
 pub fn run(flags: Flags) -> anyhow::Result<()> {
-    let settings = Written::load(&flags, variables())?;
+    let settings = RawConfig::load(&flags, variables())?;
     let mut address = settings.address()?;
     if address.ip().is_unspecified() {
         address.set_ip(if address.is_ipv4() { IpAddr::from(Ipv4Addr::LOCALHOST) } else { Ipv6Addr::LOCALHOST.into() });

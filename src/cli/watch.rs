@@ -66,7 +66,7 @@ fn connect(client: &Client, path: &str) -> anyhow::Result<WebSocket<MaybeTlsStre
     }
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(client.roots.iter().cloned());
-    let tls = ClientConfig::builder_with_provider(crate::server::cryptography())
+    let tls = ClientConfig::builder_with_provider(crate::server::crypto_provider())
         .with_safe_default_protocol_versions()?
         .with_root_certificates(roots)
         .with_no_client_auth();

@@ -3,8 +3,8 @@
 use super::access;
 use super::app::App;
 use super::body::{self, RequestBody};
-use super::budget::Claim;
-use super::connection::Link;
+use super::budget::Reservation;
+use super::connection::Connection;
 use super::limits::Bound;
 use super::problem::{Code, Problem};
 use super::routes::{self, WriteRoute, is_dry_run};
@@ -30,17 +30,22 @@ const QUERY_ROUTES: [&str; 2] = ["/v1/streams/{stream}/projection", "/v1/streams
 struct Admitted {
     rights: Rights,
     body: Bytes,
-    claim: Claim,
+    reservation: Reservation,
 }
 
 /// Writes bypass the router, whose clones, boxes and maps add about a twentieth to the cost of a small one.
-pub async fn handle(app: &App, router: &Router, link: &Arc<Link>, mut request: Request<Incoming>) -> Response {
+pub async fn handle(
+    app: &App,
+    router: &Router,
+    connection: &Arc<Connection>,
+    mut request: Request<Incoming>,
+) -> Response {
     let mut response = match WriteRoute::of(request.uri().path()) {
         Some(route) => {
             let (started, (parts, body)) = (Instant::now(), request.into_parts());
-            let response = match admit(app, link, route.pattern, &parts, body).await {
-                Ok(Admitted { body, mut claim, .. }) if parts.method == Method::POST => {
-                    routes::write(app, route, &parts, body, &mut claim).await.into_response()
+            let response = match admit(app, connection, route.pattern, &parts, body).await {
+                Ok(Admitted { body, mut reservation, .. }) if parts.method == Method::POST => {
+                    routes::write(app, route, &parts, body, &mut reservation).await.into_response()
                 }
                 Ok(_) => ([(header::ALLOW, "POST")], Problem::wrong_method()).into_response(),
                 Err(problem) => problem.into_response(),
@@ -49,11 +54,11 @@ pub async fn handle(app: &App, router: &Router, link: &Arc<Link>, mut request: R
             response
         }
         None => {
-            request.extensions_mut().insert(link.clone());
+            request.extensions_mut().insert(connection.clone());
             Box::pin(router.clone().oneshot(request)).await.into_response()
         }
     };
-    if link.is_overflow {
+    if connection.is_overflow {
         response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
     }
     response
@@ -64,9 +69,9 @@ pub async fn middleware(State(app): State<Arc<App>>, request: Request, next: Nex
     let (started, (mut parts, body)) = (Instant::now(), request.into_parts());
     let path = parts.extensions.get::<MatchedPath>().cloned();
     let route = path.as_ref().map_or("unknown", MatchedPath::as_str);
-    let link = parts.extensions.get().expect("`handle` has inserted it");
-    let response = match admit(&app, link, route, &parts, body).await {
-        Ok(Admitted { rights, body, claim: _held }) => {
+    let connection = parts.extensions.get().expect("`handle` has inserted it");
+    let response = match admit(&app, connection, route, &parts, body).await {
+        Ok(Admitted { rights, body, reservation: _held }) => {
             parts.extensions.insert(rights);
             next.run(Request::from_parts(parts, body.into())).await
         }
@@ -78,30 +83,38 @@ pub async fn middleware(State(app): State<Arc<App>>, request: Request, next: Nex
 
 async fn admit(
     app: &App,
-    link: &Arc<Link>,
+    connection: &Arc<Connection>,
     route: &str,
     parts: &Parts,
     mut body: impl RequestBody,
 ) -> Result<Admitted, Problem> {
     let admitted = async {
-        let (rights, path) = (check(app, link, route, parts)?, parts.uri.path());
-        let mut claim = app.budget.claim_for(rights, routes::stream_in(path));
+        let (rights, path) = (check(app, connection, route, parts)?, parts.uri.path());
+        let mut reservation = app.budget.reserve_for(rights, routes::stream_in(path));
         let needs_body = matches!(parts.method, Method::POST | Method::PUT) && !access::is_public(path);
-        let body =
-            if needs_body { body::receive(app, &mut body, &parts.headers, &mut claim).await? } else { Bytes::new() };
-        Ok(Admitted { rights, body, claim })
+        let body = if needs_body {
+            body::receive(app, &mut body, &parts.headers, &mut reservation).await?
+        } else {
+            Bytes::new()
+        };
+        Ok(Admitted { rights, body, reservation })
     };
     let admitted = admitted.await;
-    body::discard(body, || link.busy());
+    body::discard(body, || connection.busy());
     admitted
 }
 
-fn check(app: &App, link: &Link, route: &str, Parts { method, uri, headers, .. }: &Parts) -> Result<Rights, Problem> {
+fn check(
+    app: &App,
+    connection: &Connection,
+    route: &str,
+    Parts { method, uri, headers, .. }: &Parts,
+) -> Result<Rights, Problem> {
     let rights = app.options.access.check(uri, headers)?;
     if rights == Rights::ReadOnly && !is_read_only(method, route, uri) {
         return Err(access::read_only());
     }
-    if link.is_overflow && !PROBES.contains(&route) {
+    if connection.is_overflow && !PROBES.contains(&route) {
         let most = app.options.limits.connections;
         let detail = format!("all {most} connections are in use; try again shortly, or raise `max_connections`");
         return Err(Problem::new(Code::Unavailable, detail).past(Bound::MaxConnections));

@@ -1,8 +1,8 @@
 //! The state that all handlers share.
 
-use super::blocking_work::Turns;
+use super::blocking_work::BlockingWork;
 use super::budget::Budget;
-use super::connection::Links;
+use super::connection::Connections;
 use super::metrics::Metrics;
 use super::options::Options;
 use crate::streams::Streams;
@@ -18,10 +18,10 @@ pub struct App {
     pub metrics: Metrics,
     pub openapi: Bytes,
     pub budget: Arc<Budget>,
-    pub turns: Turns,
-    pub links: Arc<Links>,
+    pub blocking_work: BlockingWork,
+    pub connections: Arc<Connections>,
     /// The tasks of connections and WebSockets.
-    pub conversations: TaskTracker,
+    pub tasks: TaskTracker,
     pub stopping: CancellationToken,
 }
 
@@ -33,9 +33,9 @@ impl App {
             options,
             metrics: Metrics::new(registry),
             openapi,
-            turns: Turns::new(),
-            links: Arc::default(),
-            conversations: TaskTracker::new(),
+            blocking_work: BlockingWork::new(),
+            connections: Arc::default(),
+            tasks: TaskTracker::new(),
             stopping: CancellationToken::new(),
         }
     }

@@ -5,12 +5,12 @@ use crate::streams::blocking;
 use tokio::sync::Semaphore;
 
 /// Small jobs have permits of their own, and so do not wait behind large ones.
-pub struct Turns {
+pub struct BlockingWork {
     small: Semaphore,
     large: Semaphore,
 }
 
-impl Turns {
+impl BlockingWork {
     pub fn new() -> Self {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
         Self { small: Semaphore::new(cores), large: Semaphore::new(cores) }

@@ -1,8 +1,8 @@
 //! Receiving the body of a request, also of one that is refused.
 
 use super::app::App;
-use super::budget::Claim;
-use super::connection::Busy;
+use super::budget::Reservation;
+use super::connection::BusyGuard;
 use super::extract::INLINE_BYTES;
 use super::limits::{Bound, Limits, MIN_BYTES_PER_SECOND};
 use super::problem::{Code, Problem};
@@ -24,22 +24,22 @@ pub trait RequestBody: HttpBody<Data = Bytes, Error: Send> + Unpin + Send + 'sta
 
 impl<B: HttpBody<Data = Bytes, Error: Send> + Unpin + Send + 'static> RequestBody for B {}
 
-/// The whole body, with its content encoding undone. Bytes are claimed as they come, and not as they are declared.
+/// The whole body, with its content encoding undone. Bytes are reserved as they come, and not as they are declared.
 pub async fn receive(
     app: &App,
     body: &mut impl RequestBody,
     headers: &HeaderMap,
-    claim: &mut Claim,
+    reservation: &mut Reservation,
 ) -> Result<Bytes, Problem> {
     let (limits, is_gzip) = (&app.options.limits, is_gzip(headers)?);
     check_size(usize::try_from(body.size_hint().lower()).unwrap_or(usize::MAX), limits)?;
-    let bytes = collect(body, limits, claim).await?;
-    if is_gzip { Box::pin(inflate(app, &bytes, claim)).await } else { Ok(bytes) }
+    let bytes = collect(body, limits, reservation).await?;
+    if is_gzip { Box::pin(inflate(app, &bytes, reservation)).await } else { Ok(bytes) }
 }
 
 /// Reads and drops the rest of a refused or needless body while the reply goes out. To close instead would show a client that is
 /// still sending a broken pipe, and not the reason.
-pub fn discard(mut body: impl RequestBody, busy: impl FnOnce() -> Busy) {
+pub fn discard(mut body: impl RequestBody, busy: impl FnOnce() -> BusyGuard) {
     if !body.is_end_stream() {
         let busy = busy();
         tokio::spawn(timeout(DISCARD_TIMEOUT, async move {
@@ -50,7 +50,11 @@ pub fn discard(mut body: impl RequestBody, busy: impl FnOnce() -> Busy) {
 }
 
 /// Most bodies are there at once and in one piece, and need neither a timer nor a copy.
-async fn collect(body: &mut impl RequestBody, limits: &Limits, claim: &mut Claim) -> Result<Bytes, Problem> {
+async fn collect(
+    body: &mut impl RequestBody,
+    limits: &Limits,
+    reservation: &mut Reservation,
+) -> Result<Bytes, Problem> {
     let (mut all, mut deadline) = (Vec::new(), None);
     while !body.is_end_stream() {
         let frame = match body.frame().now_or_never() {
@@ -64,7 +68,7 @@ async fn collect(body: &mut impl RequestBody, limits: &Limits, claim: &mut Claim
         let frame = frame.map_err(|_| Problem::new(Code::BadInput, "the body broke off before its end"))?;
         let piece = frame.into_data().unwrap_or_default();
         check_size(all.len() + piece.len(), limits)?;
-        claim.grow(piece.len())?;
+        reservation.grow(piece.len())?;
         if all.is_empty() && body.is_end_stream() {
             return Ok(piece);
         }
@@ -76,18 +80,18 @@ async fn collect(body: &mut impl RequestBody, limits: &Limits, claim: &mut Claim
     Ok(all.into())
 }
 
-async fn inflate(app: &App, gzip: &[u8], claim: &mut Claim) -> Result<Bytes, Problem> {
+async fn inflate(app: &App, gzip: &[u8], reservation: &mut Reservation) -> Result<Bytes, Problem> {
     let (mut decoder, mut plain) = (MultiGzDecoder::new(gzip), Vec::new());
     let mut advance = || {
         let bytes = decoder.by_ref().take(INLINE_BYTES as u64).read_to_end(&mut plain).map_err(|error| {
             Problem::in_field("header", "Content-Encoding", format!("the body is not whole gzip: {error}"))
         })?;
         check_size(plain.len(), &app.options.limits)?;
-        claim.grow(bytes).map(|()| bytes == INLINE_BYTES)
+        reservation.grow(bytes).map(|()| bytes == INLINE_BYTES)
     };
     if gzip.len() > INLINE_GZIP_BYTES || advance()? {
         let finish = || std::iter::repeat_with(advance).find(|has_more| !matches!(has_more, Ok(true))).transpose();
-        app.turns.run(gzip.len(), true, finish).await?;
+        app.blocking_work.run(gzip.len(), true, finish).await?;
     }
     Ok(plain.into())
 }

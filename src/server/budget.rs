@@ -33,7 +33,7 @@ struct Charge<'a> {
 }
 
 /// What one request holds, until this is dropped.
-pub struct Claim {
+pub struct Reservation {
     budget: Arc<Budget>,
     share: usize,
     bytes: usize,
@@ -50,14 +50,14 @@ impl Budget {
         }
     }
 
-    /// A claim of no bytes so far.
-    fn claim(self: &Arc<Self>, stream: &str) -> Claim {
-        Claim { budget: self.clone(), share: self.hasher.hash_one(stream) as usize % SHARES, bytes: 0 }
+    /// A reservation of no bytes so far.
+    fn reserve(self: &Arc<Self>, stream: &str) -> Reservation {
+        Reservation { budget: self.clone(), share: self.hasher.hash_one(stream) as usize % SHARES, bytes: 0 }
     }
 
     /// Readers have one share among them, so that they cannot take a stream's from its writers.
-    pub fn claim_for(self: &Arc<Self>, rights: Rights, stream: &str) -> Claim {
-        self.claim(if rights == Rights::ReadOnly { "" } else { stream })
+    pub fn reserve_for(self: &Arc<Self>, rights: Rights, stream: &str) -> Reservation {
+        self.reserve(if rights == Rights::ReadOnly { "" } else { stream })
     }
 
     pub fn used(&self) -> usize {
@@ -98,12 +98,12 @@ impl Pool {
     }
 }
 
-impl Claim {
+impl Reservation {
     pub fn bytes(&self) -> usize {
         self.bytes
     }
 
-    /// If there is no space, the claim stays as it was.
+    /// If there is no space, the reservation stays as it was.
     pub fn grow(&mut self, more: usize) -> Result<(), Problem> {
         let (old, new) = (self.budget.charge(self.bytes), self.budget.charge(self.bytes + more));
         if std::ptr::eq(old.pool, new.pool) {
@@ -122,7 +122,7 @@ impl Claim {
     }
 }
 
-impl Drop for Claim {
+impl Drop for Reservation {
     fn drop(&mut self) {
         let Charge { pool, bytes } = self.budget.charge(self.bytes);
         pool.release(self.share, bytes);
@@ -134,23 +134,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn claims_stay_within_the_budget_and_all_comes_back() {
-        let (budget, mut random, mut claims) =
+    fn reservations_stay_within_the_budget_and_all_are_released() {
+        let (budget, mut random, mut reservations) =
             (Arc::new(Budget::new(1 << 20)), fastrand::Rng::with_seed(1), Vec::new());
         let mut refused = 0;
         for _ in 0..20_000 {
-            if claims.len() < 40 {
-                claims.push(budget.claim(&random.u8(..5).to_string()));
+            if reservations.len() < 40 {
+                reservations.push(budget.reserve(&random.u8(..5).to_string()));
             }
-            let (at, scale) = (random.usize(..claims.len()), random.u32(1..21));
+            let (at, scale) = (random.usize(..reservations.len()), random.u32(1..21));
             match random.u8(..8) {
-                0 => drop(claims.swap_remove(at)),
-                _ => refused += usize::from(claims[at].grow(random.usize(..1 << scale)).is_err()),
+                0 => drop(reservations.swap_remove(at)),
+                _ => refused += usize::from(reservations[at].grow(random.usize(..1 << scale)).is_err()),
             }
             assert!(budget.used() <= 1 << 20);
         }
-        drop(claims);
+        drop(reservations);
         assert!(refused > 0 && budget.used() == 0);
-        assert!((0..5).all(|stream| budget.claim(&stream.to_string()).grow(1 << 30).is_ok()));
+        assert!((0..5).all(|stream| budget.reserve(&stream.to_string()).grow(1 << 30).is_ok()));
     }
 }

@@ -31,7 +31,7 @@ pub async fn accept(listener: TcpListener, app: Arc<App>, router: Router) {
             Ok((stream, _)) => {
                 has_warned = false;
                 if let Some(slot) = acquire_slot(&app) {
-                    app.conversations.spawn(serve_connection(stream, slot, app.clone(), router.clone()));
+                    app.tasks.spawn(serve_connection(stream, slot, app.clone(), router.clone()));
                 }
             }
             Err(error) if matches!(error.kind(), ErrorKind::ConnectionAborted | ErrorKind::ConnectionReset) => {}
@@ -39,7 +39,7 @@ pub async fn accept(listener: TcpListener, app: Arc<App>, router: Router) {
                 if !std::mem::replace(&mut has_warned, true) {
                     tracing::warn!(%error, "cannot accept connections for now");
                 }
-                app.links.evict();
+                app.connections.evict();
                 tokio::time::sleep(ACCEPT_PAUSE).await;
             }
         }
@@ -50,15 +50,15 @@ pub async fn accept(listener: TcpListener, app: Arc<App>, router: Router) {
 pub async fn enforce_timeouts(app: Arc<App>) {
     loop {
         tokio::time::sleep(TICK).await;
-        app.links.tick(&app.options.limits, |bound| app.metrics.count_hit(bound));
+        app.connections.tick(&app.options.limits, |bound| app.metrics.count_hit(bound));
     }
 }
 
 fn acquire_slot(app: &App) -> Option<Slot> {
-    let (links, most) = (&app.links, app.options.limits.connections);
-    if links.len() >= most {
-        let has_evicted = links.evict();
-        let is_full = links.len() >= most + OVERFLOW_CONNECTIONS;
+    let (connections, most) = (&app.connections, app.options.limits.connections);
+    if connections.len() >= most {
+        let has_evicted = connections.evict();
+        let is_full = connections.len() >= most + OVERFLOW_CONNECTIONS;
         // An overflow connection is counted when its request is refused.
         if has_evicted || is_full {
             app.metrics.count_hit(Bound::MaxConnections);
@@ -67,15 +67,15 @@ fn acquire_slot(app: &App) -> Option<Slot> {
             return None;
         }
     }
-    Some(links.admit(links.len() >= most))
+    Some(connections.admit(connections.len() >= most))
 }
 
 async fn serve_connection(stream: TcpStream, slot: Slot, app: Arc<App>, router: Router) {
     // Small pushes must not wait for the acknowledgement of the one before.
     let _ = stream.set_nodelay(true);
     let Some(tls) = &app.options.tls else { return serve_http(stream, slot, &app, &router).boxed().await };
-    let cancelled = poll_fn(|context| match slot.link.poll_cut(context) {
-        Poll::Pending if !slot.link.is_draining() => Poll::Pending,
+    let cancelled = poll_fn(|context| match slot.connection.poll_close(context) {
+        Poll::Pending if !slot.connection.is_draining() => Poll::Pending,
         _ => Poll::Ready(()),
     });
     let handshake = tokio::select! {
@@ -92,14 +92,14 @@ async fn serve_http<T>(transport: T, slot: Slot, app: &App, router: &Router)
 where
     T: AsyncRead + AsyncWrite + Unpin + Send + 'static,
 {
-    let link = &slot.link.clone();
+    let connection = &slot.connection.clone();
     let service = service_fn(|request| {
-        let _busy = link.busy();
-        admission::handle(app, router, link, request)
+        let _busy = connection.busy();
+        admission::handle(app, router, connection, request)
             .map(|response| Ok::<_, Infallible>(response.map(|body| TrackedBody { body, _busy })))
     });
-    // With half-closing, a request runs to its end even if its client leaves, and so keeps its claim and its slot.
-    let mut connection = pin!(
+    // With half-closing, a request runs to its end even if its client leaves, and so keeps its reservation and its slot.
+    let mut http = pin!(
         http1::Builder::new()
             .half_close(true)
             .header_read_timeout(None)
@@ -108,13 +108,13 @@ where
             .with_upgrades()
     );
     let outcome = poll_fn(|context| {
-        if link.poll_cut(context).is_ready() {
+        if connection.poll_close(context).is_ready() {
             return Poll::Ready(Ok(()));
         }
-        if link.is_draining() {
-            connection.as_mut().graceful_shutdown();
+        if connection.is_draining() {
+            http.as_mut().graceful_shutdown();
         }
-        connection.as_mut().poll(context)
+        http.as_mut().poll(context)
     });
     if let Err(error) = outcome.await {
         tracing::debug!(%error, "a connection failed");

@@ -28,7 +28,7 @@ pub use limits::Limits;
 pub use options::Options;
 pub use secrets::SecretError;
 pub use tls::Tls;
-pub(crate) use tls::{certificates_in, cryptography};
+pub(crate) use tls::{certificates_in, crypto_provider};
 pub(crate) use tokens::tokens_in;
 pub use tokens::{TokenSettings, Tokens};
 
@@ -68,9 +68,9 @@ pub async fn serve(
     stop.await;
     background.shutdown().await;
     app.stopping.cancel();
-    app.links.drain();
-    app.conversations.close();
-    if tokio::time::timeout(SHUTDOWN_GRACE, app.conversations.wait()).await.is_err() {
+    app.connections.drain();
+    app.tasks.close();
+    if tokio::time::timeout(SHUTDOWN_GRACE, app.tasks.wait()).await.is_err() {
         tracing::warn!("stopping without the clients that are still connected");
     }
 }

@@ -51,7 +51,7 @@ impl Tls {
 
 /// What the service and the command line encrypt with.
 #[expect(deprecated, reason = "ring has no post-quantum key exchange, but is small and needs only a C compiler")]
-pub fn cryptography() -> Arc<CryptoProvider> {
+pub fn crypto_provider() -> Arc<CryptoProvider> {
     ring::default_provider().into()
 }
 
@@ -66,7 +66,7 @@ fn configure(chain_file: &Path, key_file: &Path) -> Result<Arc<ServerConfig>, Se
     let chain = certificates_in(chain_file)?;
     let key = PrivateKeyDer::from_pem_slice(read_text(key_file)?.as_bytes())
         .map_err(|_| SecretError::new(key_file.display(), "it must hold a private key as PEM, with no passphrase"))?;
-    let mut config = ServerConfig::builder_with_provider(cryptography())
+    let mut config = ServerConfig::builder_with_provider(crypto_provider())
         .with_safe_default_protocol_versions()
         .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
         .map_err(|error| SecretError::new(format!("{} with {}", chain_file.display(), key_file.display()), error))?;

@@ -11,7 +11,7 @@ use super::summary::Summary;
 use super::task::{Change, Patch, Reply, Task};
 use super::terms::Terms;
 use super::write::{Receipt, Write};
-use crate::metrics::Counted;
+use crate::metrics::GaugeGuard;
 use crate::model::{Model, Settings};
 use crate::store::{StoreError, StreamId};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -34,7 +34,7 @@ pub enum Effort {
 /// A subscriber's place among the limited number. It outlasts any one [`Inbox`].
 pub struct Seat {
     _permit: OwnedSemaphorePermit,
-    _counted: Counted,
+    _gauge: GaugeGuard,
 }
 
 impl Stream {
@@ -137,7 +137,7 @@ impl Stream {
         let context = self.0.context();
         let permit = context.seats.clone().try_acquire_owned();
         let permit = permit.map_err(|_| StreamError::TooManySubscribers(context.options.max_subscribers))?;
-        Ok(Seat { _permit: permit, _counted: Counted::among(&context.metrics.subscribers) })
+        Ok(Seat { _permit: permit, _gauge: GaugeGuard::new(&context.metrics.subscribers) })
     }
 
     /// An inbox for all later writes, the `seq` before them, and the present if the stream exists.

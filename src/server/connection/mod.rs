@@ -3,5 +3,5 @@
 mod state;
 mod tracked;
 
-pub use state::{Busy, Link, Links, OVERFLOW_CONNECTIONS, Slot, TICK};
+pub use state::{BusyGuard, Connection, Connections, OVERFLOW_CONNECTIONS, Slot, TICK};
 pub use tracked::{TrackedBody, TrackedIo};

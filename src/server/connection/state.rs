@@ -18,17 +18,17 @@ const MIN_TICKS_TO_EVICT: u32 = 4;
 
 /// All open connections.
 #[derive(Default)]
-pub struct Links {
-    open: Mutex<BTreeMap<u64, Arc<Link>>>,
+pub struct Connections {
+    open: Mutex<BTreeMap<u64, Arc<Connection>>>,
     next_id: AtomicU64,
 }
 
 /// The state of one connection.
 #[derive(Default)]
-pub struct Link {
+pub struct Connection {
     /// Whether it is beyond the limit.
     pub is_overflow: bool,
-    /// How many [`Busy`] guards exist.
+    /// How many [`BusyGuard`]s exist.
     guards: AtomicU32,
     /// Whether a request has been answered, and no byte has come since.
     is_idle: AtomicBool,
@@ -37,7 +37,7 @@ pub struct Link {
     /// For how long the client has taken no bytes, from 1; 0 while none are waiting.
     blocked_ticks: AtomicU32,
     received: AtomicU64,
-    unblockings: AtomicU64,
+    resumed_writes: AtomicU64,
     is_closing: AtomicBool,
     is_draining: AtomicBool,
     task: AtomicWaker,
@@ -45,58 +45,59 @@ pub struct Link {
 
 /// A connection's slot among the limited number.
 pub struct Slot {
-    pub link: Arc<Link>,
-    links: Arc<Links>,
+    pub connection: Arc<Connection>,
+    connections: Arc<Connections>,
     id: u64,
 }
 
 /// While there is one, the connection is not waiting for a request.
-pub struct Busy(Arc<Link>);
+pub struct BusyGuard(Arc<Connection>);
 
-impl Links {
+impl Connections {
     pub fn len(&self) -> usize {
         self.open().len()
     }
 
     pub fn admit(self: &Arc<Self>, is_overflow: bool) -> Slot {
-        let (id, link) = (self.next_id.fetch_add(1, Relaxed), Arc::new(Link { is_overflow, ..Link::default() }));
-        self.open().insert(id, link.clone());
-        Slot { link, links: self.clone(), id }
+        let (id, connection) =
+            (self.next_id.fetch_add(1, Relaxed), Arc::new(Connection { is_overflow, ..Connection::default() }));
+        self.open().insert(id, connection.clone());
+        Slot { connection, connections: self.clone(), id }
     }
 
     /// Closes the connection that has waited longest for a request, and says whether there was one.
     pub fn evict(&self) -> bool {
         let mut open = self.open();
-        let waiting = open.iter().filter(|(_, link)| link.is_waiting());
-        let longest = waiting.map(|(&id, link)| (link.waiting_ticks.load(Relaxed), id)).max();
+        let waiting = open.iter().filter(|(_, connection)| connection.is_waiting());
+        let longest = waiting.map(|(&id, connection)| (connection.waiting_ticks.load(Relaxed), id)).max();
         let evicted = longest.filter(|&(ticks, _)| ticks >= MIN_TICKS_TO_EVICT).and_then(|(_, id)| open.remove(&id));
-        evicted.inspect(|link| link.signal(&link.is_closing)).is_some()
+        evicted.inspect(|connection| connection.signal(&connection.is_closing)).is_some()
     }
 
     /// Lets a [`TICK`] pass, and closes the connections that have then timed out.
     pub fn tick(&self, limits: &Limits, count: impl Fn(Bound)) {
-        self.open().retain(|_, link| {
-            let Some(bound) = link.tick(limits) else { return true };
+        self.open().retain(|_, connection| {
+            let Some(bound) = connection.tick(limits) else { return true };
             count(bound);
-            link.signal(&link.is_closing);
+            connection.signal(&connection.is_closing);
             false
         });
     }
 
     /// Has each connection close once its request is answered.
     pub fn drain(&self) {
-        self.open().values().for_each(|link| link.signal(&link.is_draining));
+        self.open().values().for_each(|connection| connection.signal(&connection.is_draining));
     }
 
-    fn open(&self) -> MutexGuard<'_, BTreeMap<u64, Arc<Link>>> {
+    fn open(&self) -> MutexGuard<'_, BTreeMap<u64, Arc<Connection>>> {
         self.open.lock().expect("nothing panics under this lock")
     }
 }
 
-impl Link {
-    pub fn busy(self: &Arc<Self>) -> Busy {
+impl Connection {
+    pub fn busy(self: &Arc<Self>) -> BusyGuard {
         self.guards.fetch_add(1, Relaxed);
-        Busy(self.clone())
+        BusyGuard(self.clone())
     }
 
     /// How many bytes have come.
@@ -105,12 +106,12 @@ impl Link {
     }
 
     /// How often a blocked write has resumed, which shows that the client is alive.
-    pub fn unblockings(&self) -> u64 {
-        self.unblockings.load(Relaxed)
+    pub fn resumed_writes(&self) -> u64 {
+        self.resumed_writes.load(Relaxed)
     }
 
     /// Ready once the connection is to be dropped. The task is also woken when it is to drain.
-    pub fn poll_cut(&self, context: &mut Context) -> Poll<()> {
+    pub fn poll_close(&self, context: &mut Context) -> Poll<()> {
         self.task.register(context.waker());
         if self.is_closing.load(Relaxed) { Poll::Ready(()) } else { Poll::Pending }
     }
@@ -130,7 +131,7 @@ impl Link {
         let was_blocked = self.blocked_ticks.load(Relaxed) > 0;
         if outcome.is_pending() != was_blocked {
             self.blocked_ticks.store(outcome.is_pending().into(), Relaxed);
-            self.unblockings.fetch_add(was_blocked.into(), Relaxed);
+            self.resumed_writes.fetch_add(was_blocked.into(), Relaxed);
         }
         outcome
     }
@@ -163,15 +164,15 @@ impl Link {
     }
 }
 
-impl std::ops::Deref for Busy {
-    type Target = Arc<Link>;
+impl std::ops::Deref for BusyGuard {
+    type Target = Arc<Connection>;
 
-    fn deref(&self) -> &Arc<Link> {
+    fn deref(&self) -> &Arc<Connection> {
         &self.0
     }
 }
 
-impl Drop for Busy {
+impl Drop for BusyGuard {
     fn drop(&mut self) {
         self.start_waiting(true);
         self.guards.fetch_sub(1, Relaxed);
@@ -180,7 +181,7 @@ impl Drop for Busy {
 
 impl Drop for Slot {
     fn drop(&mut self) {
-        self.links.open().remove(&self.id);
+        self.connections.open().remove(&self.id);
     }
 }
 
@@ -191,16 +192,17 @@ mod tests {
 
     #[test]
     fn a_request_may_take_any_time_and_idleness_counts_from_its_end() {
-        let (links, limits, hit) = (Arc::new(Links::default()), Limits::default(), Cell::new(None));
-        let pass = |seconds: u32| (0..seconds * 4).for_each(|_| links.tick(&limits, |bound| hit.set(Some(bound))));
-        let slot = links.admit(false);
-        let busy = slot.link.busy();
+        let (connections, limits, hit) = (Arc::new(Connections::default()), Limits::default(), Cell::new(None));
+        let pass =
+            |seconds: u32| (0..seconds * 4).for_each(|_| connections.tick(&limits, |bound| hit.set(Some(bound))));
+        let slot = connections.admit(false);
+        let busy = slot.connection.busy();
         pass(86_400);
-        assert!(!links.evict());
+        assert!(!connections.evict());
         drop(busy);
         pass(899);
         assert_eq!(hit.get(), None);
         pass(2);
-        assert_eq!((hit.get(), links.len()), (Some(Bound::IdleTimeoutSeconds), 0));
+        assert_eq!((hit.get(), connections.len()), (Some(Bound::IdleTimeoutSeconds), 0));
     }
 }

@@ -1,6 +1,6 @@
 //! A transport and a response body that record their progress in the connection's state.
 
-use super::state::{Busy, Slot};
+use super::state::{BusyGuard, Slot};
 use axum::body::{Body, Bytes, HttpBody};
 use hyper::body::{Frame, SizeHint};
 use std::io::{self, IoSlice};
@@ -17,13 +17,13 @@ pub struct TrackedIo<T> {
 /// It keeps the connection busy until its last chunk has been made, however long that takes.
 pub struct TrackedBody {
     pub body: Body,
-    pub _busy: Busy,
+    pub _busy: BusyGuard,
 }
 
 impl<T: Unpin> TrackedIo<T> {
     fn write<R>(self: Pin<&mut Self>, poll: impl FnOnce(Pin<&mut T>) -> Poll<R>) -> Poll<R> {
         let Self { transport, slot } = self.get_mut();
-        slot.link.record_write(poll(Pin::new(transport)))
+        slot.connection.record_write(poll(Pin::new(transport)))
     }
 }
 
@@ -31,7 +31,7 @@ impl<T: AsyncRead + Unpin> AsyncRead for TrackedIo<T> {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context, buffer: &mut ReadBuf) -> Poll<io::Result<()>> {
         let before = buffer.filled().len();
         let outcome = Pin::new(&mut self.transport).poll_read(context, buffer);
-        outcome.map_ok(|()| self.slot.link.record_read(buffer.filled().len() - before))
+        outcome.map_ok(|()| self.slot.connection.record_read(buffer.filled().len() - before))
     }
 }
 

@@ -46,7 +46,7 @@ pub async fn get_readiness(State(app): State<Arc<App>>) -> Result<&'static str, 
     responses((status = OK, description = "Prometheus text.", body = String)),
 )]
 pub async fn get_metrics(State(app): State<Arc<App>>) -> Result<impl IntoResponse, Problem> {
-    app.metrics.connections.set(app.links.len() as i64);
+    app.metrics.connections.set(app.connections.len() as i64);
     app.metrics.bytes_in_flight.set(app.budget.used() as i64);
     let text = blocking(true, || {
         TextEncoder.encode_to_string(&app.metrics.gather(app.streams.summaries(), app.options.max_reported_streams))

@@ -6,7 +6,7 @@ use crate::mapping::Kind;
 use crate::model::Settings;
 use crate::observation::counted;
 use crate::server::App;
-use crate::server::budget::Claim;
+use crate::server::budget::Reservation;
 use crate::server::extract::{Count, DEFAULT_TOP, INLINE_BYTES, Named, Params, idempotency_key, table_type, unquoted};
 use crate::server::json::Json;
 use crate::server::problem::Problem;
@@ -182,7 +182,7 @@ pub async fn write(
     WriteRoute { kind, .. }: WriteRoute,
     Parts { uri, headers, .. }: &Parts,
     body: Bytes,
-    claim: &mut Claim,
+    reservation: &mut Reservation,
 ) -> Result<Response, Problem> {
     let name = percent_encoding::percent_decode_str(super::stream_in(uri.path())).decode_utf8();
     let name: StreamName = name.map_err(|_| InvalidName)?.parse()?;
@@ -209,7 +209,7 @@ pub async fn write(
         false => ingest::ingest(&body, &plan, &terms, Purpose::Write(key)),
     };
     // Sniffing even a small table takes milliseconds.
-    let ingested = app.turns.run(body.len(), plan.takes_tables, read).await?;
+    let ingested = app.blocking_work.run(body.len(), plan.takes_tables, read).await?;
     app.metrics.count_omissions(&ingested.report.omissions);
     if dry_run {
         let Ingested { observations, report, .. } = ingested;
@@ -223,8 +223,9 @@ pub async fn write(
         };
         return Ok(Json(Answer::Trial(trial)).into_response());
     }
-    let (mut write, report) =
-        blocking(is_large, || claim.grow(input::footprint(&ingested.observations)).map(|()| ingested.into_write()))?;
+    let (mut write, report) = blocking(is_large, || {
+        reservation.grow(input::footprint(&ingested.observations)).map(|()| ingested.into_write())
+    })?;
     drop((body, plan, terms));
     (write.top, write.each) = (top, each);
     let outcome = stream.write(write).await;

@@ -6,7 +6,7 @@ mod session;
 
 use super::App;
 use super::access::TOKEN_PROTOCOL;
-use super::connection::Link;
+use super::connection::Connection;
 use super::extract::{Count, DEFAULT_TOP, Named, Params};
 use super::problem::{Code, Problem};
 use super::tokens::Rights;
@@ -53,7 +53,7 @@ pub struct SocketParams {
 )]
 pub async fn open_socket(
     State(app): State<Arc<App>>,
-    Extension(link): Extension<Arc<Link>>,
+    Extension(connection): Extension<Arc<Connection>>,
     Extension(rights): Extension<Rights>,
     Named(name): Named,
     Params(SocketParams { track, top, fluents, episodes, alerts, projection }): Params<SocketParams>,
@@ -73,6 +73,6 @@ pub async fn open_socket(
         upgrade.set_selected_protocol(bearer);
     }
     let interest = Interest { track, top, fluents, episodes, alerts, projection };
-    let session = Session::begin(app.clone(), &name, interest, link.busy(), rights).await?;
-    Ok(upgrade.on_upgrade(move |socket| app.conversations.track_future(session.run(socket))))
+    let session = Session::begin(app.clone(), &name, interest, connection.busy(), rights).await?;
+    Ok(upgrade.on_upgrade(move |socket| app.tasks.track_future(session.run(socket))))
 }

@@ -4,8 +4,8 @@ use super::heartbeat::Heartbeat;
 use super::messages::{self, ClientRequest, Context, Id, Outgoing};
 use crate::input;
 use crate::server::App;
-use crate::server::budget::Claim;
-use crate::server::connection::{Busy, Link};
+use crate::server::budget::Reservation;
+use crate::server::connection::{BusyGuard, Connection};
 use crate::server::extract::INLINE_BYTES;
 use crate::server::limits::Bound;
 use crate::server::problem::Problem;
@@ -26,8 +26,8 @@ use std::time::Instant;
 const MAX_UNANSWERED: usize = 256;
 /// The most pushes sent in one go, before answers and writes have a turn.
 const PUSHES_PER_TURN: usize = 256;
-/// A message that is still arriving is claimed in steps of at least this many bytes.
-const CLAIM_STEP: u64 = 64 << 10;
+/// A message that is still arriving is reserved in steps of at least this many bytes.
+const RESERVATION_STEP: u64 = 64 << 10;
 /// What a client's ping or pong takes beside its payload.
 const CONTROL_HEADER_BYTES: u64 = 6;
 const NO_ROOM: &str = "there is no room for this message within `max_bytes_in_flight`; try again shortly";
@@ -42,11 +42,11 @@ pub struct Session {
     /// The `seq` that the client last heard of.
     seq: u64,
     unanswered: FuturesOrdered<BoxFuture<'static, Outgoing>>,
-    link: Busy,
+    connection: BusyGuard,
     rights: Rights,
     /// For the message that is arriving.
-    claim: Claim,
-    /// How many of the connection's bytes are claimed or done with.
+    reservation: Reservation,
+    /// How many of the connection's bytes are reserved or done with.
     accounted: u64,
     /// The stream's terms, and how many bytes had come when they were asked for.
     terms: Option<(Terms, u64)>,
@@ -66,28 +66,41 @@ impl Session {
         app: Arc<App>,
         name: &StreamName,
         interest: Interest,
-        link: Busy,
+        connection: BusyGuard,
         rights: Rights,
     ) -> Result<Self, Problem> {
         let stream = app.streams.enter(name)?;
         let seat = stream.seat()?;
         let (inbox, seq, _) = stream.subscribe(&seat, interest.clone()).await?;
-        let (claim, accounted, unanswered) =
-            (app.budget.claim_for(rights, name.as_str()), link.received(), FuturesOrdered::new());
-        Ok(Self { app, stream, seat, interest, inbox, seq, unanswered, link, rights, claim, accounted, terms: None })
+        let (reservation, accounted, unanswered) =
+            (app.budget.reserve_for(rights, name.as_str()), connection.received(), FuturesOrdered::new());
+        Ok(Self {
+            app,
+            stream,
+            seat,
+            interest,
+            inbox,
+            seq,
+            unanswered,
+            connection,
+            rights,
+            reservation,
+            accounted,
+            terms: None,
+        })
     }
 
     pub async fn run(mut self, mut socket: WebSocket) {
-        let link = self.link.clone();
+        let connection = self.connection.clone();
         tokio::select! {
             biased;
             outcome = self.converse(&mut socket) => if let Err(error) = outcome {
                 tracing::debug!(%error, "a socket broke");
             },
-            () = poll_fn(|context| link.poll_cut(context)) => {}
+            () = poll_fn(|context| connection.poll_close(context)) => {}
         }
-        drop((socket, self.inbox, self.claim));
-        // Its writes go on without it, and keep their claims until they are done.
+        drop((socket, self.inbox, self.reservation));
+        // Its writes go on without it, and keep their reservations until they are done.
         self.unanswered.count().await;
     }
 
@@ -105,10 +118,10 @@ impl Session {
                         self.answer(socket, answer).await?;
                     }
                 }
-                event = next_event(socket, &self.link, self.accounted), if is_listening => match event {
+                event = next_event(socket, &self.connection, self.accounted), if is_listening => match event {
                     SocketEvent::Message(Message::Ping(payload) | Message::Pong(payload)) => {
                         let bytes = CONTROL_HEADER_BYTES + payload.len() as u64;
-                        self.accounted = self.link.received().min(self.accounted + bytes);
+                        self.accounted = self.connection.received().min(self.accounted + bytes);
                     }
                     SocketEvent::Message(Message::Close(_)) => {}
                     SocketEvent::Message(message) => self.take(socket, message.into_data()).await?,
@@ -123,7 +136,7 @@ impl Session {
                     SocketEvent::End => return Ok(()),
                 },
                 () = heartbeat.beat(), if is_listening => {
-                    if heartbeat.has_stopped(&self.link, self.claim.bytes() > 0) {
+                    if heartbeat.has_stopped(&self.connection, self.reservation.bytes() > 0) {
                         self.app.metrics.count_hit(Bound::ReplyTimeoutSeconds);
                         return self.close(socket, close_code::POLICY, SILENT).await;
                     }
@@ -138,15 +151,16 @@ impl Session {
     async fn take(&mut self, socket: &mut WebSocket, message: Bytes) -> Result<(), axum::Error> {
         let (terms, received) = (self.terms().await, Instant::now());
         let context = Context { terms: terms.as_ref(), limits: &self.app.options.limits, rights: self.rights };
-        let (id, mut request) = self.app.turns.run(message.len(), false, || messages::read(&message, context)).await;
+        let (id, mut request) =
+            self.app.blocking_work.run(message.len(), false, || messages::read(&message, context)).await;
         if let Ok(wanted) = &request {
             let observations =
                 if let ClientRequest::Write { ingested, .. } = wanted { &ingested.observations[..] } else { &[] };
-            let unclaimed = message.len().saturating_sub(self.claim.bytes()) + input::footprint(observations);
-            request = self.make_room(socket, unclaimed).await?.and(request);
+            let unreserved = message.len().saturating_sub(self.reservation.bytes()) + input::footprint(observations);
+            request = self.make_room(socket, unreserved).await?.and(request);
         }
-        self.accounted = self.link.received();
-        let (claim, mut changes_schema) = (self.claim.split_off(), false);
+        self.accounted = self.connection.received();
+        let (reservation, mut changes_schema) = (self.reservation.split_off(), false);
         let answer = match request {
             Ok(ClientRequest::Write { ingested, top, each }) => {
                 if let (Some((terms, _)), Some(dialect)) = (&mut self.terms, &ingested.dialect) {
@@ -157,17 +171,20 @@ impl Session {
                 (write.top, write.each) = (top, each);
                 let is_plain = terms.is_ok_and(|terms| terms.settings.mapping.is_none());
                 let receipt = self.stream.submit(write).await.map(move |it| Receipt::of(it, report, is_plain));
-                answered(id, claim, receipt, |id, receipt| Outgoing::Ack { id, receipt })
+                answered(id, reservation, receipt, |id, receipt| Outgoing::Ack { id, receipt })
             }
             Ok(ClientRequest::Projection(request)) => {
                 let most = self.app.options.limits.steps;
                 let projection =
                     self.stream.submit_read(move |model| request.answer(model, most)).await.map(|read| read?);
-                answered(id, claim, projection, |id, projection| Outgoing::Projection { id, projection })
+                answered(id, reservation, projection, |id, projection| Outgoing::Projection { id, projection })
             }
             Ok(ClientRequest::Decision(request)) => {
                 let decision = self.stream.submit_read(move |model| request.answer(model, received)).await;
-                answered(id, claim, decision.map(|read| Ok(read??)), |id, decision| Outgoing::Decision { id, decision })
+                answered(id, reservation, decision.map(|read| Ok(read??)), |id, decision| Outgoing::Decision {
+                    id,
+                    decision,
+                })
             }
             Err(problem) => std::future::ready(Outgoing::Error { id, problem }).boxed(),
         };
@@ -182,7 +199,7 @@ impl Session {
 
     /// Messages that came together share one look-up, which in a cluster would wait for each write before.
     async fn terms(&mut self) -> Result<Terms, StreamError> {
-        let received = self.link.received();
+        let received = self.connection.received();
         if let Some((terms, _)) = self.terms.as_ref().filter(|(_, as_of)| *as_of == received) {
             return Ok(terms.clone());
         }
@@ -198,7 +215,7 @@ impl Session {
 
     /// A client that writes ahead is slowed and not refused: its earlier messages give their room back first.
     async fn make_room(&mut self, socket: &mut WebSocket, bytes: usize) -> Result<Result<(), Problem>, axum::Error> {
-        while let Err(problem) = self.claim.grow(bytes) {
+        while let Err(problem) = self.reservation.grow(bytes) {
             let Some(answer) = self.unanswered.next().await else { return Ok(Err(problem)) };
             self.answer(socket, answer).await?;
         }
@@ -273,25 +290,25 @@ fn shared(text: &OnceLock<String>, make: impl FnOnce() -> Outgoing) -> Message {
     Message::text(text.get_or_init(|| make().text()))
 }
 
-async fn next_event(socket: &mut WebSocket, link: &Link, accounted: u64) -> SocketEvent {
+async fn next_event(socket: &mut WebSocket, connection: &Connection, accounted: u64) -> SocketEvent {
     poll_fn(|context| match socket.poll_next_unpin(context) {
         Poll::Ready(Some(message)) => Poll::Ready(message.map_or_else(SocketEvent::Fault, SocketEvent::Message)),
         Poll::Ready(None) => Poll::Ready(SocketEvent::End),
-        Poll::Pending if link.received() - accounted < CLAIM_STEP => Poll::Pending,
-        Poll::Pending => Poll::Ready(SocketEvent::Part(link.received() - accounted)),
+        Poll::Pending if connection.received() - accounted < RESERVATION_STEP => Poll::Pending,
+        Poll::Pending => Poll::Ready(SocketEvent::Part(connection.received() - accounted)),
     })
     .await
 }
 
 fn answered<T: 'static>(
     id: Id,
-    claim: Claim,
+    reservation: Reservation,
     outcome: impl Future<Output = Result<T, Problem>> + Send + 'static,
     answer: fn(Id, T) -> Outgoing,
 ) -> BoxFuture<'static, Outgoing> {
     outcome
         .map(move |outcome| {
-            drop(claim);
+            drop(reservation);
             match outcome {
                 Ok(done) => answer(id, done),
                 Err(problem) => Outgoing::Error { id, problem },

@@ -1,7 +1,7 @@
 //! This process's copy of one stream: how it is made, loaded, put to disk and deleted, and who is told.
 
 use super::loaded::Loaded;
-use crate::metrics::Counted;
+use crate::metrics::GaugeGuard;
 use crate::model::Settings;
 use crate::store::{Listing, Payload, StoreError, StreamId};
 use crate::streams::blocking::blocking;
@@ -51,7 +51,7 @@ enum Phase {
         head: u64,
         /// Whether the published summary is of this head.
         is_summarized: bool,
-        _counted: Counted,
+        _gauge: GaugeGuard,
     },
     /// The log could not be replayed. It can still be read as far as it is whole, and deleted.
     Broken {
@@ -279,8 +279,8 @@ impl Replica {
 
     /// Lets go of all that is in memory.
     pub async fn unload(&mut self, id: StreamId, head: u64, is_summarized: bool) {
-        let _counted = Counted::among(&self.context.metrics.asleep);
-        self.leave_for(Phase::Asleep { id, head, is_summarized, _counted }).await;
+        let _gauge = GaugeGuard::new(&self.context.metrics.asleep);
+        self.leave_for(Phase::Asleep { id, head, is_summarized, _gauge }).await;
     }
 
     pub async fn delete(&mut self) -> Result<(), StreamError> {

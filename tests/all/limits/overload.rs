@@ -60,7 +60,7 @@ fn a_full_budget_refuses_large_requests_serves_small_ones_and_recovers() {
 }
 
 #[test]
-fn a_write_keeps_its_claim_when_its_client_leaves() {
+fn a_write_keeps_its_reservation_when_its_client_leaves() {
     let service = Service::start();
     let body = String::from_iter((0..30_000).map(|at| format!("(a{} c{})", at % 7, at % 100)));
     let mut connection = begin_post(&service, "s", body.len() + 1);
