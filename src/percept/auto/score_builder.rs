@@ -118,8 +118,10 @@ impl<'a> ScoreBuilder<'a> {
     #[inline]
     pub fn shortlist<const N: usize>(&mut self, candidate: Candidate, cues: [u64; N]) {
         self.choice.shortlist.push(candidate);
-        let lookup = |(cue, source): (u64, u64)| (candidate, self.mixer.cues().lookup(cue.wrapping_add(source)));
-        self.choice.cues.extend(cues.into_iter().zip(0..N as u64).map(lookup));
+        // `extend` would be compiled in another codegen unit, and then not be inlined.
+        for (source, cue) in cues.iter().enumerate() {
+            self.choice.cues.push((candidate, self.mixer.cues().lookup(cue.wrapping_add(source as u64))));
+        }
     }
 
     /// Weighs the cues of the shortlisted candidates, which each have so many.
