@@ -66,7 +66,8 @@ impl<V: Default> Table<V> {
     #[inline]
     pub fn lookup(&self, context: u64) -> Lookup {
         let key = context as u32;
-        let place = self.index.find(spread(key), |&place| self.cells[place as usize].key == key);
+        let place =
+            self.index.find(spread(key), |&place| self.cells.get(place as usize).is_some_and(|it| it.key == key));
         Lookup { key, place: place.copied().unwrap_or(u32::MAX) }
     }
 
@@ -112,6 +113,7 @@ impl<V: Default> Table<V> {
         }
     }
 
+    #[inline(never)]
     fn admit(&mut self, key: u32) -> usize {
         if let Some(place) = self.place(self.lookup(key.into()), false) {
             return place;

@@ -1,5 +1,6 @@
 //! Noticing that records have a proper reading which was probably not meant.
 
+use crate::clock::Zone;
 use crate::input::{Edge, Entry, Omissions, Plan, seconds};
 use crate::model::Settings;
 use crate::observation::{Frame, Name, Reading};
@@ -210,7 +211,7 @@ impl<'a> Survey<'a> {
         let is_time = |name: &str, reading: &Reading| match (reading, reading.number()) {
             (_, Some(number)) if is_among(name, &["year", "month", "week", "day", "ds"]) => number >= 1900.0,
             (_, Some(number)) => [1.0, 1e3].iter().any(|unit| RECENT_SECONDS.contains(&(number / unit))),
-            (Reading::Text(text), None) => text.parse::<f64>().is_err() && seconds(text).is_some(),
+            (Reading::Text(text), None) => text.parse::<f64>().is_err() && seconds(text, &Zone::default()).is_some(),
             _ => false,
         };
         let (name, ..) = frame.readings().find(|it| is_time(it.0, it.1) && !self.plan.categories.contains(it.0))?;

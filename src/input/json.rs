@@ -47,7 +47,7 @@ pub fn is_own_field(name: &str) -> bool {
 
 impl Fields {
     /// All but the time, and that as it is written. Where frames are expected, a record of `values` alone is a frame and not a vector.
-    #[inline]
+    #[inline(always)]
     pub fn into_observation(self, kind: Kind) -> Result<(Observation, Option<Reading>), Fault> {
         let Self { time, track, predicate, args, end, on, values, bits, controls, reward, tick } = self;
         let (track, args) = (track.map(|track| track.0).unwrap_or_default(), args.map(names).unwrap_or_default());

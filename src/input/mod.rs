@@ -36,7 +36,7 @@ pub use plan::Plan;
 pub use reader::{Reader, frames, kind_of, read_all, records};
 pub use source::opening;
 pub use table::is_formula;
-pub use timeline::{seconds, seconds_in};
+pub use timeline::seconds;
 pub use values::{Text, Value, Values};
 
 #[cfg(test)]

@@ -9,6 +9,7 @@ use super::notation::{Clues, EPOCH_SECONDS, Notation};
 use super::plan::Plan;
 use super::row::{Body, OWN_COLUMNS, Record, Row};
 use super::timeline::Timeline;
+use crate::clock::Zone;
 use crate::mapping::{Dialect, Kind, Mapping};
 use crate::observation::{Name, Observation, Reading};
 use serde::de::{self, Deserialize, Deserializer};
@@ -35,7 +36,7 @@ pub enum Parsed<'a> {
 }
 
 /// A frame in Portent's own form, as part of a question.
-pub struct FrameRecord(pub Observation);
+pub struct FrameRecord(Draft);
 
 impl<'a> Parser<'a> {
     pub fn new(plan: &'a Plan, delimiter: Option<char>, dialect: Dialect) -> Self {
@@ -61,7 +62,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A record in Portent's own form. Its time is never in the mapping's unit or format.
-    #[inline]
+    #[inline(always)]
     pub fn own(&self, fields: Fields, clues: &mut Clues) -> Result<Draft, Fault> {
         let (observation, time) = fields.into_observation(self.plan.kind)?;
         let time = time.map(|time| match (&time, time.number()) {
@@ -161,9 +162,15 @@ impl<'de> Deserialize<'de> for FrameRecord {
         let refuse = |Fault { field, reason }| de::Error::custom(format!("`{}`: {reason}", field.unwrap_or_default()));
         let draft =
             Parser::new(&plan, None, Dialect::default()).own(Fields::deserialize(deserializer)?, &mut Clues::default());
-        let Draft { entry, time, .. } =
-            draft.and_then(|it| plan.limits.check(&it.entry.observation).map(|()| it)).map_err(refuse)?;
-        let time = time.map(|(_, time)| Timeline::new(plan.zone.rules(), 0.0, None).place(&time, &entry));
-        Ok(Self(Observation { time: time.transpose().map_err(de::Error::custom)?, ..entry.observation }))
+        draft.and_then(|it| plan.limits.check(&it.entry.observation).map(|()| Self(it))).map_err(refuse)
+    }
+}
+
+impl FrameRecord {
+    /// With its time read in this zone, if it has no offset.
+    pub fn in_zone(self, zone: &Zone) -> Result<Observation, Reason> {
+        let Draft { entry, time, .. } = self.0;
+        let time = time.map(|(_, time)| Timeline::new(zone.rules(), 0.0, None).place(&time, &entry));
+        Ok(Observation { time: time.transpose()?, ..entry.observation })
     }
 }

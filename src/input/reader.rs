@@ -212,7 +212,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn placed(
     Draft { mut entry, time, .. }: Draft,
     line: usize,

@@ -4,6 +4,7 @@ use super::dates::{self, Lacks, Written, ZoneName};
 use super::days::{DAY, Days, MOST_SERIES, SLACK};
 use super::entry::Entry;
 use super::error::Reason;
+use crate::clock::Zone;
 use crate::mapping::LastTime;
 use crate::observation::Name;
 use jiff::Timestamp;
@@ -29,18 +30,13 @@ pub struct Timeline<'a> {
     first_day: Option<f64>,
 }
 
-/// Reads seconds, or a date and time. With no offset it is UTC.
-pub fn seconds(text: &str) -> Option<f64> {
-    seconds_in(text, &TimeZone::UTC)
-}
-
 /// Reads seconds, or an ISO 8601 date and time. With no offset it is in this zone.
-pub fn seconds_in(text: &str, zone: &TimeZone) -> Option<f64> {
+pub fn seconds(text: &str, zone: &Zone) -> Option<f64> {
     let number = text.trim().parse().ok().filter(|seconds: &f64| seconds.is_finite());
     let usual = || dates::spelled(text.trim()).filter(|[one, other]| one == other)?[0].take();
     number.or_else(|| match dates::iso(text.trim()).or_else(usual)? {
         Written::Seconds(seconds) => Some(seconds),
-        Written::Civil(civil, Lacks::Nothing, name) => Some(moments(civil, &name, zone).ok()?[0]),
+        Written::Civil(civil, Lacks::Nothing, name) => Some(moments(civil, &name, zone.rules()).ok()?[0]),
         Written::Civil(..) => None,
     })
 }

@@ -14,6 +14,9 @@ use compact_str::format_compact;
 use std::borrow::Cow;
 use std::mem::swap;
 
+/// How many things of each kind a model remembers, or has forgotten.
+pub type Census = smallvec::SmallVec<[(&'static str, usize); 12]>;
+
 pub struct Learners {
     percepts: percept::Learner,
     accuracy: Accuracy,
@@ -157,13 +160,12 @@ impl Learners {
         content: &Content,
         vector: Option<&Vector>,
         input: Input,
-        findings: Findings,
-    ) -> Outcome {
+        outcome: &mut Outcome,
+    ) {
         let Input { track, seq, time, .. } = input;
-        let mut outcome =
-            Outcome { time: time.seconds, is_backward: time.is_backward(), findings, ..Outcome::default() };
+        (outcome.time, outcome.is_backward) = (time.seconds, time.is_backward());
         match (vector, content) {
-            (Some(vector), _) => self.observe_vector(live, vector, input, &mut outcome),
+            (Some(vector), _) => self.observe_vector(live, vector, input, outcome),
             (None, Content::Percept(percept)) => {
                 let input = self.percept_input(live, input);
                 let (score, expected) = self.percepts.observe(&mut live.percepts.track, percept, input);
@@ -177,7 +179,6 @@ impl Learners {
         if let Some(score) = &outcome.score {
             self.accuracy.add(score);
         }
-        outcome
     }
 
     fn observe_vector(&mut self, live: &mut LiveTrack, vector: &Vector, input: Input, outcome: &mut Outcome) {
@@ -273,16 +274,20 @@ impl Learners {
         !self.frozen
     }
 
-    pub fn sizes(&self) -> impl Iterator<Item = (&'static str, usize)> {
+    pub fn sizes(&self) -> Census {
         let frames = [("features", self.frames.feature_count()), ("cases", self.frames.case_count())];
-        self.percepts.sizes().into_iter().chain(self.fluents.sizes()).chain(frames)
+        census([&self.percepts.sizes(), &self.fluents.sizes(), &frames])
     }
 
-    pub fn forgotten(&self) -> impl Iterator<Item = (&'static str, usize)> {
-        self.percepts
-            .forgotten()
-            .into_iter()
-            .chain(self.fluents.forgotten())
-            .chain([("cases", self.frames.forgotten_cases())])
+    pub fn forgotten(&self) -> Census {
+        census([&self.percepts.forgotten(), &self.fluents.forgotten(), &[("cases", self.frames.forgotten_cases())]])
     }
+}
+
+/// It is taken after each write, and copying slices is much quicker than collecting a chain.
+#[inline]
+fn census(learners: [&[(&'static str, usize)]; 3]) -> Census {
+    let mut census = Census::new();
+    learners.into_iter().for_each(|counts| census.extend_from_slice(counts));
+    census
 }

@@ -22,13 +22,14 @@ pub use accuracy::Accuracy;
 pub use alerts::{Alert, Alerts, Cause};
 pub use chances::Inquiry;
 pub use course::Course;
+pub use learners::Census;
 pub use outcome::Outcome;
 pub use parts::Part;
 pub use settings::{HistorySettings, Settings, SettingsError};
 pub use tracks::{TrackSettings, Tracks};
 pub use watch::{Watch, checked_within};
 
-use crate::fluent::{self, Findings, Segmentation, UnderWay, UnknownFluent};
+use crate::fluent::{self, Segmentation, UnderWay, UnknownFluent};
 use crate::observation::{Content, End, Name, Observation, Percept};
 use crate::percept::{Outlook, Pattern, Predictor, Situation};
 use crate::projection::{self, Decision, Question, QuestionError, Request};
@@ -65,9 +66,6 @@ pub struct TrackInfo {
     /// Its open intervals and recent points.
     pub situation: Vec<Percept>,
 }
-
-/// How many things of each kind a model remembers, or has forgotten.
-pub type Census = smallvec::SmallVec<[(&'static str, usize); 12]>;
 
 impl Model {
     /// A model that knows nothing. Settings other than the defaults should come from [`Settings::merged`].
@@ -147,7 +145,7 @@ impl Model {
         let (name, end) = (&observation.track, self.tracks.end_of(observation));
         let mut outcome = Outcome::default();
         if let Some(content) = &observation.content {
-            outcome = self.observe_content(name, observation.time, content, ranks);
+            self.observe_content(name, observation.time, content, ranks, &mut outcome);
             let is_last = outcome.changes.iter().any(|change| self.tracks.settings().is_last(change));
             let goes_on = end.is_none() && !is_last;
             if let Some((name, entry)) = self.tracks.current() {
@@ -175,20 +173,26 @@ impl Model {
         outcome
     }
 
-    fn observe_content(&mut self, name: &Name, time: Option<f64>, content: &Content, ranks: usize) -> Outcome {
+    fn observe_content(
+        &mut self,
+        name: &Name,
+        time: Option<f64>,
+        content: &Content,
+        ranks: usize,
+        outcome: &mut Outcome,
+    ) {
         let (time, lapsed) = self.tracks.enter(name, time);
         if let Some(lapsed) = lapsed {
-            self.end(name, lapsed, End::Finished);
+            self.end(name, *lapsed, End::Finished);
         }
         let (seq, is_alarming) = (self.tracks.seq(), &|probability| self.watches.is_alarming(probability));
         let input = Input { track: name, seq, time, ranks, is_alarming };
         let vector = self.learners.vector_of(self.tracks.current_state(), content);
         self.provenances.note(seq, content, vector.is_some());
-        let findings = match vector {
-            Some(_) => self.learners.make_room_for_sensors(self.tracks.states_mut()),
-            None => Findings::default(),
-        };
-        self.learners.observe(self.tracks.current_state(), content, vector.as_deref(), input, findings)
+        if vector.is_some() {
+            outcome.findings = self.learners.make_room_for_sensors(self.tracks.states_mut());
+        }
+        self.learners.observe(self.tracks.current_state(), content, vector.as_deref(), input, outcome);
     }
 
     fn end(&mut self, name: &Name, track: LiveTrack, end: End) {
@@ -314,12 +318,16 @@ impl Model {
 
     /// How much it remembers.
     pub fn sizes(&self) -> Census {
-        self.learners.sizes().chain([("tracks", self.tracks.iter().len())]).collect()
+        let mut sizes = self.learners.sizes();
+        sizes.push(("tracks", self.tracks.iter().len()));
+        sizes
     }
 
     /// How much it has forgotten to stay within its limits.
     pub fn forgotten(&self) -> Census {
-        self.learners.forgotten().chain([("tracks", self.tracks.forgotten())]).collect()
+        let mut forgotten = self.learners.forgotten();
+        forgotten.push(("tracks", self.tracks.forgotten()));
+        forgotten
     }
 
     pub(crate) fn save(&self, writer: &mut Writer) {

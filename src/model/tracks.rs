@@ -83,14 +83,10 @@ impl<T: Default> Tracks<T> {
     /// Counts in an observation, makes its track the current one, and reads its time. If that shows the track to have
     /// been idle for too long, a new one begins, and what the old one had is given back.
     #[inline]
-    pub fn enter(&mut self, name: &Name, given: Option<f64>) -> (RecordTime, Option<T>) {
+    pub fn enter(&mut self, name: &Name, given: Option<f64>) -> (RecordTime, Option<Box<T>>) {
         let is_current = self.live.back().is_some_and(|(current, _)| current == name);
         if !is_current && self.live.to_back(name).is_none() {
-            while self.live.len() >= self.limit {
-                self.live.pop_front();
-                self.forgotten += 1;
-            }
-            self.live.insert(name.clone(), Entry::default());
+            self.begin(name);
         }
         let live = self.live.len();
         let entry = self.live.values_mut().next_back().expect("the track was just put last");
@@ -98,11 +94,20 @@ impl<T: Default> Tracks<T> {
         self.clock.observe(name, &time, self.settings.idle, live);
         if self.settings.idle.is_some_and(|idle| time.gap.as_secs_f64() > idle && time.gap <= LONGEST_GAP) {
             // The clock stays, as the next records may show this time to be wrong.
-            (lapsed, entry.count, time) = (Some(std::mem::take(&mut entry.state)), 0, time.as_first());
+            (lapsed, entry.count, time) = (Some(std::mem::take(&mut entry.state).into()), 0, time.as_first());
         }
         (time.stream_age, self.seq) = (stream_age, self.seq + 1);
         (entry.seq, entry.count, entry.seen) = (self.seq, entry.count + 1, self.clock.age());
         (time, lapsed)
+    }
+
+    #[inline(never)]
+    fn begin(&mut self, name: &Name) {
+        while self.live.len() >= self.limit {
+            self.live.pop_front();
+            self.forgotten += 1;
+        }
+        self.live.insert(name.clone(), Entry::default());
     }
 
     /// Takes a tick's word that the stream's time has reached this.

@@ -1,6 +1,7 @@
 //! The idempotency keys that a stream remembers.
 
 use crate::observation::Name;
+use compact_str::format_compact;
 use hashlink::LinkedHashMap;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -44,6 +45,7 @@ impl Keys {
     }
 
     pub fn recall(&self, key: &Key) -> Option<FirstUse> {
-        self.0.get(&key.name).copied()
+        // Logs of format 3 have a header's key with its quotes.
+        self.0.get(&key.name).or_else(|| self.0.get(&format_compact!("\"{}\"", key.name))).copied()
     }
 }

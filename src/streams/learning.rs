@@ -1,7 +1,7 @@
 //! Passing a write to the model, and gathering what its sender and the subscribers are to be told.
 
 use super::recent::Recent;
-use super::subscribers::{Notice, Push, Report, Sight, Subscribers};
+use super::subscribers::{Notice, ProjectionPush, Push, Report, Subscribers};
 use super::write::{Receipt, Write};
 use crate::model::Model;
 use crate::observation::Name;
@@ -57,7 +57,7 @@ pub fn learn(
     }
     for &(position, _) in &heard {
         for steps in subscribers.projections(&observations[position].track) {
-            notices.push(Notice::Projection(Sight::new(model, track_at(position), steps).into()));
+            notices.push(Notice::Projection(ProjectionPush::new(model, track_at(position), steps).into()));
         }
     }
     (receipt, notices)

@@ -48,7 +48,7 @@ pub use registry::Streams;
 pub use restore::{RestoreError, restore};
 pub(crate) use schema::Schema;
 pub use stream::{Effort, Seat, Stream};
-pub use subscribers::{Inbox, Interest, Notice, Push, Report, Sight};
+pub use subscribers::{Inbox, Interest, Notice, ProjectionPush, Push, Report};
 pub use summary::{RebuildProgress, Summary};
 pub(crate) use terms::Terms;
 pub use write::{Receipt, Write};

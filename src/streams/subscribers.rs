@@ -35,7 +35,7 @@ pub struct Interest {
 
 /// Where a track is heading after a write.
 #[derive(Debug)]
-pub struct Sight {
+pub struct ProjectionPush {
     /// The stream's `seq` after the write.
     pub seq: u64,
     /// The track.
@@ -80,7 +80,7 @@ pub enum Notice {
     /// A vector has changed the list of fluents or ended an episode.
     Report(Arc<Report>),
     /// A write has moved a track on.
-    Projection(Arc<Sight>),
+    Projection(Arc<ProjectionPush>),
     /// An observation has crossed a watch.
     Alert(Arc<Alert>),
     /// The stream has been deleted. If it is made again, `seq` starts over.
@@ -117,7 +117,7 @@ impl Push {
     }
 }
 
-impl Sight {
+impl ProjectionPush {
     pub(super) fn new(model: &Model, track: Name, steps: usize) -> Self {
         let course = model.project(Some(&track), &[], &Question::steps(steps));
         Self { seq: model.seq(), track, steps, course, message: OnceLock::new() }
@@ -185,8 +185,8 @@ impl Subscribers {
                     News::Episode(episode) => outbox.interest.episodes && outbox.interest.covers(&episode.track),
                     News::Listed(_) | News::Unlisted(_) => outbox.interest.fluents,
                 },
-                Notice::Projection(sight) => {
-                    outbox.interest.projection == sight.steps && outbox.interest.covers(&sight.track)
+                Notice::Projection(push) => {
+                    outbox.interest.projection == push.steps && outbox.interest.covers(&push.track)
                 }
                 Notice::Alert(alert) => outbox.interest.alerts && outbox.interest.covers(&alert.track),
                 Notice::Deleted => true,

@@ -462,3 +462,10 @@ fn the_stream_s_own_section_is_true_to_its_revision_like_the_other_sections() {
     let faults = crate::snapshot::tests::layout_faults::<SavedStream>(Section::Stream);
     assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
+
+#[test]
+fn a_key_that_was_stored_with_its_quotes_is_remembered() {
+    let (mut keys, key) = (keys::Keys::default(), |name: &str| keys::Key::new(name.into(), b""));
+    keys.remember(&key(r#""q""#), 7);
+    assert_eq!(keys.recall(&key("q")).map(|first| first.seq), Some(7));
+}

@@ -177,6 +177,15 @@ fn an_empty_prediction_says_why() {
 }
 
 #[test]
+fn times_in_questions_are_read_in_the_stream_s_zone() {
+    let service = Service::start();
+    service.put("s", json!({"time": {"zone": "Asia/Tokyo"}}));
+    service.post("s/frames", ramp(0..60));
+    let what_if = json!({"track": "", "steps": 1, "frames": [{"time": "2026-01-05T10:00:00", "values": {"y": 60}}]});
+    assert_eq!(service.post("s/projection", what_if.to_string())["steps"][0]["time"], START + 3_660.0);
+}
+
+#[test]
 fn stamping_gives_the_time_of_arrival_once() {
     let mut service = Service::start();
     service.put("s", json!({"time": {"stamp": true}}));

@@ -59,7 +59,7 @@ pub fn score(argument: &Argument, targets: &Targets, mixer: &Mixer, choice: &mut
             None => shortlist(argument, targets, &mut builder, candidate, present, neighbour),
         }
     }
-    builder.cues(Cue::COUNT);
+    builder.cues::<{ Cue::COUNT }>();
 }
 
 /// Proposes the constants of the open intervals and the recent ones, and notes how each is used.

@@ -3,7 +3,6 @@
 use super::argument::Pointer;
 use crate::math::{Quad, rough_log2};
 use serde::{Deserialize, Serialize};
-use std::sync::LazyLock;
 
 /// A pointer's hits and tries are fixed-point numbers, and this is one.
 const ONE: u16 = 512;
@@ -15,14 +14,16 @@ const CUE_RATE: f32 = 0.12;
 const MAX_TRIES: usize = 127;
 
 /// What follows from a cue's number of tries. Looking it up saves dividing.
-static TRY_FACTORS: LazyLock<[TryFactors; MAX_TRIES + 1]> = LazyLock::new(|| {
-    std::array::from_fn(|tries| {
-        let tries = tries as f32;
-        let (share, step) = ((32_768.0 / (tries + 0.3)) as i32, CUE_RATE / (1.0 + tries).sqrt());
-        TryFactors { share, step, smoothing: 0.5 / (tries + 1.0), confidence: tries / (tries + 0.5) }
-    })
-});
+static TRY_FACTORS: [TryFactors; MAX_TRIES + 1] = {
+    let (mut all, mut tries) = ([TryFactors::after(0.0); _], 1);
+    while tries <= MAX_TRIES {
+        all[tries] = TryFactors::after(tries as f32);
+        tries += 1;
+    }
+    all
+};
 
+#[derive(Clone, Copy)]
 struct TryFactors {
     /// The last try's part in the hit rate, out of 2¹⁵.
     share: i32,
@@ -38,6 +39,15 @@ pub struct CueStats {
     rate: u16,
     tries: u8,
     pub weight: f32,
+}
+
+impl TryFactors {
+    const fn after(tries: f32) -> Self {
+        // `sqrt` cannot be used in a constant, and a table made at run time would cost each cue a test.
+        let root = (((tries as u128 + 1) << 100).isqrt() as f64 / (1_u64 << 50) as f64) as f32;
+        let (share, step) = ((32_768.0 / (tries + 0.3)) as i32, CUE_RATE / root);
+        Self { share, step, smoothing: 0.5 / (tries + 1.0), confidence: tries / (tries + 0.5) }
+    }
 }
 
 impl CueStats {

@@ -205,8 +205,9 @@ impl Mixer {
             }
         }
         self.learn_sources(choice, error);
+        let flags = &mut self.flags[..];
         for &(candidate, flag) in &choice.flags {
-            self.flags[flag.index()].step(error(candidate), FLAG_RATE);
+            flags[flag.index()].step(error(candidate), FLAG_RATE);
         }
         if !choice.facts.is_empty() {
             let rate = if choice.is_of_sensors { SENSOR_FACT_RATE } else { FACT_RATE };
@@ -217,9 +218,10 @@ impl Mixer {
     fn learn_sources(&mut self, choice: &Choice, error: impl Fn(Candidate) -> f32) {
         let mut selected = self.selected.write_at(choice.selector, self.updates >= SELECTED_AFTER);
         self.updates = self.updates.saturating_add(1);
+        let shared = &mut self.shared[..];
         for source in &choice.sources {
             let gradient = choice.gradient(source, &error);
-            self.shared[usize::from(source.number) * LEVELS + usize::from(source.level)].step(gradient, SHARED_RATE);
+            shared[usize::from(source.number) * LEVELS + usize::from(source.level)].step(gradient, SHARED_RATE);
             if let Some(selected) = &mut selected {
                 selected[usize::from(source.number)].step(gradient, SELECTED_RATE);
             }

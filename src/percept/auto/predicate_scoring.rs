@@ -63,7 +63,7 @@ pub fn score(state: &State, mixer: &Mixer, choice: &mut Choice, places: &mut Pla
             None => shortlist(state, &mut builder, candidate),
         }
     }
-    builder.cues(Cue::COUNT);
+    builder.cues::<{ Cue::COUNT }>();
     list_facts(state, &mut builder.choice.facts);
     builder.facts();
 }

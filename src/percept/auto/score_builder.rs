@@ -118,24 +118,29 @@ impl<'a> ScoreBuilder<'a> {
     #[inline]
     pub fn shortlist<const N: usize>(&mut self, candidate: Candidate, cues: [u64; N]) {
         self.choice.shortlist.push(candidate);
-        // `extend` would be compiled in another codegen unit, and then not be inlined.
-        for (source, cue) in cues.iter().enumerate() {
-            self.choice.cues.push((candidate, self.mixer.cues().lookup(cue.wrapping_add(source as u64))));
+        // An iterator would be compiled in another codegen unit, and then not be inlined.
+        let (table, mut found) = (self.mixer.cues(), [(candidate, Lookup::default()); N]);
+        for source in 0..N {
+            found[source].1 = table.lookup(cues[source].wrapping_add(source as u64));
         }
+        self.choice.cues.extend_from_slice(&found);
     }
 
     /// Weighs the cues of the shortlisted candidates, which each have so many.
-    pub fn cues(&mut self, sources: usize) {
-        for source in 0..sources {
-            let start = self.choice.features.len();
-            for cues in self.choice.cues.chunks_exact(sources) {
+    pub fn cues<const N: usize>(&mut self) {
+        for source in 0..N {
+            let (table, weights) = (self.mixer.cues(), self.mixer.weights(self.selected, self.source, 0));
+            let Choice { cues, scores, features, .. } = &mut *self.choice;
+            let start = features.len();
+            for cues in cues.as_chunks::<N>().0 {
                 let (candidate, cue) = cues[source];
-                if let Some(stats) = self.mixer.cues().at(cue) {
-                    self.choice.scores[usize::from(candidate)] += stats.weight;
-                    self.choice.features.push((candidate, stats.features()));
+                if let Some(stats) = table.at(cue) {
+                    let (score, own) = (&mut scores[usize::from(candidate)], stats.features());
+                    *score = *score + stats.weight + (own * weights).total();
+                    features.push((candidate, own));
                 }
             }
-            self.end_source(start, 0);
+            self.note_source(start, 0);
         }
     }
 
@@ -147,19 +152,21 @@ impl<'a> ScoreBuilder<'a> {
     /// Weighs the features given since `start` as those of the next source.
     #[inline]
     fn end_source(&mut self, start: usize, level: usize) {
-        let (source, end) = (self.source, self.choice.features.len());
+        let weights = self.mixer.weights(self.selected, self.source, level);
+        let Choice { scores, features, .. } = &mut *self.choice;
+        for &(candidate, features) in &features[start..] {
+            scores[usize::from(candidate)] += (features * weights).total();
+        }
+        self.note_source(start, level);
+    }
+
+    /// Keeps the features given since `start`, which have been weighed, for learning.
+    #[inline]
+    fn note_source(&mut self, start: usize, level: usize) {
+        let (number, end) = (self.source, self.choice.features.len());
         self.source += 1;
-        if start == end {
-            return;
+        if start < end {
+            self.choice.sources.push(SourceFeatures { number, level: level as u8, features: start as u16..end as u16 });
         }
-        let weights = self.mixer.weights(self.selected, source, level);
-        for &(candidate, features) in &self.choice.features[start..] {
-            self.choice.scores[usize::from(candidate)] += (features * weights).total();
-        }
-        self.choice.sources.push(SourceFeatures {
-            number: source,
-            level: level as u8,
-            features: start as u16..end as u16,
-        });
     }
 }

@@ -1,5 +1,6 @@
 //! The episodes of a stream, and their boundaries.
 
+use crate::clock::Zone;
 use crate::fluent::Segmentation;
 use crate::input;
 use crate::model::Model;
@@ -11,8 +12,7 @@ use crate::server::problem::Problem;
 use crate::server::wire::Episode;
 use crate::streams::Effort;
 use axum::extract::State;
-use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use utoipa::{IntoParams, ToSchema};
 
@@ -28,20 +28,24 @@ pub struct Selection {
     fluent: Option<String>,
     /// Keeps the episodes that end at this time or later. Seconds, or a date and time.
     #[param(value_type = String)]
-    from: Option<Time>,
+    from: Option<String>,
     /// Keeps the episodes that start at this time or earlier.
     #[param(value_type = String)]
-    to: Option<Time>,
+    to: Option<String>,
     /// The most episodes, and the most boundaries, to return. Those that start together stay on one page.
     #[param(value_type = u16, default = 100, minimum = 1, maximum = 1000)]
     limit: Limit,
     /// The `next_cursor` of the page before.
     #[param(value_type = String)]
-    cursor: Option<Time>,
+    cursor: Option<String>,
 }
 
-#[derive(Clone, Copy)]
-struct Time(f64);
+/// The times of a [`Selection`], in seconds.
+struct Span {
+    from: f64,
+    to: f64,
+    cursor: f64,
+}
 
 #[derive(Serialize, ToSchema)]
 pub struct EpisodePage {
@@ -70,19 +74,24 @@ pub async fn get_episodes(
     Named(name): Named,
     Params(selection): Params<Selection>,
 ) -> Result<Json<EpisodePage>, Problem> {
+    let stream = app.streams.find(&name)?;
+    let span = selection.span(&stream.settings().await?.time.zone)?;
     let read = move |model: &Model| {
         let segmentation = model.segmentation(selection.track.as_deref(), selection.fluent.as_deref());
         let segmentation = segmentation.map_err(|_| {
             Problem::in_field("parameter", "fluent", "there is no such fluent; /fluents lists their expressions")
         })?;
-        Ok(Json(select(&segmentation, &selection, model.fluents().remembered_since())))
+        Ok(Json(select(&segmentation, span, selection.limit.0, model.fluents().remembered_since())))
     };
-    app.streams.find(&name)?.read(Effort::Heavy, read).await?
+    stream.read(Effort::Heavy, read).await?
 }
 
-fn select(segmentation: &Segmentation, selection: &Selection, since: Option<f64>) -> EpisodePage {
-    let [from, cursor] = [selection.from, selection.cursor].map(|time| time.map_or(f64::MIN, |time| time.0));
-    let (to, limit) = (selection.to.map_or(f64::MAX, |time| time.0), selection.limit.0);
+fn select(
+    segmentation: &Segmentation,
+    Span { from, to, cursor }: Span,
+    limit: usize,
+    since: Option<f64>,
+) -> EpisodePage {
     let is_selected =
         |start: f64, end: Option<f64>| (cursor..=to).contains(&start) && end.is_none_or(|end| end >= from);
     let starts = segmentation.spans().enumerate().filter(|&(_, (start, end))| is_selected(start, end));
@@ -101,13 +110,14 @@ fn select(segmentation: &Segmentation, selection: &Selection, since: Option<f64>
     }
 }
 
-impl<'de> Deserialize<'de> for Time {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        // A URL has no other way to write a number, so here digits are always seconds.
-        let text = String::deserialize(deserializer)?;
-        let seconds = text.parse().ok().filter(|seconds: &f64| seconds.is_finite()).or_else(|| input::seconds(&text));
-        seconds.map(Self).ok_or_else(|| {
-            D::Error::custom("must be seconds, or a date and time such as 2026-03-04T05:06:07Z; write `+` as `%2B`")
-        })
+impl Selection {
+    fn span(&self, zone: &Zone) -> Result<Span, Problem> {
+        let reason = "must be seconds, or a date and time such as 2026-03-04T05:06:07Z; write `+` as `%2B`";
+        let read = |field, text: &Option<String>, default| {
+            let seconds = text.as_ref().map_or(Some(default), |text| input::seconds(text, zone));
+            seconds.ok_or_else(|| Problem::in_field("parameter", field, reason))
+        };
+        let (from, to) = (read("from", &self.from, f64::MIN)?, read("to", &self.to, f64::MAX)?);
+        Ok(Span { from, to, cursor: read("cursor", &self.cursor, f64::MIN)? })
     }
 }

@@ -41,8 +41,9 @@ pub async fn post_projection(
     Params(query): Params<ProjectionQuery>,
     Question(request): Question<ProjectionRequest>,
 ) -> Result<Json<Projection>, Problem> {
-    let most = app.options.limits.steps;
-    Ok(Json(app.streams.find(&name)?.read(Effort::Light, move |model| request.or(query).answer(model, most)).await??))
+    let (most, stream) = (app.options.limits.steps, app.streams.find(&name)?);
+    let zone = request.zone(&stream).await?;
+    Ok(Json(stream.read(Effort::Light, move |model| request.or(query).answer(model, &zone, most)).await??))
 }
 
 /// Choose controls

@@ -14,7 +14,7 @@ use crate::server::wire::{
     track_name,
 };
 use crate::server::{Limits, access};
-use crate::streams::{Push, Report, Sight, StreamError, Terms};
+use crate::streams::{ProjectionPush, Push, Report, StreamError, Terms};
 use axum::extract::ws::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -148,8 +148,8 @@ impl From<&Report> for Outgoing {
     }
 }
 
-impl From<&Sight> for Outgoing {
-    fn from(Sight { seq, track, course, .. }: &Sight) -> Self {
+impl From<&ProjectionPush> for Outgoing {
+    fn from(ProjectionPush { seq, track, course, .. }: &ProjectionPush) -> Self {
         match course.clone() {
             Ok(course) => {
                 Self::Projection { id: None, projection: Projection::new(*seq, track.clone(), course, false) }

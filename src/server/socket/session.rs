@@ -175,8 +175,9 @@ impl Session {
             }
             Ok(ClientRequest::Projection(request)) => {
                 let most = self.app.options.limits.steps;
+                let zone = terms.map(|terms| terms.settings.time.zone.clone()).unwrap_or_default();
                 let projection =
-                    self.stream.submit_read(move |model| request.answer(model, most)).await.map(|read| read?);
+                    self.stream.submit_read(move |model| request.answer(model, &zone, most)).await.map(|read| read?);
                 answered(id, reservation, projection, |id, projection| Outgoing::Projection { id, projection })
             }
             Ok(ClientRequest::Decision(request)) => {
@@ -245,7 +246,7 @@ impl Session {
             let (seq, message) = match notice {
                 Notice::Predictions(push) => (push.seq, self.predictions(&push)),
                 Notice::Report(report) => (self.seq, Outgoing::from(&*report).into()),
-                Notice::Projection(sight) => (sight.seq, shared(&sight.message, || Outgoing::from(&*sight))),
+                Notice::Projection(push) => (push.seq, shared(&push.message, || Outgoing::from(&*push))),
                 Notice::Alert(alert) => (self.seq, Outgoing::Alert((&*alert).into()).into()),
                 Notice::Deleted => (0, Outgoing::Deleted.into()),
             };

@@ -1,6 +1,7 @@
 //! Asking where a track is heading.
 
 use super::steps::{Plain, StepSchema, Steps};
+use crate::clock::Zone;
 use crate::input::{FrameRecord, Text, Values};
 use crate::model::{Course, Model};
 use crate::observation::Name;
@@ -10,7 +11,7 @@ use crate::server::problem::Problem;
 use crate::server::wire::Liveness;
 use crate::server::wire::Record;
 use crate::server::wire::{convert, track_name};
-use crate::streams::blocking;
+use crate::streams::{Stream, StreamError, blocking};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -118,7 +119,12 @@ impl ProjectionRequest {
         Self { track, steps, horizon, method, explain: self.explain || query.explain, ..self }
     }
 
-    pub fn answer(self, model: &Model, most_steps: usize) -> Result<Projection, Problem> {
+    /// That in which the times of its frames are read. Asking may cost a trip to the store, so it asks only if need be.
+    pub async fn zone(&self, stream: &Stream) -> Result<Zone, StreamError> {
+        Ok(if self.frames.is_empty() { Zone::default() } else { stream.settings().await?.time.zone.clone() })
+    }
+
+    pub fn answer(self, model: &Model, zone: &Zone, most_steps: usize) -> Result<Projection, Problem> {
         let extent = match (self.steps, self.horizon) {
             (Some(_), Some(_)) => return Err(QuestionError::new("horizon", "give either this or `steps`").into()),
             (None, Some(seconds)) => Extent::Seconds(seconds),
@@ -135,8 +141,11 @@ impl ProjectionRequest {
             )
             .into());
         }
-        let (track, past) =
-            (self.track.map(|track| track.0), Vec::from_iter(self.frames.into_iter().map(|record| record.0)));
+        let place = |(at, record): (usize, FrameRecord)| {
+            record.in_zone(zone).map_err(|reason| QuestionError::new(format!("frames[{at}].time"), reason.to_string()))
+        };
+        let past: Vec<_> = self.frames.into_iter().enumerate().map(place).collect::<Result<_, _>>()?;
+        let track = self.track.map(|track| track.0);
         let controls = self.controls.into_iter().map(Values::into_readings).collect();
         let question = Question { extent, method: self.method.unwrap_or_default(), controls };
         let is_brief = matches!(extent, Extent::Steps(steps) if (1..=INLINE_VALUES).contains(&steps.saturating_mul(model.frames().feature_count())));
