@@ -105,6 +105,32 @@ fn a_folder_and_a_backup_of_format_3_open_whole() {
     }
 }
 
+/// The folder, the backup and the JetStream log of format 4 have the same streams, with a tick and with dialects, one of
+/// which only a kept snapshot still has. Never change them.
+pub fn has_all_of_format_4(service: &Service) {
+    for stream in ["limited", "meter"] {
+        let history = fs::read_to_string(fixture(&format!("format-4.{stream}.jsonl"))).unwrap();
+        assert_eq!(service.text(&format!("{stream}/history")), history);
+    }
+    let table = |path, text| service.send("POST", path, &[("Content-Type", "text/csv")], text);
+    // Only the stream's dialect says that the day comes first.
+    let next = table("limited/percepts", "time,track,predicate\n01/04/2026 10:00,shed,smoke\n").success();
+    assert_eq!(atom(&next["predictions"][0]), "(fire)");
+    assert_eq!(service.history("limited")[2]["time"], 1_775_037_600.0);
+    assert_eq!(service.get("meter/predictions")["silent_for"], 3_600.0);
+    assert!(
+        table("meter/frames", "time;power\n01/04/2026 10:00;900 W\n").problem(400)["detail"].to_string().contains("kW")
+    );
+}
+
+#[test]
+fn a_folder_and_a_backup_of_format_4_open_whole() {
+    let [resumed, relearned] = [true, false].map(|with_snapshots| serve_copy(&fixture("format-4"), with_snapshots));
+    let (backup, folder) = (fixture("format-4.backup"), tempfile::tempdir().unwrap());
+    resumed.run(&["restore", backup.to_str().unwrap(), "--data-dir", folder.path().to_str().unwrap()], "").unwrap();
+    [resumed, relearned, Service::in_folder(folder, &[])].iter().for_each(has_all_of_format_4);
+}
+
 /// Its streams have dropped nearly all their history, so only their snapshots of revision 4 have what they learned. The
 /// answers are those of the release that wrote it. Never change either.
 #[test]

@@ -3,7 +3,7 @@
 use super::relay::{Mode, Relay};
 use super::servers::{Nats, node};
 use crate::equivalence::unruly;
-use crate::formats::{fixture, has_all_of_format_3};
+use crate::formats::{fixture, has_all_of_format_3, has_all_of_format_4};
 use crate::harness::{Client, FOXES, Service, command, to_json};
 use serde_json::{Value, json};
 use std::thread;
@@ -199,4 +199,11 @@ fn a_node_signs_in_over_tls_and_never_shows_its_password() {
 fn a_log_of_format_3_opens_whole() {
     let nats = Nats::with_files(&fixture("format-3.nats"));
     has_all_of_format_3(&node(&nats.url(), &[]));
+}
+
+#[test]
+#[ignore = "needs nats-server; .ci/run runs it"]
+fn a_log_of_format_4_opens_whole() {
+    let nats = Nats::with_files(&fixture("format-4.nats"));
+    has_all_of_format_4(&node(&nats.url(), &[]));
 }
