@@ -67,3 +67,85 @@ fn each_module_imports_only_what_the_map_allows() {
     }
     assert_eq!(faults, [] as [String; 0]);
 }
+
+/// A module's path from the crate's root.
+type ModulePath = Vec<String>;
+
+/// One name that a `use` brings in.
+struct Import {
+    path: Vec<String>,
+    is_passed_on: bool,
+}
+
+fn gather_imports(path: &Path, module: ModulePath, all: &mut BTreeMap<ModulePath, Vec<Import>>) {
+    for entry in fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()) {
+        let stem = entry.file_stem().unwrap().to_str().unwrap().to_owned();
+        let inner = if ["mod", "lib"].contains(&&*stem) { module.clone() } else { [&module[..], &[stem]].concat() };
+        if entry.is_dir() {
+            gather_imports(&entry, inner, all);
+            continue;
+        }
+        let (source, imports) = (source(&entry), all.entry(inner).or_default());
+        for (at, word) in source.match_indices("use ") {
+            let visibility = source[..at].rsplit('\n').next().unwrap().trim();
+            if ["", "pub", "pub(crate)", "pub(super)"].contains(&visibility) {
+                let paths = paths_in(source[at + word.len()..].split(';').next().unwrap());
+                imports.extend(paths.into_iter().map(|path| Import { path, is_passed_on: !visibility.is_empty() }));
+            }
+        }
+    }
+}
+
+/// The paths of a tree such as `a::{b, c::{d, e}}`.
+fn paths_in(tree: &str) -> Vec<Vec<String>> {
+    let (mut paths, mut path, mut groups) = (Vec::new(), Vec::new(), Vec::new());
+    for part in format!("{tree},").split_inclusive(['{', '}', ',']) {
+        let (names, mark) = part.split_at(part.len() - 1);
+        let before = path.len();
+        path.extend(names.split("::").filter_map(|name| name.split_whitespace().next()).map(String::from));
+        if mark == "{" {
+            groups.push(path.len());
+            continue;
+        }
+        paths.extend((path.len() > before).then(|| path.clone()));
+        groups.truncate(groups.len() - usize::from(mark == "}"));
+        path.truncate(groups.last().copied().unwrap_or(0));
+    }
+    paths
+}
+
+/// The module that defines what a path names; none if that is outside the crate.
+fn owner(from: &ModulePath, path: &[String], all: &BTreeMap<ModulePath, Vec<Import>>) -> Option<ModulePath> {
+    let mut module = from.clone();
+    for (at, name) in path.iter().enumerate() {
+        match name.as_str() {
+            "crate" => module.clear(),
+            "super" => drop(module.pop()),
+            "self" => {}
+            _ if all.contains_key(&[&module[..], std::slice::from_ref(name)].concat()) => module.push(name.clone()),
+            _ if at == 0 => return None,
+            _ => match all.get(&module)?.iter().find(|import| import.path.last() == Some(name)) {
+                Some(import) => return owner(&module, &import.path, all),
+                None => break,
+            },
+        }
+    }
+    Some(module)
+}
+
+#[test]
+fn no_files_import_each_other_in_a_circle() {
+    let mut all = BTreeMap::new();
+    gather_imports(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"), Vec::new(), &mut all);
+    let imported = |(module, imports): (&ModulePath, &Vec<Import>)| {
+        let owners = imports.iter().filter(|it| !it.is_passed_on).filter_map(|it| owner(module, &it.path, &all));
+        (module.join("::"), Modules::from_iter(owners.filter(|owner| owner != module).map(|owner| owner.join("::"))))
+    };
+    let mut left = BTreeMap::from_iter(all.iter().map(imported));
+    assert!(left["streams::registry"].contains("streams::worker") && left["model"].contains("percept::forecast"));
+    // What cannot be taken away, from the files that import nothing upward, is in a circle or leads into one.
+    while let Some(leaf) = left.iter().find(|(_, imports)| imports.iter().all(|it| !left.contains_key(it))) {
+        left.remove(&leaf.0.clone());
+    }
+    assert!(left.is_empty(), "{left:#?}");
+}
