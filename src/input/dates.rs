@@ -56,10 +56,8 @@ impl Format {
             0 => piece,
             _ => piece.split_once(char::is_alphabetic).map_or("", |(_, literal)| literal),
         });
-        let words = literals.flat_map(str::split_whitespace).map(|word| word.trim_start_matches(['.', '0']));
-        // Neither the `-01` of a fixed day nor just any word in capitals is a zone.
-        let is_zone = |word: &&str| word.len() > 4 || word.contains(['T', 'Z']) || *word == "MSK";
-        let stated = words.filter(is_zone).find_map(zone_name);
+        let words = literals.flat_map(|literal| literal.split(|it: char| it.is_whitespace() || ";,|()[]".contains(it)));
+        let stated = words.map(|word| word.trim_start_matches(['.', '0']).trim_matches('_')).find_map(stated_zone);
         let has_offset = format.contains("%z") || format.contains(":z");
         Self {
             patterns,
@@ -185,6 +183,17 @@ fn parts(text: &str) -> (&str, &str, &str) {
 fn time_of_day(clock: &str) -> Option<Time> {
     let clock = clock.to_lowercase().replace(char::is_whitespace, "").replace(".m.", "m").replace(',', ".");
     CLOCKS.iter().find_map(|format| Time::strptime(format, &clock).ok())
+}
+
+/// The zone that a word of a format names. Neither the `-01` of a fixed day nor just any word in capitals does.
+fn stated_zone(word: &str) -> Option<ZoneName> {
+    match TimeZone::get(word).ok().filter(|zone| zone.iana_name().is_some()) {
+        Some(zone) if word.len() > 4 => Some(ZoneName::Known(zone)),
+        Some(_) if word.len() > 2 => zone_name(&word.to_ascii_uppercase()),
+        _ if word.len() > 4 && !word.bytes().all(|byte| byte.is_ascii_alphabetic()) => zone_name(word),
+        _ if word.starts_with('+') || word.ends_with('T') || ["Z", "MSK"].contains(&word) => zone_name(word),
+        _ => None,
+    }
 }
 
 /// Reads an offset, the name of an IANA zone, or what looks like an abbreviation.

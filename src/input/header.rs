@@ -81,7 +81,7 @@ fn check(header: &Header, mapping: &Mapping) -> Result<(), Fault> {
 }
 
 /// Whether a first row has what those below have, and names do not: a time of day, a `key=value`, only one phrase, or
-/// the very same word.
+/// the very same word. Or whether its columns are separated only by spaces.
 fn is_plain_text(first: &[Name], below: &[Line]) -> bool {
     let is_clock = |text: &[u8]| matches!(text, [b'0'..=b'9', b':', b'0'..=b'9', b'0'..=b'9']);
     let is_prose = |cells: &[Name], at: usize| {
@@ -92,7 +92,15 @@ fn is_plain_text(first: &[Name], below: &[Line]) -> bool {
     };
     let goes_on = |at: usize| below.is_empty() || below.iter().take(TITLE_ROWS).any(|(_, cells)| is_prose(cells, at));
     let repeats = |(_, next): &Line| next != first && first.iter().zip(next).any(|(a, b)| a == b && a.len() > 4);
-    (0..first.len()).any(|at| is_prose(first, at) && goes_on(at)) || below.first().is_some_and(repeats)
+    let is_spaced_row = |(_, cells): &Line| match (first, &cells[..]) {
+        ([name], [cell]) => {
+            name.contains(' ') && cell.rsplit_once(' ').is_some_and(|(_, last)| last.parse::<f64>().is_ok())
+        }
+        _ => false,
+    };
+    !below.is_empty() && below.iter().all(is_spaced_row)
+        || (0..first.len()).any(|at| is_prose(first, at) && goes_on(at))
+        || below.first().is_some_and(repeats)
 }
 
 fn filled(cells: &[Name]) -> usize {

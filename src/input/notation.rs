@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// As seconds, these are thousands of years. They are what milliseconds and finer units have come to since 1970.
 const FINER_UNITS: Range<f64> = 1e11..1e20;
 /// The seconds of the years around ours, which are no sign of how smaller or larger numbers are meant.
-pub const EPOCH_SECONDS: Range<f64> = 1e9..1.9e9;
+const EPOCH_SECONDS: Range<f64> = 1e9..1.9e9;
 /// As a spreadsheet's days, these are the years from 1982 to 2064.
 const SPREADSHEET_DAYS: Range<f64> = 30_000.0..60_000.0;
 /// A number with one of these in it may be a date.
@@ -233,7 +233,9 @@ fn may_be_date(field: &str, text: &str, count: f64, is_in_table: bool) -> bool {
     let fits = |format| strtime::parse(format, digits).is_ok_and(|it| it.year().is_some_and(|it| YEARS.contains(&it)));
     let is_for_dates = || (1900.0..1e8).contains(&count) && is_named(&["date", "week", "month", "year"]);
     let has_long_fraction = || text.rsplit_once(['.', ',']).is_some_and(|(_, fraction)| fraction.len() > 4);
+    let is_month = || digits.len() == 7 && ["%m.%Y", "%Y.%m"].iter().any(fits) && is_named(&["date", "month"]);
     digits.bytes().all(|byte| byte.is_ascii_digit()) && (formats.iter().any(fits) || is_for_dates())
+        || is_month()
         || is_in_table && SPREADSHEET_DAYS.contains(&count) && (has_long_fraction() || is_named(&["date", "stamp"]))
 }
 

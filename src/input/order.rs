@@ -10,11 +10,11 @@ use std::collections::{HashMap, HashSet};
 pub struct SortKeys {
     /// By track, the time of its last record, and whether that was of this text.
     times: HashMap<Name, (f64, bool)>,
-    /// The time of the last record, and how many there have been.
-    last: (f64, i64),
-    /// Whether time has run forward, and whether backward: on any one track, and from any record to the next.
-    on_track: (bool, bool),
-    overall: (bool, bool),
+    /// How many records this text has had.
+    count: i64,
+    /// Whether time has run so on any track.
+    has_run_forward: bool,
+    has_run_backward: bool,
 }
 
 /// Joins the intervals of one sensor or atom that overlap.
@@ -28,25 +28,22 @@ impl SortKeys {
         // Adding zero makes -0 and 0 the same.
         let (time, track) = (entry.observation.time.map(|time| time + 0.0), &entry.observation.track);
         if let (Some(time), Some(Edge::Closes | Edge::ClosesAtOnce)) = (time, entry.edge) {
-            return (time, self.last.1);
+            return (time, self.count);
         }
         let (last, is_of_this_text) = self.times.entry(track.clone()).or_insert((f64::MIN, false));
         let (now, follows) = (time.unwrap_or(*last), std::mem::replace(is_of_this_text, true));
-        self.on_track.0 |= follows && now > *last || time.is_none();
-        self.on_track.1 |= follows && now < *last;
-        if self.last.1 > 0 {
-            self.overall = (self.overall.0 || now > self.last.0, self.overall.1 || now < self.last.0);
-        }
-        (*last, self.last) = (now, (now, self.last.1 + 1));
-        self.last
+        self.has_run_forward |= follows && now > *last || time.is_none();
+        self.has_run_backward |= follows && now < *last;
+        (*last, self.count) = (now, self.count + 1);
+        (now, self.count)
     }
 
     /// Ends a text, and says whether it had its newest record first, so that records of one time are in reverse too.
     pub fn end_text(&mut self) -> bool {
-        let (on_track, overall) = (std::mem::take(&mut self.on_track), std::mem::take(&mut self.overall));
-        self.last.1 = 0;
+        let is_backward = self.has_run_backward && !self.has_run_forward;
+        (self.count, self.has_run_forward, self.has_run_backward) = (0, false, false);
         self.times.values_mut().for_each(|(_, is_of_this_text)| *is_of_this_text = false);
-        !on_track.0 && (on_track.1 || overall == (false, true))
+        is_backward
     }
 }
 

@@ -5,7 +5,7 @@ use super::entry::Entry;
 use super::error::{Fault, InputError, Reason, brief, line_breaks};
 use super::json::{self, Fields, is_own_field};
 use super::mapper::{Draft, Layout, Mapper};
-use super::notation::{Clues, EPOCH_SECONDS, Notation};
+use super::notation::{Clues, Notation};
 use super::plan::Plan;
 use super::row::{Body, OWN_COLUMNS, Record, Row};
 use super::timeline::Timeline;
@@ -137,7 +137,8 @@ impl<'a> Parser<'a> {
             let is_year = |digits: &str| digits.len() >= 4 && matches!(&digits[..2], "19" | "20");
             let has_year = text.split(|it: char| !it.is_ascii_digit()).any(is_year) && text.find('.') != Some(4);
             match self.notation.number(name, text, &mut Clues::default()) {
-                Some(number) => name.is_empty() && number.number() >= Some(EPOCH_SECONDS.start),
+                // No count of rows is as large as a date of eight digits.
+                Some(number) => name.is_empty() && number.number() >= Some(1e7),
                 None if has_year || name.is_empty() || time_format.is_some() => {
                     self.notation.time(name, text, &mut Clues::default()).is_ok()
                 }

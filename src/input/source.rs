@@ -6,7 +6,7 @@ use super::plan::Plan;
 use super::row::{Body, Record};
 use super::split::Splitter;
 use super::table::Table;
-use super::xes::Xes;
+use super::xes::{self, Xes};
 use encoding_rs::Encoding;
 use std::io::{self, BufRead, Read};
 
@@ -36,7 +36,8 @@ impl<'a> Source<'a> {
     /// Reads as far as it takes to tell the form, and a table's header.
     pub fn open(bytes: impl Read + Send + 'a, plan: &Plan) -> Result<Self, InputError> {
         let (start, text) = opening(bytes, plan.encoding).map_err(|error| reported(error).on(1))?;
-        let decoded = |text| if plan.encoding.is_some() { text } else { decoded(text, Some(detect(&start))) };
+        let encoding = || xes::declared_encoding(&start).unwrap_or_else(|| detect(&start));
+        let decoded = |text| if plan.encoding.is_some() { text } else { decoded(text, Some(encoding())) };
         match form(&start) {
             _ if start.starts_with(b"\x1f\x8b") => Err(Reason::NotText.on(1)),
             Form::Xes if plan.mapping.is_none() => Err(Reason::UnmappedXes.on(1)),

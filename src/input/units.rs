@@ -10,12 +10,17 @@ const SYMBOLS: &str = "nm µm μm mm cm m km in ft yd mi m2 m² m3 m³ ml mL l L
     Pa hPa kPa MPa mbar bar psi mmHg inHg N kN Nm J kJ kcal mW W kW MW Wh kWh MWh VA kVA mV V kV mA A mAh Ah ohm \
     dB dBA dBm lx lux ppm ppb mol mmol B kB KB MB GB TB KiB MiB GiB TiB bps kbps Mbps Gbps kbit Mbit \
     USD EUR GBP JPY CHF CAD AUD CNY INR kr zł k M G";
-/// A unit that begins with one of these may be a multiple, as in `1.2 K` or `5 kW`.
-const PREFIXES: [char; 8] = ['k', 'K', 'M', 'G', 'T', 'B', 'm', 'µ'];
+/// These make a multiple of another unit, as in `5 kW`, or of none, as in `1.2 K`.
+const PREFIXES: [char; 9] = ['k', 'K', 'M', 'G', 'T', 'B', 'h', 'm', 'µ'];
 
 /// Whether amounts can be compared. A bare number, whose unit is empty, goes with any unit that is no multiple.
 pub fn agree(one: &str, other: &str) -> bool {
-    one == other || (one.is_empty() || other.is_empty()) && !one.starts_with(PREFIXES) && !other.starts_with(PREFIXES)
+    let is_multiple = |unit: &str| match unit.split('/').next().and_then(|unit| unit.strip_prefix(PREFIXES)) {
+        Some("") => !unit.starts_with(['m', 'h']),
+        Some(base) => is_unit(base) || ["bit", "iB"].contains(&base),
+        None => false,
+    };
+    one == other || (one.is_empty() || other.is_empty()) && !is_multiple(one) && !is_multiple(other)
 }
 
 /// What may be a number, and the unit that was before or after it.

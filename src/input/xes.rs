@@ -3,6 +3,7 @@
 use super::encoding::Bytes;
 use super::error::{InputError, Reason, line_breaks};
 use crate::observation::Name;
+use encoding_rs::Encoding;
 use quick_xml::XmlVersion;
 use quick_xml::events::{BytesStart, Event};
 use std::collections::VecDeque;
@@ -27,6 +28,15 @@ enum Element {
     Trace,
     Event,
     Other,
+}
+
+/// That which a text's XML declaration names. UTF-16 has been undone by then.
+pub fn declared_encoding(start: &[u8]) -> Option<&'static Encoding> {
+    let mut buffer = Vec::new();
+    let Event::Decl(declaration) = quick_xml::Reader::from_reader(start).read_event_into(&mut buffer).ok()? else {
+        return None;
+    };
+    Encoding::for_label(declaration.encoding()?.ok()?.as_bytes()).map(Encoding::output_encoding)
 }
 
 impl<'a> Xes<'a> {

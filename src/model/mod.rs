@@ -276,6 +276,11 @@ impl Model {
         self.tracks.iter().filter(move |(_, entry)| entry.seq > seq).map(info)
     }
 
+    /// The stream's time, in seconds; none before its first record.
+    pub fn time(&self) -> Option<f64> {
+        self.tracks.time()
+    }
+
     /// The seconds from a track's last observation to the stream's time; none if it has ended or never was.
     pub fn silent_for(&self, track: &str) -> Option<f64> {
         self.tracks.silent_for(track)

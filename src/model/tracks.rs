@@ -161,6 +161,10 @@ impl<T: Default> Tracks<T> {
         Some(self.clock.time().map_or(0.0, |time| (time - present).clamp(0.0, f64::MAX)))
     }
 
+    pub(super) fn time(&self) -> Option<f64> {
+        self.clock.time()
+    }
+
     pub(super) fn seq(&self) -> u64 {
         self.seq
     }

@@ -17,6 +17,9 @@ use serde::{Deserialize, Serialize};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+/// A stream whose time has come to these seconds counts its own, so a time such as 200001 is no date there.
+const OWN_CLOCK: std::ops::Range<f64> = 1_900.0..1e8;
+
 pub struct State {
     /// The number of the last record applied.
     pub head: u64,
@@ -161,7 +164,13 @@ impl State {
     }
 
     pub fn terms(&self) -> Terms {
-        Terms { settings: self.settings.clone(), schema: self.schema.clone(), dialect: self.dialect.clone() }
+        let mut dialect = self.dialect.clone();
+        // Its records may be older than its dialect, or have had no times.
+        let has_own_clock = || self.model.as_ref().and_then(Model::time).is_some_and(|time| OWN_CLOCK.contains(&time));
+        if !dialect.counts_seconds && dialect.last.is_none() && has_own_clock() {
+            Arc::make_mut(&mut dialect).counts_seconds = true;
+        }
+        Terms { settings: self.settings.clone(), schema: self.schema.clone(), dialect }
     }
 
     pub fn summary(&self) -> Summary {

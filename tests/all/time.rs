@@ -186,6 +186,15 @@ fn times_in_questions_are_read_in_the_stream_s_zone() {
 }
 
 #[test]
+fn a_stream_that_counts_its_own_seconds_takes_one_that_looks_like_a_date() {
+    let service = Service::start();
+    service.post("s/percepts?mapping=false", r#"{"time": 200000, "predicate": "a"}"#);
+    assert_eq!(service.post("s/percepts", r#"{"time": 200001, "predicate": "a"}"#)["seq"], 2);
+    service.post("untimed/percepts", "(a) (b)");
+    service.send("POST", "untimed/percepts", &[], r#"{"time": 200001, "predicate": "a"}"#).problem(400);
+}
+
+#[test]
 fn stamping_gives_the_time_of_arrival_once() {
     let mut service = Service::start();
     service.put("s", json!({"time": {"stamp": true}}));

@@ -80,10 +80,16 @@ fn a_zone_is_honoured_or_refused() {
         assert!(in_zone("UTC", format, "2026-03-04 06:06 CET").unwrap_err().contains("time.zone"));
         assert!(in_zone("Europe/Berlin", format, "2026-07-04 06:06 CET").is_err());
     }
+    assert!(in_zone("UTC", Some("%F_%R_EST"), "2026-03-04_00:06_EST").unwrap_err().contains("time.zone"));
     for (format, text) in [
         (None, "2026-03-04 06:06"),
         (None, "2026-03-04 05:06 UTC"),
         (None, "2026-03-04T14:06[Asia/Tokyo]"),
+        (Some("%F %R Japan"), "2026-03-04 14:06 Japan"),
+        (Some("%F %R(America/New_York)"), "2026-03-04 00:06(America/New_York)"),
+        (Some("%F %R +03"), "2026-03-04 08:06 +03"),
+        (Some("%F_%R_cet"), "2026-03-04_06:06_cet"),
+        (Some("DATE %F %R"), "DATE 2026-03-04 06:06"),
         (Some("%FT%RZ"), "2026-03-04T05:06Z"),
         (Some("%d.%m.%Y %R"), "04.03.2026 06:06"),
     ] {
@@ -105,7 +111,15 @@ fn a_number_that_may_be_another_time_is_refused_unless_the_rest_are_seconds() {
         assert!(times(&Value::Null, doubtful).unwrap_err().contains("mapping.time_"), "{doubtful:?}");
     }
     assert_eq!(times(&Value::Null, &["202401", "202461"]), Ok(vec![202_401.0, 202_461.0]));
-    for table in ["date,x\n2024,1\n", "time,x\n202452,1\n", "time,x\n260304,1\n", "time,x\n20260304.0,1\n"] {
+    for table in [
+        "date,x\n2024,1\n",
+        "time,x\n202452,1\n",
+        "time,x\n260304,1\n",
+        "time,x\n20260304.0,1\n",
+        ",x\n20260304,1\n",
+        "date,x\n03.2024,1\n",
+        "month,date\n1,2024.01\n",
+    ] {
         assert!(read(&Value::Null, table).unwrap_err().contains("mapping.time_format"), "{table}");
     }
 }
@@ -142,6 +156,9 @@ fn plain_text_is_no_table() {
         }
     }
     assert!(read(&Value::Null, "$GPGLL,4916.45,N\n$GPGLL,4916.46,N\n").unwrap_err().contains("no table"));
+    for spaced in ["time x\n1 2.5\n2 3.5\n", "node_load1 0.5\nnode_load5 0.7\n"] {
+        assert!(read(&Value::Null, spaced).unwrap_err().contains("no table"), "{spaced}");
+    }
     let commented = "# note\n{\"time\": \"10:00\"}\n{\"time\": \"10:01\"}\n";
     assert!(read(&Value::Null, commented).unwrap_err().starts_with("line 2: JSON or atoms begin here"));
 }
@@ -174,6 +191,7 @@ fn only_a_log_that_runs_wholly_backward_has_its_ties_reversed() {
     assert_eq!(sorted("x,d,3 x,c,2 x,b,2 x,a,1"), "x(a) x(b) x(c) x(d)");
     assert_eq!(sorted("x,c,2 x,b,2 x,a,1 y,b,5 y,a,4"), "x(a) x(b) x(c) y(a) y(b)");
     assert_eq!(sorted("y,a,4 y,b,5 x,a,1 x,b,2 x,c,2"), "x(a) x(b) x(c) y(a) y(b)");
+    assert_eq!(sorted("y,a,5 y,b,5 x,a,1 x,b,1"), "x(a) x(b) y(a) y(b)");
 }
 
 #[test]
@@ -226,4 +244,21 @@ fn a_code_page_is_detected_at_the_start_or_stated() {
     assert!(read(&Value::Null, &late).unwrap_err().starts_with("line 50002: this is not UTF-8"));
     let stated = Plan { encoding: Some(encoding_rs::WINDOWS_1250), ..plan(&Value::Null) };
     assert_eq!(input::read_all(&late, &stated).unwrap().0[50_000].observation.percept().unwrap().predicate, name);
+}
+
+#[test]
+fn xes_is_read_in_the_encoding_that_it_declares() {
+    let log = r#"<?xml version="1.0" encoding="ISO-8859-1"?><log><trace><string key="concept:name" value="c"/><event>
+        <string key="concept:name" value="£ µ"/><date key="time:timestamp" value="2026-03-04T05:06:00Z"/></event></trace></log>"#;
+    let observations = read(&shipped("process-log"), encoding_rs::WINDOWS_1252.encode(log).0).unwrap();
+    assert_eq!(observations[0].percept().unwrap().predicate, "£ µ");
+}
+
+#[test]
+fn a_bare_number_goes_with_any_unit_but_a_multiple() {
+    for (amount, is_taken) in
+        [("50 mph", true), ("5 m", true), ("12%", true), ("1013 hPa", false), ("5 km/h", false), ("1.2 K", false)]
+    {
+        assert_eq!(read(&Value::Null, format!("time,x\n1,{amount}\n2,55\n")).is_ok(), is_taken, "{amount}");
+    }
 }
